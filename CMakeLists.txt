@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.22)
+project(lanewise VERSION 1.0.0 LANGUAGES C)
+
+option(LANEWISE_WERROR "Treat warnings as errors" OFF)
+option(LANEWISE_TESTS "Build the unit tests" OFF)
+set(LANEWISE_SANITIZE "" CACHE STRING "Sanitizers for lanewise itself, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g") # Assertions stay on.
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE LANEWISE_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
+                    $<$<BOOL:${LANEWISE_WERROR}>:-Werror>)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+                  libdw libelf libzstd libisal libxxhash libprotobuf-c sqlite3)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+
+# Everything but the command line. Agents run in other programs and are built apart.
+file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/cli/|\\.bpf\\.c$")
+add_library(lanewise_core STATIC ${CORE_SOURCES})
+target_include_directories(lanewise_core PUBLIC src include)
+target_link_libraries(lanewise_core PUBLIC PkgConfig::LIBRARIES ${IBERTY_LIBRARY} Threads::Threads m)
+if(LANEWISE_SANITIZE)
+    target_compile_options(lanewise_core PUBLIC
+                           -fsanitize=${LANEWISE_SANITIZE} -fno-sanitize-recover=all -O1)
+    target_link_options(lanewise_core PUBLIC -fsanitize=${LANEWISE_SANITIZE})
+endif()
+
+file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(lanewise ${CLI_SOURCES})
+target_link_libraries(lanewise PRIVATE "-Wl,--whole-archive" lanewise_core "-Wl,--no-whole-archive")
+
+# One file for each part that needs more than its sources compiled.
+enable_testing()
+file(GLOB PARTS CONFIGURE_DEPENDS cmake/*.cmake)
+foreach(part ${PARTS})
+    include(${part})
+endforeach()

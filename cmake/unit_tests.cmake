@@ -1,0 +1,23 @@
+# Each tests/unit/test_*.c is one cmocka program. Other files there are shared by all of them.
+if(NOT LANEWISE_TESTS)
+    return()
+endif()
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+file(GLOB UNIT_TESTS CONFIGURE_DEPENDS tests/unit/test_*.c)
+file(GLOB UNIT_SUPPORT CONFIGURE_DEPENDS tests/unit/*.c)
+list(REMOVE_ITEM UNIT_SUPPORT ${UNIT_TESTS})
+add_library(unit_support STATIC ${UNIT_SUPPORT})
+target_link_libraries(unit_support PUBLIC lanewise_core PkgConfig::CMOCKA)
+target_compile_options(unit_support PUBLIC -Wno-unused-parameter)
+target_compile_definitions(unit_support PUBLIC FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+
+add_custom_target(unit_tests)
+foreach(source ${UNIT_TESTS})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${name} PRIVATE unit_support)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
+    add_dependencies(unit_tests ${name})
+    add_test(NAME ${name} COMMAND ${name})
+endforeach()

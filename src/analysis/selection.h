@@ -1,0 +1,17 @@
+// selection.h: narrows a finished trace to what the user asked about, for any view or export.
+#pragma once
+#include "base/error.h"
+#include "model/trace.h"
+
+struct selection {
+    int64_t from_ns, to_ns; // From the trace's start.
+    int64_t rank;
+    const char *threads, *excluded_threads; // Comma-separated parts of names; or NULL.
+    const char *within;                     // A span's name; or NULL.
+    double slowest_percent;                 // Of those spans; 0 for all.
+};
+
+#define SELECT_EVERYTHING ((struct selection){.to_ns = INT64_MAX, .rank = NO_RANK})
+
+// Leaves a finished trace. A selection that matches nothing is an error that says what there is.
+MUST_CHECK struct error *selection_apply(const struct selection *selection, struct trace *trace);

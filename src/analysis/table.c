@@ -1,0 +1,165 @@
+#include "analysis/table.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <math.h>
+
+void table_init(struct table *table, const struct trace *trace, const char *name,
+                const struct column *columns)
+{
+    *table = (struct table){.trace = trace, .name = name, .columns = columns};
+    while (columns[table->column_count].name)
+        table->column_count++;
+}
+
+void table_deinit(struct table *table)
+{
+    VECTOR_FREE(&table->cells);
+    VECTOR_FREE(&table->warnings);
+}
+
+void table_add(struct table *table, const struct cell *cells, size_t count)
+{
+    assert(count == table->column_count);
+    for (size_t i = 0; i < count; i++)
+        VECTOR_PUSH(&table->cells, cells[i]);
+}
+
+int table_find_column(const struct table *table, const char *name)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        if (!strcmp(table->columns[i].name, name))
+            return (int)i;
+    return -1;
+}
+
+static int compare_cells_descending(const void *left_pointer, const void *right_pointer)
+{
+    const struct cell *left = *(const struct cell *const *)left_pointer;
+    const struct cell *right = *(const struct cell *const *)right_pointer;
+    int order;
+    if (left->type == CELL_NULL || right->type == CELL_NULL)
+        order = (left->type == CELL_NULL) - (right->type == CELL_NULL);
+    else if (left->type == CELL_REAL || left->type == CELL_SHARE)
+        order = COMPARE(right->real, left->real);
+    else
+        order = COMPARE(right->integer, left->integer);
+    return order ? order : COMPARE(left, right);
+}
+
+void table_sort_descending(struct table *table, const char *column_name)
+{
+    int column = table_find_column(table, column_name);
+    assert(column >= 0);
+    size_t rows = table_row_count(table), width = table->column_count;
+    AUTO_FREE const struct cell **order = memory_new(rows, sizeof *order);
+    for (size_t row = 0; row < rows; row++)
+        order[row] = table_row(table, row) + column;
+    qsort(order, rows, sizeof *order, compare_cells_descending);
+    struct cell *sorted = memory_new(table->cells.count, sizeof *sorted);
+    for (size_t row = 0; row < rows; row++)
+        memcpy(&sorted[row * width], order[row] - column, width * sizeof *sorted);
+    free(table->cells.items);
+    table->cells.items = sorted;
+    table->cells.capacity = table->cells.count;
+}
+
+static struct cell whole_number(enum cell_type type, int64_t value)
+{
+    return value == NO_NUMBER ? cell_null() : (struct cell){type, .integer = value};
+}
+
+struct cell cell_null(void)
+{
+    return (struct cell){CELL_NULL};
+}
+
+struct cell cell_boolean(bool value)
+{
+    return whole_number(CELL_BOOLEAN, value);
+}
+
+struct cell cell_integer(int64_t value)
+{
+    return whole_number(CELL_INTEGER, value);
+}
+
+struct cell cell_count(int64_t count)
+{
+    return whole_number(CELL_COUNT, count);
+}
+
+struct cell cell_duration(int64_t time_ns)
+{
+    return whole_number(CELL_DURATION, time_ns);
+}
+
+struct cell cell_bytes(int64_t bytes)
+{
+    return whole_number(CELL_BYTES, bytes);
+}
+
+struct cell cell_address(uint64_t address)
+{
+    return (struct cell){CELL_ADDRESS, .integer = (int64_t)address};
+}
+
+struct cell cell_rank(int32_t rank)
+{
+    return cell_integer(rank == NO_RANK ? NO_NUMBER : rank);
+}
+
+struct cell cell_real(double value)
+{
+    return isfinite(value) ? (struct cell){CELL_REAL, .real = value} : cell_null();
+}
+
+struct cell cell_share(double share)
+{
+    return isfinite(share) ? (struct cell){CELL_SHARE, .real = share} : cell_null();
+}
+
+struct cell cell_text(string_id text)
+{
+    return text ? (struct cell){CELL_TEXT, .text = text} : cell_null();
+}
+
+struct cell cell_word(const struct table *table, const char *text)
+{
+    return cell_text(trace_intern(table->trace, text));
+}
+
+struct cell cell_stack(stack_id stack)
+{
+    return (struct cell){CELL_STACK, .stack = stack};
+}
+
+struct cell cell_arguments(arguments_id arguments)
+{
+    return (struct cell){CELL_ARGUMENTS, .arguments = arguments};
+}
+
+struct cell cell_value(const struct table *table, const struct argument *argument)
+{
+    switch (argument->type) {
+    case VALUE_BOOLEAN:
+        return cell_boolean(argument->integer);
+    case VALUE_UNSIGNED:
+        if (argument->integer < 0)
+            return cell_text(
+                trace_intern_format(table->trace, "%" PRIu64, (uint64_t)argument->integer));
+        return cell_integer(argument->integer);
+    case VALUE_INTEGER:
+        return (struct cell){CELL_INTEGER, .integer = argument->integer};
+    case VALUE_ADDRESS:
+        return cell_address((uint64_t)argument->integer);
+    case VALUE_REAL:
+        return cell_real(argument->real);
+    case VALUE_TEXT:
+    case VALUE_JSON:
+        return (struct cell){CELL_TEXT, .text = argument->text};
+    case VALUE_NULL:
+        break;
+    }
+    return cell_null();
+}

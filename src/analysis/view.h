@@ -1,0 +1,29 @@
+// view.h: a trace in, one table out. A new view is one file, and one row in views.c.
+#pragma once
+#include "analysis/table.h"
+#include "base/error.h"
+
+struct view_options {
+    const char *by_argument; // Split rows by this argument's value; or NULL.
+};
+
+struct view {
+    const char *name, *description;
+    const struct column *columns;
+    unsigned needs;       // enum trace_ability
+    bool takes_argument;  // It honours `by_argument`.
+    bool needs_all_ranks; // It cannot be put together from each rank's own table.
+    // Adds rows to an empty table, costliest first where rows have a cost.
+    struct error *(*build)(const struct trace *trace, const struct view_options *options,
+                           struct table *table);
+};
+
+// Ends with NULL.
+extern const struct view *const views[];
+
+// An unknown name is a usage error that lists the views.
+MUST_CHECK struct error *view_find(const char *name, const struct view **view);
+
+// Initialises `table` and fills it, or says why this trace cannot give the view.
+MUST_CHECK struct error *view_run(const struct view *view, const struct trace *trace,
+                                  const struct view_options *options, struct table *table);

@@ -1,0 +1,54 @@
+#include "analysis/view.h"
+
+#include "base/buffer.h"
+
+extern const struct view summary_view, stacks_view, tree_view, functions_view, devices_view,
+    kernels_view, launches_view, idle_view, critical_path_view, locks_view, ranks_view, spans_view,
+    probes_view, events_view, steps_view, instructions_view, lines_view, faults_view, trials_view,
+    quality_view;
+
+const struct view *const views[] = {
+    &summary_view,      &stacks_view,  &tree_view,
+    &functions_view,    &devices_view, &kernels_view,
+    &launches_view,     &idle_view,    &critical_path_view,
+    &locks_view,        &ranks_view,   &spans_view,
+    &probes_view,       &events_view,  &steps_view,
+    &instructions_view, &lines_view,   &faults_view,
+    &trials_view,       &quality_view, NULL,
+};
+
+struct error *view_find(const char *name, const struct view **view)
+{
+    SCOPED(buffer) names = {0};
+    for (const struct view *const *known = views; *known; known++) {
+        *view = *known;
+        if (!(*known)->name)
+            continue;
+        if (!strcmp((*known)->name, name))
+            return NULL;
+        buffer_format(&names, "%s%s", names.size ? ", " : "", (*known)->name);
+    }
+    return error_usage("there is no view '%s'; the views are %s", name, buffer_text(&names));
+}
+
+static const char *describe_lack(unsigned lacking)
+{
+    if (lacking & TRACE_HAS_STEPS)
+        return "executed instructions, which 'lanewise step' and 'lanewise inject' record";
+    if (lacking & TRACE_HAS_TIMELINE)
+        return "a timeline, and this file has none";
+    return "durations, and this file has only counts";
+}
+
+struct error *view_run(const struct view *view, const struct trace *trace,
+                       const struct view_options *options, struct table *table)
+{
+    table_init(table, trace, view->name, view->columns);
+    if (options->by_argument && !view->takes_argument)
+        return error_usage("--by does not apply to the %s view", view->name);
+    unsigned lacking = view->needs & ~trace->abilities;
+    if (lacking)
+        return error_new("%s: the %s view needs %s", trace_text(trace, trace->path), view->name,
+                         describe_lack(lacking));
+    return view->build(trace, options, table);
+}

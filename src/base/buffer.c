@@ -1,0 +1,87 @@
+#include "base/buffer.h"
+
+#include "base/vector.h"
+
+#include <stdio.h>
+
+enum { MAX_VARINT_BYTES = 10 };
+
+void buffer_deinit(struct buffer *buffer)
+{
+    free(buffer->bytes);
+    *buffer = (struct buffer){0};
+}
+
+uint8_t *buffer_reserve(struct buffer *buffer, size_t more)
+{
+    if (!buffer->bytes || more > buffer->capacity - buffer->size)
+        buffer->bytes = vector_grow(buffer->bytes, &buffer->capacity, buffer->size + more, 1);
+    return buffer->bytes + buffer->size;
+}
+
+void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
+{
+    if (size)
+        memcpy(buffer_reserve(buffer, size), bytes, size);
+    buffer->size += size;
+}
+
+void buffer_append_text(struct buffer *buffer, const char *text)
+{
+    buffer_append(buffer, text, strlen(text));
+}
+
+void buffer_append_byte(struct buffer *buffer, uint8_t byte)
+{
+    *buffer_reserve(buffer, 1) = byte;
+    buffer->size++;
+}
+
+void buffer_append_varint(struct buffer *buffer, uint64_t value)
+{
+    uint8_t *at = buffer_reserve(buffer, MAX_VARINT_BYTES);
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    buffer->size = (size_t)(at - buffer->bytes);
+}
+
+void buffer_vformat(struct buffer *buffer, const char *format, va_list values)
+{
+    for (size_t wanted = 64;;) {
+        char *at = (char *)buffer_reserve(buffer, wanted);
+        size_t room = buffer->capacity - buffer->size;
+        va_list copy;
+        va_copy(copy, values);
+        int length = vsnprintf(at, room, format, copy);
+        va_end(copy);
+        if (length < 0)
+            return;
+        if ((size_t)length < room) {
+            buffer->size += (size_t)length;
+            return;
+        }
+        wanted = (size_t)length + 1;
+    }
+}
+
+void buffer_format(struct buffer *buffer, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    buffer_vformat(buffer, format, values);
+    va_end(values);
+}
+
+char *buffer_text(struct buffer *buffer)
+{
+    *buffer_reserve(buffer, 1) = 0;
+    return (char *)buffer->bytes;
+}
+
+char *buffer_take_text(struct buffer *buffer)
+{
+    char *text = buffer_text(buffer);
+    *buffer = (struct buffer){0};
+    return text;
+}

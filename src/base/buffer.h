@@ -1,0 +1,30 @@
+// buffer.h: growable bytes or text. A zeroed buffer is empty.
+#pragma once
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct buffer {
+    uint8_t *bytes;
+    size_t size, capacity;
+};
+
+void buffer_deinit(struct buffer *buffer);
+
+// Returns room for `more` bytes after the contents, without counting them in `size`.
+__attribute__((returns_nonnull)) uint8_t *buffer_reserve(struct buffer *buffer, size_t more);
+
+void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_append_text(struct buffer *buffer, const char *text);
+void buffer_append_byte(struct buffer *buffer, uint8_t byte);
+void buffer_append_varint(struct buffer *buffer, uint64_t value);
+__attribute__((format(printf, 2, 3))) void buffer_format(struct buffer *buffer, const char *format,
+                                                         ...);
+__attribute__((format(printf, 2, 0))) void buffer_vformat(struct buffer *buffer, const char *format,
+                                                          va_list values);
+
+// The contents as a C string, valid until the buffer next changes.
+__attribute__((returns_nonnull)) char *buffer_text(struct buffer *buffer);
+
+// The same, but the caller frees it and the buffer is left empty.
+__attribute__((returns_nonnull)) char *buffer_take_text(struct buffer *buffer);

@@ -1,0 +1,25 @@
+// clock.h: time is `int64_t` nanoseconds, and a recording's clock is CLOCK_MONOTONIC.
+#pragma once
+#include <stdint.h>
+#include <time.h>
+
+#define MICROSECOND_NS INT64_C(1000)
+#define MILLISECOND_NS INT64_C(1000000)
+#define SECOND_NS INT64_C(1000000000)
+
+static inline int64_t clock_read_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND_NS + now.tv_nsec;
+}
+
+static inline int64_t clock_now_ns(void)
+{
+    return clock_read_ns(CLOCK_MONOTONIC);
+}
+
+static inline struct timespec clock_timespec(int64_t time_ns)
+{
+    return (struct timespec){time_ns / SECOND_NS, time_ns % SECOND_NS};
+}

@@ -1,0 +1,43 @@
+#include "base/hash_index.h"
+
+#include "base/memory.h"
+
+#include <xxhash.h>
+
+void hash_index_deinit(struct hash_index *index)
+{
+    free(index->slots);
+    *index = (struct hash_index){0};
+}
+
+static void place(struct hash_index *index, struct hash_slot slot)
+{
+    size_t mask = index->capacity - 1, position = slot.hash & mask;
+    while (index->slots[position].id_plus_one)
+        position = (position + 1) & mask;
+    index->slots[position] = slot;
+}
+
+static void grow(struct hash_index *index)
+{
+    struct hash_index old = *index;
+    index->capacity = old.capacity ? old.capacity * 2 : 16;
+    index->slots = memory_new(index->capacity, sizeof *index->slots);
+    for (size_t i = 0; i < old.capacity; i++)
+        if (old.slots[i].id_plus_one)
+            place(index, old.slots[i]);
+    free(old.slots);
+}
+
+void hash_index_add(struct hash_index *index, uint32_t hash, uint32_t id)
+{
+    if (index->count * 3 >= index->capacity * 2)
+        grow(index);
+    place(index, (struct hash_slot){hash, id + 1});
+    index->count++;
+}
+
+uint32_t hash_bytes(const void *bytes, size_t size)
+{
+    return (uint32_t)XXH3_64bits(bytes, size);
+}

@@ -1,0 +1,16 @@
+#include "base/vector.h"
+
+void *vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
+{
+    size_t doubled = *capacity ? *capacity * 2 : 8;
+    *capacity = doubled > wanted ? doubled : wanted;
+    return memory_resize(items, *capacity, item_size);
+}
+
+void vector_release(void *vector)
+{
+    VECTOR(void) untyped;
+    memcpy(&untyped, vector, sizeof untyped);
+    free(untyped.items);
+    memset(vector, 0, sizeof untyped);
+}

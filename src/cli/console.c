@@ -1,0 +1,37 @@
+#include "cli/console.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+size_t console_width(FILE *stream, size_t fallback)
+{
+    const char *columns = getenv("COLUMNS");
+    long width = columns ? strtol(columns, NULL, 10) : 0;
+    struct winsize window;
+    if (width <= 0 && !ioctl(fileno(stream), TIOCGWINSZ, &window))
+        width = window.ws_col;
+    return width > 0 ? (size_t)width : fallback;
+}
+
+bool console_has_color(FILE *stream)
+{
+    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    return isatty(fileno(stream)) && !(refusal && *refusal) &&
+           !(terminal && !strcmp(terminal, "dumb"));
+}
+
+void console_say(const char *format, ...)
+{
+    SCOPED(buffer) message = {0};
+    SCOPED(buffer) line = {0};
+    va_list values;
+    va_start(values, format);
+    buffer_vformat(&message, format, values);
+    va_end(values);
+    text_append_printable(&line, (const char *)message.bytes, message.size);
+    fprintf(stderr, "lanewise: %s\n", buffer_text(&line));
+}

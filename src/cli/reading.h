@@ -1,0 +1,35 @@
+// reading.h: what the commands that read traces share: their options, loading, and printing.
+#pragma once
+#include "analysis/selection.h"
+#include "cli/options.h"
+#include "render/render.h"
+
+struct reading {
+    struct selection selection;
+    word_list span_rules;
+    bool is_strict;
+};
+
+#define READING_DEFAULTS                                    \
+    {                                                       \
+        .selection = {.to_ns = INT64_MAX, .rank = NO_RANK } \
+    }
+
+// Fills a `struct reading`.
+extern const struct option_spec reading_options[];
+
+// The choices of `-f`, in the order of `enum render_format`.
+extern const char *const reading_format_names[];
+
+// Imports and selects, with progress on a terminal. `trace` must be zeroed.
+MUST_CHECK struct error *reading_load(const struct reading *reading, char *const *paths,
+                                      size_t count, bool keep_details, struct trace *trace);
+
+// Prints the trace's warnings on standard error.
+void reading_print_warnings(const struct trace *trace);
+
+// Prints a table on standard output, and warnings on standard error unless JSON carries them.
+void reading_print_table(const struct table *table, enum render_format format);
+
+// Prints the summary of a recording that was just made, on standard error.
+MUST_CHECK struct error *reading_summarize_recording(const char *path);

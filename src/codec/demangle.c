@@ -1,0 +1,27 @@
+#include "codec/demangle.h"
+
+#include "base/text.h"
+
+#include <libiberty/demangle.h>
+
+static void append_piece(const char *piece, size_t length, void *out)
+{
+    buffer_append(out, piece, length);
+}
+
+// Only libiberty's two demanglers are linked: their licence allows it without condition.
+void demangle(struct buffer *out, const char *symbol, enum demangle_style style)
+{
+    size_t start = out->size;
+    if (text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R")) {
+        // Rust's older names are also valid C++ ones, so Rust goes first.
+        if (rust_demangle_callback(symbol, 0, append_piece, out))
+            return;
+        out->size = start;
+        int options = style == DEMANGLE_SIGNATURE ? DMGL_PARAMS | DMGL_ANSI : DMGL_ANSI;
+        if (cplus_demangle_v3_callback(symbol, options, append_piece, out))
+            return;
+        out->size = start;
+    }
+    buffer_append_text(out, symbol);
+}

@@ -1,0 +1,61 @@
+#include "import/import.h"
+
+#include "import/probe_spans.h"
+#include "model/finish.h"
+
+static struct error *choose_importer(struct input *input, const struct importer **chosen)
+{
+    size_t size;
+    const uint8_t *head = input_peek(input, IMPORT_HEAD_BYTES, &size);
+    if (!size)
+        return error_new("%s", input_damage(input) ? input_damage(input) : "the file is empty");
+    size = size < IMPORT_HEAD_BYTES ? size : IMPORT_HEAD_BYTES;
+    for (const struct importer *const *importer = importers; *importer; importer++) {
+        *chosen = *importer;
+        if ((*importer)->recognizes && (*importer)->recognizes(head, size))
+            return NULL;
+    }
+    return error_new("not a recording, trace or profile in a known format "
+                     "('lanewise report --help' lists them)");
+}
+
+static struct error *refuse_damage(const struct trace *trace)
+{
+    VECTOR_EACH (warning, &trace->warnings)
+        if (warning->is_damage)
+            return error_new("damaged, and --strict was given: %s",
+                             trace_text(trace, warning->message));
+    return NULL;
+}
+
+struct error *import_input(struct input *input, const struct import_options *options,
+                           struct trace *trace)
+{
+    const struct importer *importer = NULL;
+    trace_init(trace);
+    TRY(choose_importer(input, &importer));
+    trace->format = trace_intern(trace, importer->name);
+    trace_set_boolean_fact(trace, "complete", true);
+    trace_count_fact(trace, "lost_events", 0);
+    trace_count_fact(trace, "skipped_events", 0);
+    TRY(importer->read(input, options, trace));
+    if (input_damage(input)) {
+        trace_note_damage(trace, input_damage(input), 1, (int64_t)input_offset(input));
+        trace_set_boolean_fact(trace, "complete", false);
+    }
+    TRY(probe_spans_pair(trace, options));
+    trace_finish(trace);
+    return options->is_strict ? refuse_damage(trace) : NULL;
+}
+
+struct error *import_file(const char *path, const struct import_options *options,
+                          struct trace *trace)
+{
+    const char *name = strcmp(path, "-") ? path : "standard input";
+    struct input *input;
+    TRY(error_wrap(input_open(path, &input), "%s", name));
+    struct error *error = import_input(input, options, trace);
+    input_close(input);
+    trace->path = trace_intern(trace, name);
+    return error_wrap(error, "%s", name);
+}

@@ -1,0 +1,15 @@
+// import.h: from files of any known format to a finished trace.
+#pragma once
+#include "import/importer.h"
+
+// Each fills `trace`, which must be zeroed, and which the caller deinitialises even on failure.
+MUST_CHECK struct error *import_input(struct input *input, const struct import_options *options,
+                                      struct trace *trace);
+
+// Its errors name the file.
+MUST_CHECK struct error *import_file(const char *path, const struct import_options *options,
+                                     struct trace *trace);
+
+// Files, and folders of files, joined as the ranks of one job.
+MUST_CHECK struct error *import_paths(const char *const *paths, size_t count,
+                                      const struct import_options *options, struct trace *trace);

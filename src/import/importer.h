@@ -1,0 +1,31 @@
+// importer.h: one file format in. A new format is one file, and one row in importers.c.
+#pragma once
+#include "codec/input.h"
+#include "model/builder.h"
+
+struct import_options {
+    // Keep every event's arguments, and the instants and flows that only timelines show. Without
+    // it an importer may skip whatever no view reads.
+    bool keep_details;
+    bool is_strict;                // Damage is an error.
+    const char *const *span_rules; // The user's `--span` rules.
+    size_t span_rule_count;
+    // Called now and then with the share that has been read, which is negative if unknown.
+    void (*show_progress)(void *context, double share);
+    void *progress_context;
+};
+
+enum { IMPORT_HEAD_BYTES = 64 << 10 };
+
+struct importer {
+    const char *name, *description;
+    // Judges by the first IMPORT_HEAD_BYTES, or by all of a shorter file.
+    bool (*recognizes)(const uint8_t *head, size_t size);
+    // Fills an empty trace and sets its abilities, but does not finish it. Bad data is counted with
+    // `trace_note_damage`; an error means that nothing useful could be read.
+    struct error *(*read)(struct input *input, const struct import_options *options,
+                          struct trace *trace);
+};
+
+// In the order in which they are tried. Ends with NULL.
+extern const struct importer *const importers[];

@@ -1,0 +1,31 @@
+// builder.h: what importers use to fill a trace, besides pushing rows onto its tables.
+#pragma once
+#include "model/trace.h"
+
+// Each returns the row with that identity, adding it if need be. An id that is text goes in `key`,
+// with NO_NUMBER for its number. A file learns its rank late, so `trace_set_rank` gives it to all.
+uint32_t trace_add_process(struct trace *trace, int64_t pid, string_id key);
+uint32_t trace_add_thread(struct trace *trace, uint32_t process, int64_t tid, string_id key);
+uint32_t trace_add_device(struct trace *trace, int64_t number);
+uint32_t trace_add_stream(struct trace *trace, uint32_t device, int64_t number);
+uint32_t trace_add_counter(struct trace *trace, struct counter counter);
+void trace_set_rank(struct trace *trace, int32_t rank);
+
+shape_id trace_add_shape(struct trace *trace, const struct kernel_shape *shape);
+arguments_id trace_add_arguments(struct trace *trace, const struct argument *items, size_t count);
+
+// Each replaces an earlier fact of that name. Names are lower case, with units: `lost_events`.
+void trace_set_fact(struct trace *trace, struct argument fact);
+void trace_set_text_fact(struct trace *trace, const char *name, const char *text);
+void trace_set_boolean_fact(struct trace *trace, const char *name, bool value);
+void trace_set_real_fact(struct trace *trace, const char *name, double value);
+
+// Adds to an integer fact, which starts at 0.
+void trace_count_fact(struct trace *trace, const char *name, int64_t more);
+
+// Counts bad data. Calls with the same message make one warning, so the message holds no figure:
+// "events with no time stamp were skipped". `offset` is negative if it has no place in the file.
+void trace_note_damage(struct trace *trace, const char *message, int64_t count, int64_t offset);
+
+// Something that the reader should know, but that is no fault in the file.
+void trace_remark(struct trace *trace, const char *message, int64_t count);

@@ -1,0 +1,122 @@
+// device.h: the rows of a trace that describe devices and their work.
+#pragma once
+#include "model/host.h"
+
+struct device {
+    int64_t number; // As its user knows it: the 0 of "GPU 0".
+    int32_t rank;
+    string_id name;
+    uint32_t multiprocessors, max_threads_per_multiprocessor; // 0 if unknown.
+    arguments_id properties;     // Under the names of Kineto's `deviceProperties`.
+    struct row_range operations; // Set by `trace_finish`.
+};
+
+struct stream {
+    int64_t number;
+    uint32_t device;
+    string_id name;
+    bool is_out_of_order; // Its operations do not wait for one another.
+};
+
+// How a kernel was launched. 0 in a field means unknown.
+struct kernel_shape {
+    uint32_t grid[3], block[3];
+    uint32_t registers_per_thread, shared_memory_bytes;
+    double warps_per_multiprocessor;
+    double occupancy; // From 0 to 1; negative if unknown.
+};
+
+// 0 is no shape.
+typedef uint32_t shape_id;
+
+enum operation_kind { OPERATION_KERNEL, OPERATION_COPY, OPERATION_SET };
+
+enum operation_flag {
+    OPERATION_IS_COMMUNICATION = 1, // Set by `trace_finish`, from the name.
+    OPERATION_AWAITS_EVENT = 2,     // Set by `trace_finish`, from the waits.
+    OPERATION_IS_PAGEABLE = 4,      // A copy from or to pageable host memory.
+    OPERATION_IS_FROM_GRAPH = 8,
+};
+
+// A kernel, copy or set.
+struct operation {
+    int64_t start_ns, end_ns;
+    uint64_t correlation; // That of its launch; 0 for none.
+    int64_t bytes;        // NO_NUMBER if unknown, as for a kernel.
+    uint32_t stream;
+    uint32_t launch; // A span, or NO_ROW. Set by `trace_finish`.
+    string_id name;
+    // Its calling context. An importer leaves it empty, and `trace_finish` takes the launch's,
+    // unless it knows better: a graph's kernel has the stack that captured it.
+    stack_id stack;
+    shape_id shape;
+    arguments_id arguments;
+    uint32_t collective; // One more than a row of `collectives`; 0 for none.
+    uint8_t kind;        // enum operation_kind
+    uint8_t flags;       // enum operation_flag
+};
+
+// What the file says of a communication kernel, to match it across ranks.
+struct collective {
+    string_id name, group;
+    int64_t sequence; // NO_NUMBER if unknown.
+};
+
+enum device_span_kind { DEVICE_SPAN_OTHER, DEVICE_SPAN_ANNOTATION, DEVICE_SPAN_SYNCHRONIZATION };
+
+// An interval on a device's lanes that is not an operation, and never counts as busy time.
+struct device_span {
+    int64_t start_ns, end_ns;
+    uint64_t correlation;
+    uint32_t device;
+    uint32_t stream; // NO_ROW for the whole device.
+    string_id name, category;
+    arguments_id arguments;
+    uint8_t kind; // enum device_span_kind
+};
+
+enum waiter_kind {
+    WAITER_HOST,      // The call itself blocks.
+    WAITER_STREAM,    // Work that is put on `waiting_stream` after the call waits.
+    WAITER_OPERATION, // The call's own operations wait.
+};
+
+enum awaited_kind {
+    AWAITED_DEVICE,    // All that was launched on the device `place` before the call.
+    AWAITED_STREAM,    // All that was launched on the stream `place` before the call.
+    AWAITED_EVENT,     // All that was launched on the stream `place` before the call `awaited`.
+    AWAITED_OPERATION, // The operations of the call `awaited`.
+};
+
+// A wait as a file states it. `trace_finish` turns these into the two tables below.
+struct wait {
+    uint64_t correlation; // Of the call that asked for the wait.
+    uint64_t awaited;     // A correlation.
+    uint32_t waiting_stream;
+    uint32_t place;       // A device or a stream; NO_ROW if unknown.
+    uint8_t waiter_kind;  // enum waiter_kind
+    uint8_t awaited_kind; // enum awaited_kind
+};
+
+// An operation that could not start until another had ended, other than by stream order.
+struct dependency {
+    uint32_t operation, awaited;
+};
+
+// A host call that could not return until an operation had ended: the last to end, of several.
+struct host_wait {
+    uint32_t span, awaited;
+};
+
+// A point on a thread's lane or on a stream's.
+struct flow_end {
+    int64_t time_ns;
+    uint32_t lane;
+    bool is_stream;
+};
+
+// An arrow. Those from launches to operations are not stored: `operation.launch` gives them.
+struct flow {
+    struct flow_end from, to;
+    string_id name, category;
+};

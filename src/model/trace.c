@@ -1,0 +1,100 @@
+#include "model/trace.h"
+
+#include "base/buffer.h"
+
+void trace_init(struct trace *trace)
+{
+    *trace = (struct trace){
+        .strings = memory_new(1, sizeof *trace->strings),
+        .stacks = memory_new(1, sizeof *trace->stacks),
+        .shapes = SET_OF(struct kernel_shape),
+        .process_index = SET_OF(int64_t[3]),
+        .thread_index = SET_OF(int64_t[3]),
+        .device_index = SET_OF(int64_t[2]),
+        .stream_index = SET_OF(int64_t[2]),
+        .counter_index = SET_OF(struct counter),
+    };
+    stacks_init(trace->stacks);
+}
+
+void trace_deinit(struct trace *trace)
+{
+    void *tables[] = {
+        &trace->selected,       &trace->processes,     &trace->threads,  &trace->activities,
+        &trace->spans,          &trace->marks,         &trace->counters, &trace->counter_values,
+        &trace->lock_waits,     &trace->devices,       &trace->streams,  &trace->operations,
+        &trace->collectives,    &trace->device_spans,  &trace->waits,    &trace->dependencies,
+        &trace->host_waits,     &trace->flows,         &trace->steps,    &trace->trials,
+        &trace->facts,          &trace->metadata,      &trace->warnings, &trace->span_rules,
+        &trace->argument_items, &trace->argument_ends,
+    };
+    struct map *maps[] = {&trace->shapes,       &trace->process_index, &trace->thread_index,
+                          &trace->device_index, &trace->stream_index,  &trace->counter_index};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        VECTOR_FREE(tables[i]);
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        map_deinit(maps[i]);
+    if (trace->strings) {
+        string_pool_deinit(trace->strings);
+        stacks_deinit(trace->stacks);
+    }
+    memory_release(&trace->strings);
+    memory_release(&trace->stacks);
+}
+
+string_id trace_intern(const struct trace *trace, const char *text)
+{
+    return text ? string_pool_intern(trace->strings, text, strlen(text)) : 0;
+}
+
+string_id trace_intern_format(const struct trace *trace, const char *format, ...)
+{
+    SCOPED(buffer) text = {0};
+    va_list values;
+    va_start(values, format);
+    buffer_vformat(&text, format, values);
+    va_end(values);
+    return trace_intern(trace, buffer_text(&text));
+}
+
+struct argument_list trace_arguments(const struct trace *trace, arguments_id id)
+{
+    if (!id)
+        return (struct argument_list){0};
+    uint32_t first = id > 1 ? trace->argument_ends.items[id - 2] : 0;
+    return (struct argument_list){trace->argument_items.items + first,
+                                  trace->argument_ends.items[id - 1] - first};
+}
+
+const struct kernel_shape *trace_shape(const struct trace *trace, shape_id id)
+{
+    return id ? map_key(&trace->shapes, id - 1) : NULL;
+}
+
+const struct argument *trace_fact(const struct trace *trace, const char *name)
+{
+    VECTOR_EACH (fact, &trace->facts)
+        if (!strcmp(trace_text(trace, fact->name), name))
+            return fact;
+    return NULL;
+}
+
+const char *thread_state_name(enum thread_state state)
+{
+    return (const char *[]){NULL, "running", "runnable", "blocked"}[state];
+}
+
+const char *unwind_quality_name(enum unwind_quality quality)
+{
+    return (const char *[]){NULL, "complete", "recovered", "cut"}[quality];
+}
+
+const char *frame_kind_name(enum frame_kind kind)
+{
+    return (const char *[]){"native", "python", "span"}[kind];
+}
+
+const char *operation_kind_name(enum operation_kind kind)
+{
+    return (const char *[]){"kernel", "copy", "set"}[kind];
+}

@@ -1,0 +1,114 @@
+// trace.h: everything known about one run, whatever recorded it.
+//
+// An importer pushes rows onto the tables in any order, with the help of builder.h; `trace_finish`
+// sorts and links them; from then on the rows are only read. Strings and stacks may still be
+// interned through a const trace, since that changes the meaning of no row.
+#pragma once
+#include "model/device.h"
+#include "model/steps.h"
+
+// What the file can answer. A view that needs more fails and says why.
+enum trace_ability {
+    TRACE_HAS_TIMELINE = 1,  // Rows have real start times.
+    TRACE_HAS_DURATIONS = 2, // Rows have real lengths, and not just counts.
+    TRACE_HAS_STEPS = 4,     // Times count executed instructions.
+};
+
+// One kind of trouble, however often it occurred.
+struct warning {
+    string_id message;
+    string_id file;       // Set when the trace is made of several.
+    int64_t count;        // 0 for a remark that counts nothing.
+    int64_t first_offset; // In the file's plain bytes; negative if it has no place.
+    bool is_damage;       // `--strict` makes it an error.
+};
+
+struct interval {
+    int64_t start_ns, end_ns;
+};
+
+typedef VECTOR(struct interval) interval_list;
+
+struct trace {
+    struct string_pool *strings;
+    struct stacks *stacks;
+
+    unsigned abilities;       // enum trace_ability
+    string_id path, format;   // Where it came from, for messages.
+    int64_t start_ns, end_ns; // Its extent. `trace_finish` widens it to cover the rows.
+    int64_t epoch_offset_ns;  // Added to a time, gives time since 1970; 0 if unknown.
+    int64_t sample_period_ns; // 0 unless it was sampled at a known rate.
+
+    // The time that a selection kept, sorted and disjoint. Empty if all of it is kept.
+    interval_list selected;
+
+    VECTOR(struct process) processes;
+    VECTOR(struct thread) threads;
+    VECTOR(struct activity) activities; // By thread, then start.
+    VECTOR(struct span) spans;          // By thread, then start, then the longer first.
+    VECTOR(struct mark) marks;          // By time.
+    VECTOR(struct counter) counters;
+    VECTOR(struct counter_value) counter_values; // By counter, then time.
+    VECTOR(struct lock_wait) lock_waits;
+
+    VECTOR(struct device) devices;
+    VECTOR(struct stream) streams;
+    VECTOR(struct operation) operations; // By device, then start.
+    VECTOR(struct collective) collectives;
+    VECTOR(struct device_span) device_spans; // By device, then start, then the longer first.
+    VECTOR(struct wait) waits;
+    VECTOR(struct dependency) dependencies; // By operation.
+    VECTOR(struct host_wait) host_waits;    // By span.
+    VECTOR(struct flow) flows;
+
+    VECTOR(struct step) steps;
+    VECTOR(struct trial) trials;
+
+    VECTOR(struct argument) facts;    // The `quality` view.
+    VECTOR(struct argument) metadata; // The producer's top-level keys that an export passes on.
+    VECTOR(struct warning) warnings;
+    VECTOR(string_id) span_rules; // Those recorded with the probes.
+
+    // Reached through the functions below and in builder.h.
+    VECTOR(struct argument) argument_items;
+    VECTOR(uint32_t) argument_ends;
+    struct map shapes, process_index, thread_index, device_index, stream_index, counter_index;
+};
+
+void trace_init(struct trace *trace);
+void trace_deinit(struct trace *trace);
+
+string_id trace_intern(const struct trace *trace, const char *text);
+__attribute__((format(printf, 2, 3))) string_id trace_intern_format(const struct trace *trace,
+                                                                    const char *format, ...);
+
+static inline const char *trace_text(const struct trace *trace, string_id id)
+{
+    return string_pool_text(trace->strings, id);
+}
+
+static inline const struct process *trace_thread_process(const struct trace *trace, uint32_t thread)
+{
+    return &trace->processes.items[trace->threads.items[thread].process];
+}
+
+static inline uint32_t trace_operation_device(const struct trace *trace,
+                                              const struct operation *operation)
+{
+    return trace->streams.items[operation->stream].device;
+}
+
+// Valid until another list is added.
+struct argument_list trace_arguments(const struct trace *trace, arguments_id id);
+
+// NULL for no shape.
+const struct kernel_shape *trace_shape(const struct trace *trace, shape_id id);
+
+// NULL if the trace does not state it.
+const struct argument *trace_fact(const struct trace *trace, const char *name);
+
+// The words that views print. NULL for an unknown state or quality.
+const char *thread_state_name(enum thread_state state);
+const char *unwind_quality_name(enum unwind_quality quality);
+const char *frame_kind_name(enum frame_kind kind);
+const char *operation_kind_name(enum operation_kind kind);

@@ -1,0 +1,24 @@
+// render.h: a table as text, JSON or CSV.
+#pragma once
+#include "analysis/table.h"
+#include "base/buffer.h"
+
+#include <stdio.h>
+
+enum render_format { RENDER_TEXT, RENDER_JSON, RENDER_CSV };
+
+struct render_options {
+    enum render_format format;
+    size_t width;     // Columns that text may use.
+    size_t row_limit; // Rows that text shows before it counts the rest; 0 for all.
+    bool has_color;
+};
+
+// JSON includes the warnings; for the other formats the caller prints them apart.
+void render_table(FILE *stream, const struct table *table, const struct render_options *options);
+
+// Appends the table as the JSON object that `render_table` prints.
+void render_json(struct buffer *out, const struct table *table);
+
+// Appends a warning as one sentence, with its count and place.
+void render_warning(struct buffer *out, const struct trace *trace, const struct warning *warning);

@@ -1,0 +1,16 @@
+// diff_page.h: what changed between two runs, as one self-contained page.
+#pragma once
+#include "analysis/table.h"
+#include "base/outfile.h"
+
+struct diff_page {
+    const char *before_name, *after_name;
+    // Tables of changes, each named after its view, with its key columns and `before_ns`,
+    // `after_ns` and `change_ns`, largest change first. The page opens on the first, and each that
+    // has a `stack` column is also drawn as a flame graph. All belong to one trace.
+    const struct table *tables;
+    size_t table_count; // At least 1.
+};
+
+// Write errors are left for `outfile_commit` to report.
+void diff_page_write(const struct diff_page *diff, struct outfile *out);

@@ -66,6 +66,7 @@ enum span_flag {
     SPAN_IS_UNCLOSED = 2,   // It never ended. `trace_finish` makes it run to the trace's end.
     SPAN_HAS_OWN_STACK = 4, // `stack` was captured or given, rather than made from open spans.
     SPAN_IS_BLOCKING = 8,   // A call that returns only when its own operations have ended.
+    SPAN_HAS_CONTEXT = 16,  // `stack` is a whole calling context. Set by `trace_finish`.
 };
 
 // A named interval on a thread.
@@ -80,6 +81,9 @@ struct span {
     arguments_id arguments;
     uint8_t kind;  // enum span_kind
     uint8_t flags; // enum span_flag
+    // Of spans with the same times and kind, the lower encloses the higher: a depth, or the low
+    // bits of a serial number that the producer gives in order of start.
+    uint16_t nesting;
 };
 
 enum mark_kind { MARK_THREAD, MARK_PROCESS, MARK_GLOBAL, MARK_PROBE };

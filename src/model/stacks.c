@@ -2,13 +2,15 @@
 
 void stacks_init(struct stacks *stacks)
 {
-    *stacks = (struct stacks){SET_OF(struct frame), MAP_OF(struct stack_node, uint32_t)};
+    *stacks = (struct stacks){SET_OF(struct frame), MAP_OF(struct stack_node, uint32_t),
+                              MAP_OF(uint32_t[2], frame_id)};
 }
 
 void stacks_deinit(struct stacks *stacks)
 {
     map_deinit(&stacks->frames);
     map_deinit(&stacks->nodes);
+    map_deinit(&stacks->span_frames);
 }
 
 frame_id stacks_intern_frame(struct stacks *stacks, struct frame frame)

@@ -26,8 +26,9 @@ struct stack_node {
 };
 
 struct stacks {
-    struct map frames; // A set of struct frame.
-    struct map nodes;  // struct stack_node to its depth. Stack N is entry N - 1.
+    struct map frames;      // A set of struct frame.
+    struct map nodes;       // struct stack_node to its depth. Stack N is entry N - 1.
+    struct map span_frames; // What `span_frame` has worked out.
 };
 
 typedef VECTOR(frame_id) frame_list;

@@ -38,6 +38,7 @@ struct trace {
     int64_t start_ns, end_ns; // Its extent. `trace_finish` widens it to cover the rows.
     int64_t epoch_offset_ns;  // Added to a time, gives time since 1970; 0 if unknown.
     int64_t sample_period_ns; // 0 unless it was sampled at a known rate.
+    bool has_disjoint_clocks; // Host and device times cannot be compared. Set by `trace_finish`.
 
     // The time that a selection kept, sorted and disjoint. Empty if all of it is kept.
     interval_list selected;
@@ -49,7 +50,7 @@ struct trace {
     VECTOR(struct mark) marks;          // By time.
     VECTOR(struct counter) counters;
     VECTOR(struct counter_value) counter_values; // By counter, then time.
-    VECTOR(struct lock_wait) lock_waits;
+    VECTOR(struct lock_wait) lock_waits;         // By start.
 
     VECTOR(struct device) devices;
     VECTOR(struct stream) streams;

@@ -1,0 +1,137 @@
+#include "model/context.h"
+
+#include "model/finish_passes.h"
+#include "model/span_frame.h"
+
+// When a span ends beneath others that go on, those must be stacked again. Only this many are, so
+// that a file of endlessly overlapping spans cannot take quadratic time.
+enum { SURVIVOR_LIMIT = 128 };
+
+struct open_span {
+    const struct span *span;
+    int64_t earliest_end_ns; // Of this span and those beneath it.
+    stack_id stack;          // Made only when it is asked for.
+};
+
+struct context_sweep {
+    const struct trace *trace;
+    size_t next, end; // Rows of spans.
+    VECTOR(struct open_span) open;
+    size_t stacked_count; // How many of `open` have their stack.
+};
+
+static bool is_part_of_contexts(const struct span *span)
+{
+    return span->kind != SPAN_WINDOW && !(span->flags & SPAN_IS_ASYNC);
+}
+
+static int64_t next_end_ns(const struct context_sweep *sweep)
+{
+    return sweep->open.count ? VECTOR_LAST(&sweep->open)->earliest_end_ns : INT64_MAX;
+}
+
+static void open_span(struct context_sweep *sweep, const struct span *span)
+{
+    int64_t end_ns = next_end_ns(sweep);
+    VECTOR_PUSH(&sweep->open,
+                (struct open_span){span, span->end_ns < end_ns ? span->end_ns : end_ns});
+}
+
+static void close_spans(struct context_sweep *sweep, int64_t time_ns)
+{
+    const struct span *survivors[SURVIVOR_LIMIT];
+    size_t count = 0;
+    while (sweep->open.count && next_end_ns(sweep) <= time_ns) {
+        const struct span *span = sweep->open.items[--sweep->open.count].span;
+        if (span->end_ns > time_ns && count < SURVIVOR_LIMIT)
+            survivors[count++] = span;
+    }
+    if (sweep->stacked_count > sweep->open.count)
+        sweep->stacked_count = sweep->open.count;
+    while (count)
+        open_span(sweep, survivors[--count]);
+}
+
+// The stack of the outermost `depth` open spans.
+static stack_id stack_to_depth(struct context_sweep *sweep, size_t depth)
+{
+    struct open_span *open = sweep->open.items;
+    for (size_t i = sweep->stacked_count; i < depth; i = ++sweep->stacked_count)
+        open[i].stack = stacks_push(sweep->trace->stacks, i ? open[i - 1].stack : 0,
+                                    span_frame(sweep->trace, open[i].span));
+    return depth ? open[depth - 1].stack : 0;
+}
+
+struct context_sweep *context_sweep_new(const struct trace *trace, uint32_t thread)
+{
+    struct row_range rows = trace->threads.items[thread].spans;
+    struct context_sweep *sweep = memory_new(1, sizeof *sweep);
+    *sweep = (struct context_sweep){trace, rows.first, (size_t)rows.first + rows.count};
+    return sweep;
+}
+
+void context_sweep_free(struct context_sweep *sweep)
+{
+    if (sweep)
+        VECTOR_FREE(&sweep->open);
+    free(sweep);
+}
+
+stack_id context_sweep_at(struct context_sweep *sweep, int64_t time_ns, int64_t *until_ns)
+{
+    close_spans(sweep, time_ns);
+    int64_t next_start_ns = INT64_MAX;
+    for (; sweep->next < sweep->end; sweep->next++) {
+        const struct span *span = &sweep->trace->spans.items[sweep->next];
+        if (span->end_ns <= time_ns || span->end_ns == span->start_ns || !is_part_of_contexts(span))
+            continue;
+        if (span->start_ns > time_ns) {
+            next_start_ns = span->start_ns;
+            break;
+        }
+        open_span(sweep, span);
+    }
+    *until_ns = next_start_ns < next_end_ns(sweep) ? next_start_ns : next_end_ns(sweep);
+    return stack_to_depth(sweep, sweep->open.count);
+}
+
+// A captured stack already shows any call that this one was made from.
+static stack_id join_own_stack(struct context_sweep *sweep, stack_id own, struct map *joined)
+{
+    size_t depth = sweep->open.count;
+    if (depth && sweep->open.items[depth - 1].span->kind == SPAN_CALL)
+        depth--;
+    stack_id outer = stack_to_depth(sweep, depth);
+    if (!outer)
+        return own;
+    stack_id *whole = map_ensure(joined, (stack_id[2]){outer, own});
+    if (!*whole)
+        *whole = stacks_join(sweep->trace->stacks, outer, own);
+    return *whole;
+}
+
+static void give_context(struct context_sweep *sweep, struct span *call, struct map *joined)
+{
+    if ((call->flags & SPAN_HAS_OWN_STACK) && call->stack)
+        call->stack = join_own_stack(sweep, call->stack, joined);
+    else
+        call->stack = stacks_push(sweep->trace->stacks, stack_to_depth(sweep, sweep->open.count),
+                                  span_frame(sweep->trace, call));
+    call->flags |= SPAN_HAS_CONTEXT;
+}
+
+void finish_call_contexts(struct trace *trace)
+{
+    SCOPED(map) joined = MAP_OF(stack_id[2], stack_id);
+    struct context_sweep sweep = {trace};
+    uint32_t thread = NO_ROW;
+    VECTOR_EACH (span, &trace->spans) {
+        close_spans(&sweep, span->thread == thread ? span->start_ns : INT64_MAX);
+        thread = span->thread;
+        if ((span->kind == SPAN_CALL || span->correlation) && !(span->flags & SPAN_HAS_CONTEXT))
+            give_context(&sweep, span, &joined);
+        if (is_part_of_contexts(span))
+            open_span(&sweep, span);
+    }
+    VECTOR_FREE(&sweep.open);
+}

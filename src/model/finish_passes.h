@@ -1,0 +1,39 @@
+// finish_passes.h: the steps of `trace_finish`, in their order. Private to the model.
+#pragma once
+#include "model/trace.h"
+
+// Finds the earliest call with a correlation.
+struct call_index {
+    const struct span *spans;
+    uint32_t *slots; // One more than a span's row; 0 if free.
+    size_t mask;
+};
+
+// set_aside.c
+void finish_set_aside(struct trace *trace);
+void finish_extent(struct trace *trace);
+
+// sorting.c
+void finish_sort(struct trace *trace);
+
+// context.c
+void finish_call_contexts(struct trace *trace);
+
+// launches.c
+void call_index_init(struct call_index *calls, const struct trace *trace);
+void call_index_deinit(struct call_index *calls);
+uint32_t call_index_find(const struct call_index *calls, uint64_t correlation); // Or NO_ROW.
+void finish_launches(struct trace *trace, const struct call_index *calls);
+
+// waits.c
+void finish_waits(struct trace *trace, const struct call_index *calls);
+
+// What a test of its text says about each name, worked out once for each.
+struct name_test {
+    const struct trace *trace;
+    bool (*test)(const char *name);
+    VECTOR(uint8_t) answers; // One more than the answer; 0 if not yet asked.
+};
+
+bool name_test_passes(struct name_test *names, string_id name);
+void name_test_deinit(struct name_test *names);

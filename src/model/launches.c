@@ -1,0 +1,127 @@
+// launches.c: links operations to the calls that launched them, and reports clocks that disagree.
+#include "base/clock.h"
+#include "model/builder.h"
+#include "model/finish_passes.h"
+
+// Correlations mostly count up, so those of one block share a cache line of the index.
+enum { BLOCK_BITS = 4, PROBE_STRIDE = 17 };
+
+// No queue is this long, and no two clocks that were ever set together drift this far apart.
+#define LONGEST_DELAY_NS (3600 * SECOND_NS)
+#define GREATEST_SKEW_NS (10 * SECOND_NS)
+
+static uint32_t *find_slot(const struct call_index *calls, uint64_t correlation)
+{
+    uint64_t block = correlation >> BLOCK_BITS;
+    for (size_t at = hash_bytes(&block, sizeof block) + correlation;; at += PROBE_STRIDE) {
+        uint32_t *slot = &calls->slots[at & calls->mask];
+        if (!*slot || calls->spans[*slot - 1].correlation == correlation)
+            return slot;
+    }
+}
+
+void call_index_init(struct call_index *calls, const struct trace *trace)
+{
+    size_t count = 0, capacity = 2;
+    VECTOR_EACH (span, &trace->spans)
+        count += span->correlation != 0;
+    while (capacity < 2 * count)
+        capacity *= 2;
+    *calls = (struct call_index){trace->spans.items, memory_new(capacity, sizeof *calls->slots),
+                                 capacity - 1};
+    for (uint32_t row = 0; count && row < trace->spans.count; row++) {
+        const struct span *span = &calls->spans[row];
+        if (!span->correlation)
+            continue;
+        uint32_t *slot = find_slot(calls, span->correlation);
+        if (!*slot || span->start_ns < calls->spans[*slot - 1].start_ns)
+            *slot = row + 1;
+    }
+}
+
+void call_index_deinit(struct call_index *calls)
+{
+    memory_release(&calls->slots);
+}
+
+uint32_t call_index_find(const struct call_index *calls, uint64_t correlation)
+{
+    return correlation ? *find_slot(calls, correlation) - 1 : NO_ROW;
+}
+
+static bool is_communication(const char *name)
+{
+    return strcasestr(name, "nccl") || strcasestr(name, "rccl");
+}
+
+static void link_operations(struct trace *trace, const struct call_index *calls)
+{
+    SCOPED(name_test) communication = {trace, is_communication};
+    VECTOR_EACH (operation, &trace->operations) {
+        operation->launch = call_index_find(calls, operation->correlation);
+        if (!operation->stack && operation->launch != NO_ROW)
+            operation->stack = trace->spans.items[operation->launch].stack;
+        if (operation->kind == OPERATION_KERNEL &&
+            name_test_passes(&communication, operation->name))
+            operation->flags |= OPERATION_IS_COMMUNICATION;
+    }
+}
+
+static void report_skew(struct trace *trace)
+{
+    int64_t linked = 0, early = 0, unrelated = 0, skew_ns = 0;
+    VECTOR_EACH (operation, &trace->operations) {
+        if (operation->launch == NO_ROW)
+            continue;
+        int64_t delay_ns = operation->start_ns - trace->spans.items[operation->launch].start_ns;
+        linked++;
+        early += delay_ns < 0;
+        unrelated += delay_ns < -GREATEST_SKEW_NS || delay_ns > LONGEST_DELAY_NS;
+        skew_ns = -delay_ns > skew_ns ? -delay_ns : skew_ns;
+    }
+    trace->has_disjoint_clocks = linked && unrelated == linked;
+    if (trace->has_disjoint_clocks) {
+        trace_set_boolean_fact(trace, "disjoint_clocks", true);
+        trace_remark(trace,
+                     "host and device times are on different clocks, so delays between them are "
+                     "unknown",
+                     0);
+    } else if (early && !trace_fact(trace, "clock_skew_ns")) {
+        trace_count_fact(trace, "ops_before_launch", early);
+        trace_count_fact(trace, "clock_skew_ns", skew_ns);
+        trace_remark(trace,
+                     "operations are stamped before their launch, so the host's and the device's "
+                     "clocks are skewed; they are kept as they are",
+                     early);
+    }
+}
+
+// Kernels may truly overlap a little on a stream; some ROCm versions overstate their ends by far.
+static void report_overlap(struct trace *trace)
+{
+    AUTO_FREE int64_t *ends_ns = memory_new(trace->streams.count, sizeof *ends_ns);
+    for (size_t stream = 0; stream < trace->streams.count; stream++)
+        ends_ns[stream] = INT64_MIN;
+    double sum_ns = 0, overlap_ns = 0;
+    VECTOR_EACH (operation, &trace->operations) {
+        int64_t *end_ns = &ends_ns[operation->stream];
+        int64_t shared_end_ns = *end_ns < operation->end_ns ? *end_ns : operation->end_ns;
+        sum_ns += (double)(operation->end_ns - operation->start_ns);
+        if (shared_end_ns > operation->start_ns &&
+            !trace->streams.items[operation->stream].is_out_of_order)
+            overlap_ns += (double)(shared_end_ns - operation->start_ns);
+        *end_ns = *end_ns > operation->end_ns ? *end_ns : operation->end_ns;
+    }
+    if (overlap_ns > sum_ns / 5)
+        trace_remark(trace,
+                     "operations overlap on their own stream, so their durations add up to much "
+                     "more than the time for which the device was busy",
+                     0);
+}
+
+void finish_launches(struct trace *trace, const struct call_index *calls)
+{
+    link_operations(trace, calls);
+    report_skew(trace);
+    report_overlap(trace);
+}

@@ -1,0 +1,240 @@
+// set_aside.c: removes and counts the rows whose times cannot be true, and finds the extent of
+// those that remain. One corrupt duration would otherwise swamp every total.
+#include "base/clock.h"
+#include "model/builder.h"
+#include "model/finish_passes.h"
+
+// Within this, the difference of any two times fits in 64 bits.
+#define TIME_LIMIT_NS ((INT64_C(1) << 62) - 1)
+#define HOUR_NS (3600 * SECOND_NS)
+#define MONTH_NS (24 * HOUR_NS * 30)
+#define NO_EXTENT ((struct interval){INT64_MAX, INT64_MIN})
+
+enum { SAMPLE_SIZE = 101, FAR_FACTOR = 100 };
+
+enum fault { FAULT_NONE, FAULT_UNTIMED, FAULT_NEGATIVE, FAULT_ABSURD, FAULT_COUNT };
+
+// What the rows of one table may be.
+struct limits {
+    bool is_zero_untimed;
+    int64_t longest_ns;
+    struct interval places[2]; // A row lies in one or the other.
+};
+
+// A table whose rows each begin with a start and an end.
+struct timed_table {
+    void *rows;
+    size_t *count, row_size;
+};
+
+#define TIMED_TABLE(vector) \
+    ((struct timed_table){(vector)->items, &(vector)->count, sizeof *(vector)->items})
+
+static struct interval row_interval(struct timed_table table, size_t row)
+{
+    struct interval times;
+    memcpy(&times, (const char *)table.rows + row * table.row_size, sizeof times);
+    return times;
+}
+
+static bool contains(struct interval outer, struct interval inner)
+{
+    return outer.start_ns <= inner.start_ns && inner.end_ns <= outer.end_ns;
+}
+
+static void widen(struct interval *extent, struct interval times)
+{
+    if (times.start_ns < extent->start_ns)
+        extent->start_ns = times.start_ns;
+    if (times.end_ns > extent->end_ns)
+        extent->end_ns = times.end_ns;
+}
+
+static enum fault judge(const struct limits *limits, struct interval times)
+{
+    if (times.end_ns < times.start_ns)
+        return FAULT_NEGATIVE;
+    if (!times.start_ns && !times.end_ns)
+        return limits->is_zero_untimed ? FAULT_UNTIMED : FAULT_NONE;
+    if (!contains(limits->places[0], times) && !contains(limits->places[1], times))
+        return FAULT_ABSURD;
+    return times.end_ns - times.start_ns > limits->longest_ns ? FAULT_ABSURD : FAULT_NONE;
+}
+
+static struct limits loosest_limits(void)
+{
+    return (struct limits){false, INT64_MAX, {{-TIME_LIMIT_NS, TIME_LIMIT_NS}, NO_EXTENT}};
+}
+
+static bool is_timed(struct interval times)
+{
+    struct limits limits = loosest_limits();
+    limits.is_zero_untimed = true;
+    return judge(&limits, times) == FAULT_NONE;
+}
+
+static void widen_by_starts(struct interval *extent, struct timed_table table)
+{
+    for (size_t row = 0; row < *table.count; row++) {
+        struct interval times = row_interval(table, row);
+        if (is_timed(times))
+            widen(extent, (struct interval){times.start_ns, times.start_ns});
+    }
+}
+
+static void widen_by_rows(struct interval *extent, struct timed_table table)
+{
+    for (size_t row = 0; row < *table.count; row++)
+        widen(extent, row_interval(table, row));
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+// Where the middle half of the rows start, which a few wild rows cannot move.
+static struct interval find_middle_half(struct timed_table table)
+{
+    int64_t starts_ns[SAMPLE_SIZE];
+    size_t count = 0, stride = *table.count / SAMPLE_SIZE + 1;
+    for (size_t row = 0; row < *table.count;) {
+        struct interval times = row_interval(table, row);
+        if (is_timed(times))
+            starts_ns[count++] = times.start_ns;
+        row += is_timed(times) ? stride : 1;
+    }
+    if (!count)
+        return (struct interval){0};
+    qsort(starts_ns, count, sizeof *starts_ns, compare_times);
+    return (struct interval){starts_ns[(count - 1) / 4], starts_ns[(count - 1) * 3 / 4]};
+}
+
+// How far from `body` is absurdly far.
+static int64_t far_ns(struct interval body, int64_t least_ns)
+{
+    int64_t length_ns = body.end_ns - body.start_ns;
+    if (length_ns > TIME_LIMIT_NS / FAR_FACTOR)
+        return TIME_LIMIT_NS;
+    return length_ns * FAR_FACTOR > least_ns ? length_ns * FAR_FACTOR : least_ns;
+}
+
+static struct interval surroundings(struct interval body)
+{
+    if (body.start_ns > body.end_ns)
+        return body;
+    int64_t margin_ns = far_ns(body, HOUR_NS);
+    int64_t start_ns = body.start_ns - margin_ns, end_ns = body.end_ns + margin_ns;
+    return (struct interval){start_ns < -TIME_LIMIT_NS ? -TIME_LIMIT_NS : start_ns,
+                             end_ns > TIME_LIMIT_NS ? TIME_LIMIT_NS : end_ns};
+}
+
+// Time 0 is a real time in a file that counts from its own start, and a missing one elsewhere.
+static bool is_far_from_zero(struct interval extent)
+{
+    return extent.start_ns <= extent.end_ns && extent.start_ns > SECOND_NS &&
+           extent.start_ns > extent.end_ns - extent.start_ns;
+}
+
+static void report(struct trace *trace, const char *noun, enum fault fault, int64_t count)
+{
+    static const char *const faults[] = {NULL, "no timing", "a negative duration",
+                                         "a time absurdly far from everything else"};
+    if (!count)
+        return;
+    AUTO_FREE char *message = memory_format("%s with %s were set aside", noun, faults[fault]);
+    trace_note_damage(trace, message, count, -1);
+    trace_count_fact(trace, "skipped_events", count);
+}
+
+static void sift(struct trace *trace, struct timed_table table, const char *noun,
+                 const struct limits *limits)
+{
+    int64_t counts[FAULT_COUNT] = {0};
+    size_t kept = 0, size = table.row_size;
+    for (size_t row = 0; row < *table.count; row++) {
+        enum fault fault = judge(limits, row_interval(table, row));
+        counts[fault]++;
+        if (fault == FAULT_NONE && kept++ != row)
+            memcpy((char *)table.rows + (kept - 1) * size, (char *)table.rows + row * size, size);
+    }
+    *table.count = kept;
+    for (enum fault fault = FAULT_UNTIMED; fault < FAULT_COUNT; fault++)
+        report(trace, noun, fault, counts[fault]);
+}
+
+static bool is_in_range(int64_t time_ns)
+{
+    return time_ns >= -TIME_LIMIT_NS && time_ns <= TIME_LIMIT_NS;
+}
+
+static void sift_instants(struct trace *trace)
+{
+    size_t marks = 0, values = 0, total = trace->marks.count + trace->counter_values.count;
+    VECTOR_EACH (mark, &trace->marks)
+        if (is_in_range(mark->time_ns))
+            trace->marks.items[marks++] = *mark;
+    VECTOR_EACH (value, &trace->counter_values)
+        if (is_in_range(value->time_ns))
+            trace->counter_values.items[values++] = *value;
+    trace->marks.count = marks;
+    trace->counter_values.count = values;
+    report(trace, "instants", FAULT_ABSURD, (int64_t)(total - marks - values));
+}
+
+void finish_set_aside(struct trace *trace)
+{
+    struct timed_table spans = TIMED_TABLE(&trace->spans);
+    struct timed_table operations = TIMED_TABLE(&trace->operations);
+    struct limits limits = loosest_limits();
+    sift(trace, TIMED_TABLE(&trace->activities), "samples", &limits);
+    sift(trace, TIMED_TABLE(&trace->lock_waits), "lock waits", &limits);
+    sift_instants(trace);
+    VECTOR_EACH (span, &trace->spans)
+        if (span->flags & SPAN_IS_UNCLOSED)
+            span->end_ns = span->start_ns;
+
+    struct interval starts = NO_EXTENT, host = NO_EXTENT;
+    widen_by_starts(&starts, spans);
+    widen_by_starts(&starts, operations);
+    limits.is_zero_untimed = is_far_from_zero(starts);
+    // Host spans may truly be long and far apart, so only their length is judged, and leniently.
+    limits.longest_ns = far_ns(find_middle_half(spans), MONTH_NS);
+    sift(trace, spans, "host events", &limits);
+
+    widen_by_rows(&host, spans);
+    widen_by_rows(&host, TIMED_TABLE(&trace->activities));
+    limits.longest_ns = INT64_MAX;
+    limits.places[0] = surroundings(host);
+    limits.places[1] = surroundings(find_middle_half(operations));
+    sift(trace, operations, "device operations", &limits);
+    if (!trace->operations.count)
+        limits.places[1] = surroundings(find_middle_half(TIMED_TABLE(&trace->device_spans)));
+    sift(trace, TIMED_TABLE(&trace->device_spans), "device annotations", &limits);
+}
+
+void finish_extent(struct trace *trace)
+{
+    struct interval extent = {trace->start_ns, trace->end_ns};
+    if (!is_timed(extent))
+        extent = NO_EXTENT;
+    widen_by_rows(&extent, TIMED_TABLE(&trace->activities));
+    widen_by_rows(&extent, TIMED_TABLE(&trace->spans));
+    widen_by_rows(&extent, TIMED_TABLE(&trace->operations));
+    widen_by_rows(&extent, TIMED_TABLE(&trace->device_spans));
+    widen_by_rows(&extent, TIMED_TABLE(&trace->lock_waits));
+    bool is_zero_real = !is_far_from_zero(extent);
+    VECTOR_EACH (mark, &trace->marks)
+        if (mark->time_ns || is_zero_real)
+            widen(&extent, (struct interval){mark->time_ns, mark->time_ns});
+    VECTOR_EACH (value, &trace->counter_values)
+        if (value->time_ns || is_zero_real)
+            widen(&extent, (struct interval){value->time_ns, value->time_ns});
+    if (extent.start_ns > extent.end_ns)
+        extent = (struct interval){0};
+    trace->start_ns = extent.start_ns;
+    trace->end_ns = extent.end_ns;
+    VECTOR_EACH (span, &trace->spans)
+        if (span->flags & SPAN_IS_UNCLOSED)
+            span->end_ns = extent.end_ns;
+}

@@ -99,6 +99,12 @@ struct cell cell_bytes(int64_t bytes)
     return whole_number(CELL_BYTES, bytes);
 }
 
+struct cell cell_bandwidth(int64_t bytes, int64_t time_ns)
+{
+    double rate = time_ns > 0 ? (double)bytes * 1e9 / (double)time_ns : NAN;
+    return fabs(rate) < 1e18 ? cell_bytes(llround(rate)) : cell_null();
+}
+
 struct cell cell_address(uint64_t address)
 {
     return (struct cell){CELL_ADDRESS, .integer = (int64_t)address};
@@ -122,6 +128,12 @@ struct cell cell_share(double share)
 struct cell cell_text(string_id text)
 {
     return text ? (struct cell){CELL_TEXT, .text = text} : cell_null();
+}
+
+struct cell cell_thread(const struct trace *trace, uint32_t thread)
+{
+    const struct thread *row = &trace->threads.items[thread];
+    return cell_text(row->name ? row->name : row->key);
 }
 
 struct cell cell_word(const struct table *table, const char *text)

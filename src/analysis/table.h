@@ -29,9 +29,11 @@ struct cell {
 };
 
 enum column_flag {
-    COLUMN_IS_KEY = 1,    // Part of what a row is about: `diff` matches rows by these.
-    COLUMN_IS_TIME = 2,   // The view's time, which `diff` compares. At most one column has it.
-    COLUMN_IS_DETAIL = 4, // Left out of text, which has little room.
+    COLUMN_IS_KEY = 1,      // Part of what a row is about: `diff` matches rows by these.
+    COLUMN_IS_TIME = 2,     // The view's time, which `diff` compares. At most one column has it.
+    COLUMN_IS_DETAIL = 4,   // Left out of text, which has little room.
+    COLUMN_HIDES_ZERO = 8,  // Left out of text if it is 0 in every row.
+    COLUMN_HIDES_SAME = 16, // Left out of text if it is the same in every row.
 };
 
 struct column {
@@ -84,11 +86,13 @@ struct cell cell_integer(int64_t value);
 struct cell cell_count(int64_t count);
 struct cell cell_duration(int64_t time_ns);
 struct cell cell_bytes(int64_t bytes);
+struct cell cell_bandwidth(int64_t bytes, int64_t time_ns); // Bytes per second; null for no time.
 struct cell cell_address(uint64_t address);
 struct cell cell_rank(int32_t rank);
 struct cell cell_real(double value);
 struct cell cell_share(double share);
 struct cell cell_text(string_id text);
+struct cell cell_thread(const struct trace *trace, uint32_t thread); // Its name, or its id as text.
 struct cell cell_word(const struct table *table, const char *text);
 struct cell cell_stack(stack_id stack);
 struct cell cell_arguments(arguments_id arguments);

@@ -1,6 +1,7 @@
 // reading.h: what the commands that read traces share: their options, loading, and printing.
 #pragma once
 #include "analysis/selection.h"
+#include "analysis/view.h"
 #include "cli/options.h"
 #include "render/render.h"
 
@@ -25,11 +26,20 @@ extern const char *const reading_format_names[];
 MUST_CHECK struct error *reading_load(const struct reading *reading, char *const *paths,
                                       size_t count, bool keep_details, struct trace *trace);
 
+// Loads, selects, and runs a view. `trace` and `table` must be zeroed.
+MUST_CHECK struct error *reading_view(const struct reading *reading, char *const *paths,
+                                      size_t count, const struct view *view,
+                                      const struct view_options *options, struct trace *trace,
+                                      struct table *table);
+
 // Prints the trace's warnings on standard error.
 void reading_print_warnings(const struct trace *trace);
 
 // Prints a table on standard output, and warnings on standard error unless JSON carries them.
 void reading_print_table(const struct table *table, enum render_format format);
+
+// The same, with the number of rows that text shows: 0 for all, negative for the default.
+void reading_print_rows(const struct table *table, enum render_format format, int64_t row_limit);
 
 // Prints the summary of a recording that was just made, on standard error.
 MUST_CHECK struct error *reading_summarize_recording(const char *path);

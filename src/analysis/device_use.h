@@ -1,0 +1,13 @@
+// device_use.h: how a device spent its time, as lengths of unions over all of its streams.
+#pragma once
+#include "model/trace.h"
+
+struct device_use {
+    int64_t operations, unlinked_operations;
+    int64_t span_ns, busy_ns, idle_ns;
+    int64_t compute_ns, communication_ns;
+    int64_t overlapped_ns; // Communication while compute was running too.
+};
+
+// Within the selection. All zero for a device that has nothing there.
+struct device_use device_use_measure(const struct trace *trace, uint32_t device);

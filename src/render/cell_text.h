@@ -1,0 +1,20 @@
+// cell_text.h: cells and lines as people read them in a terminal.
+#pragma once
+#include "analysis/user_code.h"
+#include "render/render.h"
+
+enum text_style { STYLE_PLAIN, STYLE_BOLD, STYLE_FAINT, STYLE_WARNING };
+
+// Appends a cell that is not a stack, whole and printable. `name` is its column's, for its unit.
+void cell_append_text(struct buffer *out, const struct table *table, const char *name,
+                      struct cell cell);
+
+// Appends a stack, innermost first. To fit, it gives up libraries' inner frames, then outer frames.
+void stack_append_text(struct buffer *out, struct user_code *code, stack_id stack, size_t width);
+
+// Appends printable text, and spaces on its left or right to fill `width`.
+void line_append_padded(struct buffer *line, const char *text, size_t width, bool is_right_aligned);
+
+// Prints a line without its trailing spaces, and empties it.
+void line_print(FILE *stream, struct buffer *line, enum text_style style,
+                const struct render_options *options);

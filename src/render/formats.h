@@ -1,0 +1,18 @@
+// formats.h: the renderers among which `render_table` chooses.
+#pragma once
+#include "render/render.h"
+
+void render_json_stream(FILE *stream, const struct table *table);
+void render_csv(FILE *stream, const struct table *table);
+
+// The table has at least one row.
+void render_table_text(FILE *stream, const struct table *table,
+                       const struct render_options *options);
+void render_tree_text(FILE *stream, const struct table *table,
+                      const struct render_options *options);
+
+// Appends a cell as a JSON value.
+void render_json_cell(struct buffer *out, const struct table *table, struct cell cell);
+
+// Says how many rows the text left out, if any.
+void render_rest_text(FILE *stream, size_t row_count, const struct render_options *options);

@@ -1,0 +1,208 @@
+// A table as aligned text that fits the terminal.
+//
+// Figures keep their width, and names share what is left. Where that leaves too little for a stack,
+// stacks go on lines of their own, under their rows.
+#include "analysis/short_name.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "render/cell_text.h"
+#include "render/formats.h"
+
+#include <sys/param.h>
+
+enum { GAP = 2, LEAST_NAME_WIDTH = 12, LEAST_STACK_WIDTH = 56, STACK_INDENT = 6 };
+
+struct text_column {
+    size_t index, width;
+    char *heading;
+    bool has_text, is_stack, is_below;
+    struct short_names names;
+};
+
+struct layout {
+    const struct table *table;
+    const struct render_options *options;
+    size_t row_count, stack_count;
+    VECTOR(struct text_column) columns;
+    struct user_code code;
+};
+
+static void layout_deinit(struct layout *layout)
+{
+    VECTOR_EACH (column, &layout->columns) {
+        free(column->heading);
+        short_names_deinit(&column->names);
+    }
+    VECTOR_FREE(&layout->columns);
+    user_code_deinit(&layout->code);
+}
+
+static bool is_same_cell(struct cell left, struct cell right)
+{
+    return left.type == right.type &&
+           (left.type == CELL_TEXT ? left.text == right.text : left.integer == right.integer);
+}
+
+static bool is_worth_showing(const struct layout *layout, size_t index)
+{
+    const struct table *table = layout->table;
+    const struct column *column = &table->columns[index];
+    bool hides_same = column->flags & COLUMN_HIDES_SAME || !strcmp(column->name, "rank");
+    bool has_value = false, varies = false;
+    for (size_t row = 0; row < table_row_count(table); row++) {
+        struct cell cell = table_row(table, row)[index];
+        has_value |= row < layout->row_count && cell.type != CELL_NULL &&
+                     !(column->flags & COLUMN_HIDES_ZERO && !cell.integer);
+        varies |= !is_same_cell(cell, table_row(table, 0)[index]);
+    }
+    return !(column->flags & COLUMN_IS_DETAIL) && has_value && (varies || !hides_same);
+}
+
+// Units are in the cells.
+static char *make_heading(const char *name)
+{
+    char *heading = memory_copy_text(strcmp(name, "bytes_per_second") ? name : "bandwidth");
+    if (text_ends_with(heading, "_ns"))
+        heading[strlen(heading) - strlen("_ns")] = 0;
+    for (char *at = heading; (at = strchr(at, '_'));)
+        *at = ' ';
+    return heading;
+}
+
+static void append_cell(struct buffer *out, const struct layout *layout, size_t row, size_t index)
+{
+    const struct table *table = layout->table;
+    const char *name = table->columns[index].name;
+    struct cell cell = table_row(table, row)[index];
+    if (cell.type == CELL_TEXT && !strcmp(name, "module"))
+        cell = cell_word(table, text_base_name(trace_text(table->trace, cell.text)));
+    cell_append_text(out, table, name, cell);
+}
+
+static void add_column(struct layout *layout, size_t index)
+{
+    struct text_column column = {index,
+                                 .heading = make_heading(layout->table->columns[index].name)};
+    SCOPED(buffer) text = {0};
+    column.width = strlen(column.heading);
+    for (size_t row = 0; row < layout->row_count; row++) {
+        enum cell_type type = table_row(layout->table, row)[index].type;
+        column.is_stack |= type == CELL_STACK;
+        column.has_text |= type == CELL_TEXT || type == CELL_ARGUMENTS;
+        text.size = 0;
+        append_cell(&text, layout, row, index);
+        size_t width = name_width(buffer_text(&text));
+        column.width = MAX(column.width, width);
+    }
+    layout->stack_count += column.is_stack;
+    VECTOR_PUSH(&layout->columns, column);
+}
+
+static size_t fitted_width(const struct text_column *column, size_t limit)
+{
+    return column->has_text ? MIN(column->width, MAX(limit, strlen(column->heading)))
+                            : column->width;
+}
+
+// Of all but the stacks, with a gap after each column.
+static size_t width_with_limit(const struct layout *layout, size_t limit)
+{
+    size_t width = 0;
+    VECTOR_EACH (column, &layout->columns)
+        width += column->is_stack ? 0 : fitted_width(column, limit) + GAP;
+    return width;
+}
+
+static void fit(struct layout *layout)
+{
+    size_t width = layout->options->width, limit = width;
+    size_t whole_width = width_with_limit(layout, SIZE_MAX);
+    bool are_below = layout->stack_count > 1 || whole_width + LEAST_STACK_WIDTH > width;
+    while (limit > LEAST_NAME_WIDTH && width_with_limit(layout, limit) > width + GAP)
+        limit--;
+    VECTOR_EACH (column, &layout->columns) {
+        column->is_below = column->is_stack && are_below;
+        column->width =
+            column->is_stack && !are_below ? width - whole_width : fitted_width(column, limit);
+    }
+}
+
+static void print_heading(FILE *stream, const struct layout *layout)
+{
+    SCOPED(buffer) line = {0};
+    VECTOR_EACH (column, &layout->columns) {
+        if (column->is_below)
+            continue;
+        line_append_padded(&line, column->heading, column->width,
+                           !column->has_text && !column->is_stack);
+        buffer_format(&line, "%*s", GAP, "");
+    }
+    line_print(stream, &line, STYLE_BOLD, layout->options);
+}
+
+static void append_fitted(struct buffer *line, struct layout *layout, size_t row,
+                          struct text_column *column)
+{
+    SCOPED(buffer) text = {0};
+    struct cell cell = table_row(layout->table, row)[column->index];
+    if (cell.type == CELL_STACK)
+        stack_append_text(&text, &layout->code, cell.stack, column->width);
+    else
+        append_cell(&text, layout, row, column->index);
+    const char *fitted = buffer_text(&text);
+    SCOPED(buffer) cut = {0};
+    if (cell.type == CELL_TEXT) {
+        fitted = short_names_add(&column->names, fitted, column->width);
+    } else if (cell.type == CELL_ARGUMENTS) {
+        name_cut(&cut, fitted, column->width);
+        fitted = buffer_text(&cut);
+    }
+    line_append_padded(line, fitted, column->width, !column->has_text && !column->is_stack);
+    buffer_format(line, "%*s", GAP, "");
+}
+
+static void print_row(FILE *stream, struct layout *layout, size_t row)
+{
+    SCOPED(buffer) line = {0};
+    VECTOR_EACH (column, &layout->columns)
+        if (!column->is_below)
+            append_fitted(&line, layout, row, column);
+    line_print(stream, &line, STYLE_PLAIN, layout->options);
+    VECTOR_EACH (column, &layout->columns) {
+        struct cell cell = table_row(layout->table, row)[column->index];
+        if (!column->is_below || cell.type != CELL_STACK || !cell.stack)
+            continue;
+        buffer_format(&line, "%*s", STACK_INDENT, "");
+        if (layout->stack_count > 1)
+            buffer_format(&line, "%s: ", column->heading);
+        stack_append_text(&line, &layout->code, cell.stack,
+                          MAX(layout->options->width, line.size + LEAST_NAME_WIDTH) - line.size);
+        line_print(stream, &line, STYLE_FAINT, layout->options);
+    }
+}
+
+void render_table_text(FILE *stream, const struct table *table,
+                       const struct render_options *options)
+{
+    size_t all_rows = table_row_count(table);
+    SCOPED(layout) layout = {table, options, .code = {table->trace}};
+    layout.row_count = options->row_limit ? MIN(options->row_limit, all_rows) : all_rows;
+    for (size_t index = 0; index < table->column_count; index++)
+        if (is_worth_showing(&layout, index))
+            add_column(&layout, index);
+    fit(&layout);
+    print_heading(stream, &layout);
+    for (size_t row = 0; row < layout.row_count; row++)
+        print_row(stream, &layout, row);
+    render_rest_text(stream, all_rows - layout.row_count, options);
+}
+
+void render_rest_text(FILE *stream, size_t row_count, const struct render_options *options)
+{
+    SCOPED(buffer) line = {0};
+    if (!row_count)
+        return;
+    buffer_format(&line, "… and %s more row%s; --limit 0 shows all",
+                  units_count((int64_t)row_count).text, units_plural((int64_t)row_count));
+    line_print(stream, &line, STYLE_FAINT, options);
+}

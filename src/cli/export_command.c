@@ -1,0 +1,167 @@
+// lanewise export: writes a recording or trace in a format that other tools read.
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/reading.h"
+#include "codec/gzip_output.h"
+#include "export/exporter.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct export_settings {
+    struct reading reading;
+    const char *format, *output;
+};
+
+// The longer of two suffixes that end alike comes first.
+static const struct {
+    const char *suffix, *format;
+} suffixes[] = {
+    {".speedscope.json", "speedscope"},
+    {".speedscope", "speedscope"},
+    {".json", "chrome"},
+    {".pftrace", "perfetto"},
+    {".perfetto-trace", "perfetto"},
+    {".perfetto", "perfetto"},
+    {".pprof", "pprof"},
+    {".pb", "pprof"},
+    {".folded", "folded"},
+    {".collapsed", "folded"},
+    {".sqlite", "sqlite"},
+    {".sqlite3", "sqlite"},
+    {".db", "sqlite"},
+    {".html", "html"},
+    {".htm", "html"},
+};
+
+static const char *format_for_name(const char *path)
+{
+    size_t length = strlen(path) - (text_ends_with(path, ".gz") ? strlen(".gz") : 0);
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        size_t size = strlen(suffixes[i].suffix);
+        if (size <= length && !strncasecmp(path + length - size, suffixes[i].suffix, size))
+            return suffixes[i].format;
+    }
+    return NULL;
+}
+
+static struct error *choose_format(const struct export_settings *settings,
+                                   const struct exporter **format)
+{
+    const char *name = settings->format ? settings->format : format_for_name(settings->output);
+    if (!name)
+        return error_usage("the name '%s' does not tell the format; give one with -f",
+                           settings->output);
+    return exporter_find(name, format);
+}
+
+static bool is_same_file(const struct stat *file, const char *path)
+{
+    struct stat other;
+    bool exists = !(strcmp(path, "-") ? stat(path, &other) : fstat(STDIN_FILENO, &other));
+    return exists && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+// An input is a file, or a folder whose files are all read.
+static struct error *refuse_overwriting_input(const struct invocation *invocation, const char *path)
+{
+    struct stat output;
+    if (!strcmp(path, "-") || stat(path, &output) || !S_ISREG(output.st_mode))
+        return NULL;
+    for (char **input = invocation->operands; *input; input++) {
+        AUTO_FREE char *in_folder = memory_format("%s/%s", *input, text_base_name(path));
+        if (is_same_file(&output, *input) || is_same_file(&output, in_folder))
+            return error_usage("%s is an input, and would be overwritten; choose another -o", path);
+    }
+    return NULL;
+}
+
+static struct error *refuse_binary_on_terminal(const struct exporter *format, const char *path)
+{
+    bool is_binary = !strcmp(format->name, "perfetto") || !strcmp(format->name, "pprof") ||
+                     !strcmp(format->name, "sqlite");
+    if (!is_binary || strcmp(path, "-") != 0 || !isatty(STDOUT_FILENO))
+        return NULL;
+    return error_usage("%s is binary, and standard output is a terminal; give a file with -o",
+                       format->name);
+}
+
+static struct error *write_output(const struct trace *trace, const struct exporter *format,
+                                  const char *path)
+{
+    // A pprof profile is compressed whatever its name.
+    if (!text_ends_with(path, ".gz") || !strcmp(format->name, "pprof"))
+        return export_file(trace, format, path);
+    SCOPED(outfile) out = {0};
+    TRY(outfile_init(&out, path));
+    TRY(gzip_output_begin(&out));
+    TRY(error_wrap(format->write(trace, &out), "writing %s as %s", path, format->name));
+    return outfile_commit(&out);
+}
+
+static void announce(const struct exporter *format, const char *path)
+{
+    struct stat file;
+    if (isatty(STDERR_FILENO) && !stat(path, &file) && S_ISREG(file.st_mode))
+        console_say("wrote %s as %s (%s)", path, format->name, units_bytes(file.st_size).text);
+}
+
+static struct error *run_export(struct invocation *invocation)
+{
+    const struct export_settings *settings = invocation->settings;
+    const struct exporter *format = NULL;
+    if (!invocation->operand_count)
+        return error_usage("name a recording or trace to export");
+    if (!settings->output)
+        return error_usage("name the output with -o; '-o -' is standard output");
+    TRY(choose_format(settings, &format));
+    TRY(refuse_overwriting_input(invocation, settings->output));
+    TRY(refuse_binary_on_terminal(format, settings->output));
+
+    SCOPED(trace) trace = {0};
+    TRY(reading_load(&settings->reading, invocation->operands, invocation->operand_count,
+                     format->needs_details, &trace));
+    reading_print_warnings(&trace);
+    TRY(write_output(&trace, format, settings->output));
+    announce(format, settings->output);
+    return NULL;
+}
+
+static void print_formats(FILE *stream)
+{
+    fputs("\nFormats:\n", stream);
+    for (const struct exporter *const *format = exporters; *format; format++)
+        if ((*format)->name)
+            fprintf(stream, "  %-12s%s\n", (*format)->name, (*format)->description);
+}
+
+static const struct option_spec export_options[] = {
+    {"format", 'f', OPTION_TEXT, offsetof(struct export_settings, format), "FORMAT",
+     "One of the formats below; by default, told by the suffix of OUT"},
+    {"output", 'o', OPTION_PATH, offsetof(struct export_settings, output), "OUT",
+     "The file to write, or - for standard output; .gz compresses it"},
+    {0},
+};
+
+const struct command export_command = {
+    .name = "export",
+    .summary = "Write a recording or trace for another tool",
+    .usage = "FILE... [-f FORMAT] -o OUT",
+    .description = "Converts anything that lanewise reads. Several files, or a folder, are joined\n"
+                   "as the ranks of one job. The output appears whole or not at all.",
+    .examples = "# A timeline for ui.perfetto.dev\n"
+                "lanewise export lanewise.lw -o run.pftrace\n"
+                "# Two seconds of a PyTorch trace, as valid JSON\n"
+                "lanewise export trace.json.gz --from 3 --to 5 -o part.json.gz\n"
+                "# A flame graph\n"
+                "lanewise export lanewise.lw -f folded -o - | flamegraph.pl > run.svg\n",
+    .groups =
+        (const struct option_group[]){
+            {export_options}, {reading_options, offsetof(struct export_settings, reading)}, {0}},
+    .defaults = &(const struct export_settings){READING_DEFAULTS},
+    .settings_size = sizeof(struct export_settings),
+    .run = run_export,
+    .print_more_help = print_formats,
+};

@@ -1,0 +1,211 @@
+// The Chrome trace format, as strict JSON in the schema that Kineto writes today.
+#include "codec/json_text.h"
+#include "export/chrome_header.h"
+#include "export/exporter.h"
+#include "export/json_output.h"
+#include "export/timeline/describe.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+struct writer {
+    const struct trace *trace;
+    const struct timeline *timeline;
+    FILE *stream;
+    struct buffer out;
+    int64_t origin_ns;
+    bool has_events;
+};
+
+struct place {
+    int32_t pid, tid;
+};
+
+static struct place lane_place(const struct writer *writer, uint32_t row)
+{
+    const struct timeline_lane *lane = &writer->timeline->lanes.items[row];
+    return (struct place){writer->timeline->groups.items[lane->group].pid, lane->tid};
+}
+
+// Microseconds with three decimals, made without a double.
+static void append_time(struct writer *writer, const char *key, int64_t time_ns)
+{
+    uint64_t size_ns = time_ns < 0 ? -(uint64_t)time_ns : (uint64_t)time_ns;
+    buffer_format(&writer->out, ",\"%s\":%s%" PRIu64 ".%03u", key, time_ns < 0 ? "-" : "",
+                  size_ns / 1000, (unsigned)(size_ns % 1000));
+}
+
+// Leaves the event's object open; the next event, or the file's end, closes it.
+static void begin_event(struct writer *writer, char phase, const char *category, string_id name,
+                        struct place place, int64_t time_ns)
+{
+    json_output_flush(&writer->out, writer->stream);
+    buffer_format(&writer->out, "%s{\"ph\":\"%c\"", writer->has_events ? "},\n" : "", phase);
+    writer->has_events = true;
+    if (*category) {
+        buffer_append_text(&writer->out, ",\"cat\":");
+        json_append_text(&writer->out, category);
+    }
+    buffer_append_text(&writer->out, ",\"name\":");
+    json_output_string(&writer->out, writer->trace, name);
+    buffer_format(&writer->out, ",\"pid\":%d,\"tid\":%d", place.pid, place.tid);
+    append_time(writer, "ts", time_ns - writer->origin_ns);
+}
+
+static void append_arguments(struct writer *writer, struct argument_list arguments)
+{
+    buffer_append_text(&writer->out, ",\"args\":");
+    json_output_arguments(&writer->out, writer->trace, arguments);
+}
+
+static void write_metadata(struct writer *writer, const char *name, struct place place,
+                           const char *key, struct argument value)
+{
+    if (value.type == VALUE_TEXT && !value.text)
+        return;
+    value.name = trace_intern(writer->trace, key);
+    begin_event(writer, 'M', "", trace_intern(writer->trace, name), place, writer->trace->start_ns);
+    append_arguments(writer, (struct argument_list){&value, 1});
+}
+
+static struct argument text_value(string_id text)
+{
+    return (struct argument){.type = VALUE_TEXT, .text = text};
+}
+
+static struct argument number_value(int64_t number)
+{
+    return (struct argument){.type = VALUE_INTEGER, .integer = number};
+}
+
+static void write_groups(struct writer *writer)
+{
+    VECTOR_EACH (group, &writer->timeline->groups) {
+        struct place place = {group->pid};
+        if (!group->is_used)
+            continue;
+        write_metadata(writer, "process_name", place, "name", text_value(group->name));
+        write_metadata(writer, "process_labels", place, "labels", text_value(group->label));
+        write_metadata(writer, "process_sort_index", place, "sort_index",
+                       number_value(group - writer->timeline->groups.items));
+    }
+}
+
+static void write_lanes(struct writer *writer)
+{
+    const struct timeline *timeline = writer->timeline;
+    for (uint32_t row = 0; row < timeline->lanes.count; row++) {
+        const struct timeline_lane *lane = &timeline->lanes.items[row];
+        struct place place = lane_place(writer, row);
+        if (timeline_track_at(timeline, lane->track).kind == TRACK_ASYNC_SPANS)
+            continue;
+        // Our own addition, by which lanewise puts a track together again. Viewers ignore it.
+        if (lane->first_lane != row)
+            write_metadata(writer, "lane_of", place, "tid",
+                           number_value(timeline->lanes.items[lane->first_lane].tid));
+        write_metadata(writer, "thread_name", place, "name", text_value(lane->name));
+        write_metadata(writer, "thread_sort_index", place, "sort_index",
+                       number_value(timeline_lane_order(timeline, row)));
+    }
+}
+
+// Viewers find lanes for these themselves.
+static void write_async_span(struct writer *writer, const struct slice *slice,
+                             const struct description *description)
+{
+    const struct span *span = &writer->trace->spans.items[slice->row];
+    struct place place = lane_place(writer, timeline_thread_lane(writer->timeline, span->thread));
+    const char *category = *description->category ? description->category : "async";
+    begin_event(writer, 'b', category, description->name, place, span->start_ns);
+    buffer_format(&writer->out, ",\"id\":%u", slice->row);
+    append_arguments(writer, description->arguments);
+    if (span->flags & SPAN_IS_UNCLOSED)
+        return;
+    begin_event(writer, 'e', category, description->name, place, span->end_ns);
+    buffer_format(&writer->out, ",\"id\":%u", slice->row);
+}
+
+static void write_slice(struct writer *writer, const struct slice *slice,
+                        struct description description)
+{
+    unsigned flags = slice->kind == SLICE_SPAN ? writer->trace->spans.items[slice->row].flags : 0;
+    if (flags & SPAN_IS_ASYNC) {
+        write_async_span(writer, slice, &description);
+        return;
+    }
+    begin_event(writer, flags & SPAN_IS_UNCLOSED ? 'B' : 'X', description.category,
+                description.name, lane_place(writer, slice->lane), slice->start_ns);
+    if (!(flags & SPAN_IS_UNCLOSED))
+        append_time(writer, "dur", slice->end_ns - slice->start_ns);
+    append_arguments(writer, description.arguments);
+}
+
+static void write_mark(struct writer *writer, const struct mark *mark,
+                       struct description description)
+{
+    begin_event(writer, 'i', description.category, description.name,
+                lane_place(writer, timeline_thread_lane(writer->timeline, mark->thread)),
+                mark->time_ns);
+    buffer_format(&writer->out, ",\"s\":\"%c\"",
+                  mark->kind == MARK_GLOBAL    ? 'g'
+                  : mark->kind == MARK_PROCESS ? 'p'
+                                               : 't');
+    append_arguments(writer, description.arguments);
+}
+
+static void write_counter_value(struct writer *writer, const struct counter_value *value)
+{
+    const struct trace *trace = writer->trace;
+    const struct counter *counter = &trace->counters.items[value->counter];
+    struct argument series = {counter->series ? counter->series : trace_intern(trace, "value"),
+                              VALUE_REAL, .real = value->value};
+    if (!isfinite(value->value))
+        return;
+    begin_event(writer, 'C', trace_text(trace, counter->category), counter->name,
+                (struct place){writer->timeline->groups.items[counter->process].pid},
+                value->time_ns);
+    append_arguments(writer, (struct argument_list){&series, 1});
+}
+
+static void write_arrow(struct writer *writer, const struct arrow *arrow)
+{
+    const char *category = arrow->category ? trace_text(writer->trace, arrow->category) : "flow";
+    begin_event(writer, 's', category, arrow->name, lane_place(writer, arrow->from.lane),
+                arrow->from.time_ns);
+    buffer_format(&writer->out, ",\"id\":%" PRIu64, arrow->id);
+    begin_event(writer, 'f', category, arrow->name, lane_place(writer, arrow->to.lane),
+                arrow->to.time_ns);
+    buffer_format(&writer->out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"", arrow->id);
+}
+
+static struct error *write_chrome(const struct trace *trace, struct outfile *out)
+{
+    SCOPED(timeline) timeline = {0};
+    SCOPED(describer) describer = {0};
+    timeline_init(&timeline, trace);
+    describer_init(&describer, &timeline);
+    struct writer writer = {trace, &timeline, out->stream};
+    writer.origin_ns = chrome_header_append(&writer.out, &timeline);
+    buffer_append_text(&writer.out, "\"traceEvents\":[\n");
+    write_groups(&writer);
+    write_lanes(&writer);
+    VECTOR_EACH (slice, &timeline.slices)
+        write_slice(&writer, slice, describe_slice(&describer, slice));
+    VECTOR_EACH (arrow, &timeline.arrows)
+        write_arrow(&writer, arrow);
+    VECTOR_EACH (value, &trace->counter_values)
+        write_counter_value(&writer, value);
+    VECTOR_EACH (mark, &trace->marks)
+        write_mark(&writer, mark, describe_mark(&describer, mark));
+    buffer_append_text(&writer.out, writer.has_events ? "}\n]}\n" : "]}\n");
+    json_output_flush(&writer.out, out->stream);
+    buffer_deinit(&writer.out);
+    return NULL;
+}
+
+const struct exporter chrome_exporter = {
+    .name = "chrome",
+    .description = "a JSON timeline in Kineto's schema, for Perfetto and HTA",
+    .needs_details = true,
+    .write = write_chrome,
+};

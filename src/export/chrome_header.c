@@ -1,0 +1,103 @@
+#include "export/chrome_header.h"
+
+#include "base/clock.h"
+#include "export/json_output.h"
+
+#include <inttypes.h>
+
+// Counting from midnight keeps nanoseconds within a reader's doubles, and still gives the same
+// origin to ranks that are exported one by one.
+#define DAY_NS (24 * 3600 * SECOND_NS)
+
+static int64_t append_base_time(struct buffer *out, const struct trace *trace)
+{
+    int64_t wall_ns;
+    if (__builtin_add_overflow(trace->start_ns, trace->epoch_offset_ns, &wall_ns))
+        wall_ns = trace->start_ns;
+    int64_t since_midnight_ns = wall_ns % DAY_NS;
+    buffer_format(out, "\"baseTimeNanoseconds\":%" PRId64 ",\n", wall_ns - since_midnight_ns);
+    return trace->start_ns - since_midnight_ns;
+}
+
+static bool is_any_of(const char *name, const char *const *names)
+{
+    for (; *names; names++)
+        if (!strcmp(name, *names))
+            return true;
+    return false;
+}
+
+static bool has_member(const struct trace *trace, struct argument_list list, const char *name)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (!strcmp(trace_text(trace, list.items[i].name), name))
+            return true;
+    return false;
+}
+
+// Appends each member, and a comma, unless it is one of those that the export writes itself.
+static void append_members(struct buffer *out, const struct trace *trace, struct argument_list list,
+                           const char *const *own_names)
+{
+    for (size_t i = 0; i < list.count; i++) {
+        if (is_any_of(trace_text(trace, list.items[i].name), own_names))
+            continue;
+        json_output_string(out, trace, list.items[i].name);
+        buffer_append_byte(out, ':');
+        json_output_value(out, trace, &list.items[i]);
+        buffer_append_byte(out, ',');
+    }
+}
+
+static void append_device(struct buffer *out, const struct timeline *timeline, size_t row)
+{
+    const struct trace *trace = timeline->trace;
+    const struct device *device = &trace->devices.items[row];
+    struct argument_list properties = trace_arguments(trace, device->properties);
+    buffer_format(out, "%s{\"id\":%" PRId64 ",", row ? ",\n" : "",
+                  timeline->device_numbers.items[row]);
+    if (device->multiprocessors && !has_member(trace, properties, "numSms"))
+        buffer_format(out, "\"numSms\":%u,", device->multiprocessors);
+    if (device->max_threads_per_multiprocessor &&
+        !has_member(trace, properties, "maxThreadsPerMultiprocessor"))
+        buffer_format(out, "\"maxThreadsPerMultiprocessor\":%u,",
+                      device->max_threads_per_multiprocessor);
+    append_members(out, trace, properties, (const char *const[]){"id", "name", NULL});
+    buffer_append_text(out, "\"name\":");
+    json_output_string(out, trace, device->name);
+    buffer_append_byte(out, '}');
+}
+
+// NO_RANK unless every process has the same one.
+static int32_t sole_rank(const struct trace *trace)
+{
+    int32_t rank = trace->processes.count ? trace->processes.items[0].rank : NO_RANK;
+    VECTOR_EACH (process, &trace->processes)
+        if (process->rank != rank)
+            return NO_RANK;
+    return rank;
+}
+
+int64_t chrome_header_append(struct buffer *out, const struct timeline *timeline)
+{
+    const struct trace *trace = timeline->trace;
+    struct argument_list metadata = {trace->metadata.items, trace->metadata.count};
+    int32_t rank = sole_rank(trace);
+    // What one rank said of itself would be taken for the whole file's.
+    const char *const own_names[] = {"schemaVersion",
+                                     "deviceProperties",
+                                     "displayTimeUnit",
+                                     "baseTimeNanoseconds",
+                                     "traceEvents",
+                                     rank == NO_RANK ? "distributedInfo" : NULL,
+                                     NULL};
+    buffer_append_text(out, "{\"schemaVersion\":1,\n\"deviceProperties\":[");
+    for (size_t row = 0; row < trace->devices.count; row++)
+        append_device(out, timeline, row);
+    buffer_append_text(out, "],\n");
+    if (rank != NO_RANK && !has_member(trace, metadata, "distributedInfo"))
+        buffer_format(out, "\"distributedInfo\": {\"rank\": %d},\n", rank);
+    append_members(out, trace, metadata, own_names);
+    buffer_append_text(out, "\"displayTimeUnit\":\"ms\",\n");
+    return append_base_time(out, trace);
+}

@@ -1,0 +1,57 @@
+// describe.h: the name, category and arguments of each slice and mark, in Kineto's present words.
+#pragma once
+#include "base/buffer.h"
+#include "export/timeline/timeline.h"
+
+// Valid until the describer is next used.
+struct description {
+    string_id name;
+    const char *category;
+    struct argument_list arguments;
+    stack_id stack; // The calling context of a launch, or the stack of a mark; else empty.
+};
+
+struct describer {
+    const struct timeline *timeline;
+    const struct trace *trace;
+    VECTOR(struct argument) arguments;
+    VECTOR(uint64_t) last_use_of_name; // By string: the last description with such an argument.
+    uint64_t count;                    // Of descriptions.
+    VECTOR(uint32_t) first_operations; // By span: the first that it launched, or NO_ROW.
+    struct map awaited_events;         // A waiting call's correlation to the awaited one's.
+    struct map context_texts;          // A stack to its text.
+    bool has_synchronization;          // The trace's own records state its waits.
+    struct buffer scratch;
+};
+
+void describer_init(struct describer *describer, const struct timeline *timeline);
+void describer_deinit(struct describer *describer);
+struct description describe_slice(struct describer *describer, const struct slice *slice);
+struct description describe_mark(struct describer *describer, const struct mark *mark);
+
+// The rest is shared by the files that describe each kind. Of arguments with one name, the first
+// that is added stands. NO_NUMBER and the empty string add nothing.
+void describer_add(struct describer *describer, struct argument argument);
+void describer_add_all(struct describer *describer, arguments_id arguments);
+void describer_add_integer(struct describer *describer, const char *name, int64_t value);
+void describer_add_text(struct describer *describer, const char *name, string_id text);
+void describer_add_correlation(struct describer *describer, const char *name, uint64_t correlation);
+
+// Adds the text in `scratch` as a value of the given type, and empties it.
+void describer_add_scratch(struct describer *describer, const char *name, enum value_type type);
+
+// Appends an operation's correlation to the JSON list, still open, that is in `scratch`.
+void describer_list_awaited(struct describer *describer, uint32_t operation);
+
+// Adds that list, if it has anything, and if no synchronisation record will tell the same.
+void describer_add_awaited(struct describer *describer);
+
+struct description describe_span(struct describer *describer, uint32_t row);
+struct description describe_operation(struct describer *describer, uint32_t row);
+struct description describe_device_span(struct describer *describer, uint32_t row);
+
+// Adds a stack as text: a frame on each line, innermost first.
+void describer_add_context(struct describer *describer, const char *name, stack_id stack);
+
+// The first row of a sorted table of (uint32_t key, uint32_t) pairs whose key is `key` or more.
+size_t pairs_find(const void *pairs, size_t count, uint32_t key);

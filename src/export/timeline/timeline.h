@@ -1,0 +1,110 @@
+// timeline.h: a trace laid out as timeline viewers need it, for the Chrome and Perfetto exports.
+//
+// Viewers drop a slice that overlaps another on its lane without nesting in it, and take ids to be
+// small numbers. So each track (a thread's spans, its sampled stacks, a stream) is spread over as
+// many lanes as it needs, and groups and lanes keep the trace's ids only where those are usable.
+#pragma once
+#include "analysis/device_annotations.h"
+
+// A process or a device.
+struct timeline_group {
+    int32_t pid;
+    bool is_used, is_device;
+    string_id name, label;
+};
+
+enum track_kind {
+    TRACK_SPANS, // These five belong to a thread.
+    TRACK_ASYNC_SPANS,
+    TRACK_STEPS,
+    TRACK_STATES,
+    TRACK_STACKS,
+    TRACK_STREAM, // These two belong to a stream.
+    TRACK_SYNCHRONIZATION,
+    TRACK_DEVICE, // What concerns a whole device.
+    TRACK_KIND_COUNT,
+};
+
+struct timeline_track {
+    uint32_t owner; // A thread, stream or device.
+    uint32_t kind;  // enum track_kind
+};
+
+struct timeline_lane {
+    uint32_t group, track;
+    uint32_t first_lane; // Of its track: itself, unless it holds what overlapped there.
+    int32_t tid;
+    string_id name;
+};
+
+enum slice_kind {
+    SLICE_DEVICE_SPAN, // Of equal slices, the kind that is listed first lies outside.
+    SLICE_SPAN,
+    SLICE_OPERATION,
+    SLICE_FRAME,
+    SLICE_STATE,
+    SLICE_STEP,
+};
+
+struct slice {
+    int64_t start_ns, end_ns;
+    uint32_t track, lane;
+    uint32_t row;    // In its kind's table: for a frame, its stack; for a state, an activity.
+    uint32_t parent; // The slice around it on its lane, or NO_ROW.
+    uint32_t kind;   // enum slice_kind
+};
+
+struct arrow_end {
+    int64_t time_ns;
+    uint32_t lane;
+    uint32_t slice; // NO_ROW if it points at none.
+};
+
+struct arrow {
+    struct arrow_end from, to;
+    uint64_t id;
+    string_id name, category;
+};
+
+struct timeline {
+    const struct trace *trace;
+    VECTOR(struct timeline_group) groups; // The processes, then the devices.
+    struct map tracks;                    // struct timeline_track to its first lane.
+    VECTOR(struct timeline_lane) lanes;
+    VECTOR(struct slice) slices; // By track, then start, then the outer first.
+    VECTOR(struct arrow) arrows;
+    device_span_list device_spans;  // The trace's, then those derived.
+    VECTOR(int64_t) device_numbers; // Distinct, even where ranks share one.
+    struct map correlations;        // A set; empty unless they have to be renumbered.
+
+    // The slice of each span and of each operation.
+    VECTOR(uint32_t) span_slices;
+    VECTOR(uint32_t) operation_slices;
+};
+
+void timeline_init(struct timeline *timeline, const struct trace *trace);
+void timeline_deinit(struct timeline *timeline);
+
+// The lane that stands for a thread: where its marks go. The thread must have a span or a mark.
+uint32_t timeline_thread_lane(const struct timeline *timeline, uint32_t thread);
+
+// Sorts a group's lanes so that those of one thread or stream lie together.
+int32_t timeline_lane_order(const struct timeline *timeline, uint32_t lane);
+
+// A correlation as a small number: itself, unless the trace has wide ones. 0 stays 0.
+int64_t timeline_correlation(const struct timeline *timeline, uint64_t correlation);
+
+// The track's number. It is added if it is new, which is only allowed before lanes are given.
+uint32_t timeline_track(struct timeline *timeline, enum track_kind kind, uint32_t owner);
+
+static inline struct timeline_track timeline_track_at(const struct timeline *timeline,
+                                                      uint32_t track)
+{
+    return *(const struct timeline_track *)map_key(&timeline->tracks, track);
+}
+
+// The passes of `timeline_init`, in order.
+void timeline_collect_slices(struct timeline *timeline);
+void timeline_assign_lanes(struct timeline *timeline);
+void timeline_name_places(struct timeline *timeline);
+void timeline_draw_arrows(struct timeline *timeline);

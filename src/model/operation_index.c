@@ -29,15 +29,23 @@ static void fill_by_launch(struct operation_index *index)
     }
 }
 
+static void fill_by_end(struct operation_index *index)
+{
+    const struct trace *trace = index->trace;
+    for (uint32_t row = 0; row < trace->operations.count; row++) {
+        const struct operation *operation = &trace->operations.items[row];
+        uint32_t lane = index->order == ORDER_END ? 0 : trace_operation_device(trace, operation);
+        index->entries.items[row] = (struct operation_entry){operation->end_ns, lane, row, row};
+    }
+}
+
 static void build(struct operation_index *index)
 {
     const struct trace *trace = index->trace;
     const struct operation *operations = trace->operations.items;
     VECTOR_EXTEND(&index->entries, trace->operations.count);
-    if (index->order == ORDER_END)
-        for (uint32_t row = 0; row < trace->operations.count; row++)
-            index->entries.items[row] =
-                (struct operation_entry){operations[row].end_ns, 0, row, row};
+    if (index->order == ORDER_END || index->order == ORDER_DEVICE_END)
+        fill_by_end(index);
     else
         fill_by_launch(index);
     row_sort(&index->entries,

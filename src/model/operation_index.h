@@ -5,6 +5,7 @@
 enum operation_order {
     ORDER_STREAM_LAUNCH, // By stream, then by when it was launched.
     ORDER_DEVICE_LAUNCH, // By device, then by when it was launched.
+    ORDER_DEVICE_END,    // By device, then by end.
     ORDER_END,           // All in lane 0, by end.
 };
 

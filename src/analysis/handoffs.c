@@ -1,0 +1,296 @@
+#include "analysis/handoffs.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/row_sort.h"
+
+// How long a waiter may take to wake after what it waited for has exited.
+#define WAKE_SLACK_NS (20 * MILLISECOND_NS)
+
+// How many of the asker's own turns a search for another thread's may pass over.
+enum { CANDIDATE_LIMIT = 8 };
+
+// An unbroken stretch of a thread's work, or its whole life.
+struct turn {
+    int64_t end_ns, start_ns;
+    int64_t previous_end_ns, next_start_ns; // Of the same thread's turns.
+    uint32_t thread;
+    uint32_t group;   // Threads hand over only within a group.
+    bool is_enclosed; // Some span was open just before it.
+};
+
+typedef VECTOR(struct turn) turn_list;
+
+static bool is_work(const struct span *span)
+{
+    return (span->kind == SPAN_OPERATOR || span->kind == SPAN_CALL) &&
+           !(span->flags & SPAN_IS_ASYNC);
+}
+
+static bool is_on_thread(const struct span *span)
+{
+    return span->kind != SPAN_WINDOW && !(span->flags & SPAN_IS_ASYNC);
+}
+
+static void lengthen(struct interval *life, int64_t start_ns, int64_t end_ns)
+{
+    life->start_ns = start_ns < life->start_ns ? start_ns : life->start_ns;
+    life->end_ns = end_ns > life->end_ns ? end_ns : life->end_ns;
+}
+
+static void find_lives(struct thread_role *roles, const struct trace *trace)
+{
+    for (size_t thread = 0; thread < trace->threads.count; thread++)
+        roles[thread].life = (struct interval){INT64_MAX, INT64_MIN};
+    VECTOR_EACH (activity, &trace->activities)
+        lengthen(&roles[activity->thread].life, activity->start_ns, activity->end_ns);
+    VECTOR_EACH (span, &trace->spans)
+        if (is_on_thread(span))
+            lengthen(&roles[span->thread].life, span->start_ns, span->end_ns);
+}
+
+// Drivers are the threads that launch, and sampled main threads. Where nothing launches they are
+// those that run a framework's operators, and where there are none of those, all.
+static void find_drivers(struct thread_role *roles, const struct trace *trace)
+{
+    bool has_drivers = false;
+    VECTOR_EACH (operation, &trace->operations)
+        if (operation->launch != NO_ROW)
+            has_drivers = roles[trace->spans.items[operation->launch].thread].launches = true;
+    if (!has_drivers)
+        VECTOR_EACH (span, &trace->spans)
+            if (span->kind == SPAN_OPERATOR)
+                has_drivers = roles[span->thread].is_driver = true;
+    for (uint32_t row = 0; row < trace->threads.count; row++) {
+        const struct thread *thread = &trace->threads.items[row];
+        bool is_main = thread->tid == trace_thread_process(trace, row)->pid;
+        roles[row].is_driver |=
+            !has_drivers || roles[row].launches || (is_main && thread->activities.count);
+    }
+}
+
+static void add_device_waits(struct handoffs *handoffs, const struct trace *trace)
+{
+    VECTOR_EACH (wait, &trace->host_waits) {
+        const struct span *call = &trace->spans.items[wait->span];
+        const struct operation *awaited = &trace->operations.items[wait->awaited];
+        if (awaited->end_ns <= call->start_ns || awaited->start_ns > call->end_ns)
+            continue;
+        int64_t time_ns = awaited->end_ns < call->end_ns ? awaited->end_ns : call->end_ns;
+        VECTOR_PUSH(&handoffs->list,
+                    (struct handoff){time_ns, call->start_ns, call->thread, wait->awaited, true});
+    }
+}
+
+static void add_lock_waits(struct handoffs *handoffs, const struct trace *trace)
+{
+    VECTOR_EACH (wait, &trace->lock_waits)
+        if (wait->holder != NO_ROW &&
+            (wait->kind == LOCK_GIL || handoffs->roles[wait->holder].is_driver))
+            VECTOR_PUSH(&handoffs->list,
+                        (struct handoff){wait->end_ns, wait->start_ns, wait->thread, wait->holder});
+}
+
+static void add_turns(turn_list *turns, const struct trace *trace, uint32_t thread)
+{
+    struct row_range rows = trace->threads.items[thread].spans;
+    int64_t enclosed_until_ns = INT64_MIN;
+    size_t first = turns->count;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        const struct span *span = &trace->spans.items[rows.first + i];
+        struct turn *last = turns->count > first ? VECTOR_LAST(turns) : NULL;
+        if (!is_work(span)) {
+            if (is_on_thread(span) && span->end_ns > enclosed_until_ns)
+                enclosed_until_ns = span->end_ns;
+        } else if (last && span->start_ns <= last->end_ns) {
+            last->end_ns = span->end_ns > last->end_ns ? span->end_ns : last->end_ns;
+        } else {
+            if (last)
+                last->next_start_ns = span->start_ns;
+            VECTOR_PUSH(turns,
+                        (struct turn){span->end_ns, span->start_ns, last ? last->end_ns : INT64_MIN,
+                                      INT64_MAX, thread, trace->threads.items[thread].process,
+                                      enclosed_until_ns > span->start_ns});
+        }
+    }
+}
+
+static uint32_t group_of_turn(const void *row, const void *context)
+{
+    (void)context;
+    return ((const struct turn *)row)->group;
+}
+
+// The turns of a process's drivers, by end. A lone driver has nobody to take turns with.
+static void find_turns(turn_list *turns, const struct thread_role *roles, const struct trace *trace)
+{
+    AUTO_FREE uint32_t *drivers = memory_new(trace->processes.count, sizeof *drivers);
+    for (uint32_t thread = 0; thread < trace->threads.count; thread++)
+        drivers[trace->threads.items[thread].process] += roles[thread].is_driver;
+    for (uint32_t thread = 0; thread < trace->threads.count; thread++)
+        if (roles[thread].is_driver && drivers[trace->threads.items[thread].process] > 1)
+            add_turns(turns, trace, thread);
+    row_sort(turns,
+             &(struct row_order){sizeof *turns->items, trace->processes.count, group_of_turn});
+}
+
+// The turn of another thread of the group that was the last to end during a wait.
+static const struct turn *last_turn_during(const turn_list *turns, uint32_t group, uint32_t thread,
+                                           struct interval wait)
+{
+    size_t low = 0, high = turns->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const struct turn *turn = &turns->items[middle];
+        if (turn->group != group ? turn->group < group : turn->end_ns <= wait.end_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t i = 1; i <= low && i <= CANDIDATE_LIMIT; i++) {
+        const struct turn *turn = &turns->items[low - i];
+        if (turn->group != group || turn->end_ns <= wait.start_ns)
+            break;
+        if (turn->thread != thread)
+            return turn;
+    }
+    return NULL;
+}
+
+// The other thread worked while this one waited, and had stopped when this one went on.
+static const struct turn *find_turn_taker(const turn_list *turns, const struct trace *trace,
+                                          uint32_t thread, struct interval wait)
+{
+    const struct turn *turn =
+        last_turn_during(turns, trace->threads.items[thread].process, thread, wait);
+    return turn && turn->start_ns >= wait.start_ns && turn->next_start_ns >= wait.end_ns ? turn
+                                                                                         : NULL;
+}
+
+// Without samples, a thread is taken to be waiting between its turns.
+static void add_waits_between_turns(struct handoffs *handoffs, const struct trace *trace,
+                                    const turn_list *turns)
+{
+    VECTOR_EACH (turn, turns) {
+        if (trace->threads.items[turn->thread].activities.count)
+            continue;
+        struct interval wait = {turn->previous_end_ns, turn->start_ns};
+        const struct turn *other = find_turn_taker(turns, trace, turn->thread, wait);
+        if (other)
+            VECTOR_PUSH(&handoffs->list,
+                        (struct handoff){turn->is_enclosed ? other->end_ns : wait.end_ns,
+                                         wait.start_ns, turn->thread, other->thread});
+    }
+}
+
+// The drivers' lives, by end.
+static void find_exits(turn_list *exits, const struct thread_role *roles, const struct trace *trace)
+{
+    for (uint32_t thread = 0; thread < trace->threads.count; thread++)
+        if (roles[thread].is_driver && trace->threads.items[thread].activities.count)
+            VECTOR_PUSH(exits, (struct turn){roles[thread].life.end_ns, roles[thread].life.start_ns,
+                                             .thread = thread});
+    row_sort(exits, &(struct row_order){sizeof *exits->items});
+}
+
+enum wait_kind { WAIT_NONE, WAIT_FOR_THREAD, WAIT_FOR_CHILD };
+
+static enum wait_kind classify(const struct trace *trace, const struct activity *activity)
+{
+    if (activity->state != STATE_BLOCKED)
+        return WAIT_NONE;
+    const char *syscall = trace_text(trace, activity->syscall);
+    if (text_starts_with(syscall, "futex"))
+        return WAIT_FOR_THREAD;
+    return text_starts_with(syscall, "wait") || !strcmp(syscall, "rt_sigsuspend") ? WAIT_FOR_CHILD
+                                                                                  : WAIT_NONE;
+}
+
+static const struct turn *find_exited(const turn_list *exits, const struct trace *trace,
+                                      const struct activity *wait, enum wait_kind kind)
+{
+    // A thread wakes its joiner a moment before it is itself gone.
+    struct interval times = {wait->start_ns, wait->end_ns + MILLISECOND_NS};
+    const struct turn *exit = last_turn_during(exits, 0, wait->thread, times);
+    if (!exit || exit->end_ns < wait->end_ns - WAKE_SLACK_NS)
+        return NULL;
+    const struct process *own = trace_thread_process(trace, wait->thread);
+    const struct process *other = trace_thread_process(trace, exit->thread);
+    return (kind == WAIT_FOR_THREAD) == (own == other) && own->rank == other->rank ? exit : NULL;
+}
+
+static void add_blocked_waits(struct handoffs *handoffs, const struct trace *trace,
+                              const turn_list *turns)
+{
+    AUTO_VECTOR turn_list exits = {0};
+    find_exits(&exits, handoffs->roles, trace);
+    for (size_t row = 0; row < trace->activities.count; row++) {
+        struct activity wait = trace->activities.items[row];
+        enum wait_kind kind = classify(trace, &wait);
+        if (kind == WAIT_NONE)
+            continue;
+        // One wait may be cut into several rows.
+        for (; row + 1 < trace->activities.count; row++) {
+            const struct activity *next = &trace->activities.items[row + 1];
+            if (next->thread != wait.thread || classify(trace, next) != kind ||
+                next->stack != wait.stack)
+                break;
+            wait.end_ns = next->end_ns;
+        }
+        const struct turn *other = find_exited(&exits, trace, &wait, kind);
+        if (!other && kind == WAIT_FOR_THREAD)
+            other = find_turn_taker(turns, trace, wait.thread,
+                                    (struct interval){wait.start_ns, wait.end_ns});
+        if (other)
+            VECTOR_PUSH(&handoffs->list,
+                        (struct handoff){wait.end_ns, wait.start_ns, wait.thread, other->thread});
+    }
+}
+
+static uint32_t thread_of_handoff(const void *row, const void *context)
+{
+    (void)context;
+    return ((const struct handoff *)row)->thread;
+}
+
+// Sorts the list, and drops inferred waits that a stated wait for a device already explains.
+static void index_handoffs(struct handoffs *handoffs, const struct trace *trace)
+{
+    row_sort(&handoffs->list, &(struct row_order){sizeof *handoffs->list.items,
+                                                  trace->threads.count, thread_of_handoff});
+    struct handoff *kept = handoffs->list.items;
+    uint32_t count = 0;
+    VECTOR_EACH (handoff, &handoffs->list) {
+        struct row_range *range = &handoffs->roles[handoff->thread].handoffs;
+        if (!range->count)
+            range->first = count;
+        else if (!handoff->is_operation && kept[count - 1].is_operation &&
+                 kept[count - 1].time_ns > handoff->since_ns)
+            continue;
+        kept[count++] = *handoff;
+        range->count++;
+    }
+    handoffs->list.count = count;
+}
+
+void handoffs_init(struct handoffs *handoffs, const struct trace *trace)
+{
+    *handoffs =
+        (struct handoffs){.roles = memory_new(trace->threads.count, sizeof *handoffs->roles)};
+    find_lives(handoffs->roles, trace);
+    find_drivers(handoffs->roles, trace);
+    AUTO_VECTOR turn_list turns = {0};
+    find_turns(&turns, handoffs->roles, trace);
+    add_waits_between_turns(handoffs, trace, &turns);
+    add_blocked_waits(handoffs, trace, &turns);
+    add_lock_waits(handoffs, trace);
+    if (!trace->has_disjoint_clocks)
+        add_device_waits(handoffs, trace);
+    index_handoffs(handoffs, trace);
+}
+
+void handoffs_deinit(struct handoffs *handoffs)
+{
+    VECTOR_FREE(&handoffs->list);
+    memory_release(&handoffs->roles);
+}

@@ -1,0 +1,32 @@
+// handoffs.h: the moments at which a thread went on because something else had finished.
+//
+// Waits for devices and for locks are in the trace. Files do not say which thread woke which, so
+// the rest is inferred, and only where the pattern is plain: a wait that ends as a thread or child
+// process exits, and threads that take turns to drive a device, as PyTorch's main and autograd
+// threads do.
+#pragma once
+#include "model/trace.h"
+
+struct handoff {
+    int64_t time_ns;  // When the wait was over.
+    int64_t since_ns; // When it began.
+    uint32_t thread;
+    uint32_t awaited; // An operation or a thread.
+    bool is_operation;
+};
+
+struct thread_role {
+    struct interval life; // From its first row to its last. Reversed if it has none.
+    bool launches;        // It launched an operation.
+    // It may carry the path. A runtime's own workers, which never launch, may not.
+    bool is_driver;
+    struct row_range handoffs;
+};
+
+struct handoffs {
+    VECTOR(struct handoff) list; // By thread, then time.
+    struct thread_role *roles;   // By thread.
+};
+
+void handoffs_init(struct handoffs *handoffs, const struct trace *trace);
+void handoffs_deinit(struct handoffs *handoffs);

@@ -22,13 +22,15 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libdw libelf libzstd libisal libxxhash libprotobuf-c sqlite3)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 # Everything but the command line. Agents run in other programs and are built apart.
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/cli/|\\.bpf\\.c$")
 add_library(lanewise_core STATIC ${CORE_SOURCES})
 target_include_directories(lanewise_core PUBLIC src include)
-target_link_libraries(lanewise_core PUBLIC PkgConfig::LIBRARIES ${IBERTY_LIBRARY} Threads::Threads m)
+target_link_libraries(lanewise_core PUBLIC
+                      PkgConfig::LIBRARIES ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY} Threads::Threads m)
 if(LANEWISE_SANITIZE)
     target_compile_options(lanewise_core PUBLIC
                            -fsanitize=${LANEWISE_SANITIZE} -fno-sanitize-recover=all -O1)

@@ -43,3 +43,13 @@ WEAK struct error *reading_load(const struct reading *reading, char *const *path
 WEAK void reading_print_warnings(const struct trace *trace) {}
 WEAK void reading_print_table(const struct table *table, enum render_format format) EMPTY
 WEAK struct error *reading_summarize_recording(const char *path) { return NULL; }
+#include "import/recording/replay.h"
+#include "recorder/recorder.h"
+WEAK const struct source sample_source, agent_source, probe_source;
+WEAK const struct replay_part device_replay, probe_replay, step_replay;
+WEAK struct error *recorder_run(const struct record_request *request, const char *output, const struct recorder_hooks *hooks, struct recorder_result *result) MISSING
+WEAK string_id replay_string(const struct replay *replay, int64_t string) EMPTY
+WEAK stack_id replay_stack(const struct replay *replay, int64_t stack) EMPTY
+WEAK stack_id replay_location(const struct replay *replay, int64_t location) EMPTY
+WEAK uint32_t replay_process(const struct replay *replay, int64_t process) EMPTY
+WEAK uint32_t replay_thread(const struct replay *replay, int64_t thread) EMPTY

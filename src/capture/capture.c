@@ -1,0 +1,126 @@
+#include "capture/capture.h"
+
+#include "base/clock.h"
+#include "capture/namer.h"
+
+enum { MAX_REMEMBERED = 1 << 18 };
+
+static const int64_t MAPS_INTERVAL_NS = 20 * MILLISECOND_NS;
+
+struct native_key {
+    const struct module *module; // NULL outside all code.
+    uint64_t address;
+};
+
+void capture_init(struct capture *capture, struct writer *writer)
+{
+    *capture = (struct capture){.writer = writer,
+                                .namer = namer_new(),
+                                .native_locations = MAP_OF(struct native_key, int64_t),
+                                .named_locations = MAP_OF(int64_t[4], int64_t),
+                                .stacks = MAP_OF(int64_t[2], int64_t)};
+    census_init(&capture->census, writer);
+    modules_init(&capture->modules);
+}
+
+void capture_deinit(struct capture *capture)
+{
+    namer_free(capture->namer);
+    capture->namer = NULL;
+    census_deinit(&capture->census);
+    modules_deinit(&capture->modules);
+    map_deinit(&capture->native_locations);
+    map_deinit(&capture->named_locations);
+    map_deinit(&capture->stacks);
+    VECTOR_FREE(&capture->frames);
+}
+
+void capture_maintain(struct capture *capture, int64_t now_ns)
+{
+    namer_collect(capture->namer, capture->writer, false);
+    census_forget_ended(&capture->census, now_ns);
+}
+
+void capture_finish(struct capture *capture)
+{
+    namer_collect(capture->namer, capture->writer, true);
+}
+
+const struct code_region *capture_find_code(struct capture *capture, struct live_thread *thread,
+                                            uint64_t address)
+{
+    struct live_process *process = thread->process;
+    const struct code_region *region = address_space_find(&process->space, address);
+    if (region || thread->ended_ns || clock_now_ns() - process->space_read_ns < MAPS_INTERVAL_NS)
+        return region;
+    address_space_reload(&process->space, &capture->modules, thread->tid);
+    process->space_read_ns = clock_now_ns();
+    return address_space_find(&process->space, address);
+}
+
+// Returns where the key's id is kept, which holds 0 if it is new.
+static int64_t *remember(struct map *map, const void *key)
+{
+    if (map->count >= MAX_REMEMBERED)
+        map_deinit(map);
+    return map_ensure(map, key);
+}
+
+// Generated code has no known functions, so all of one region goes under one name.
+static uint64_t find_function_start(const struct code_region *region, uint64_t address)
+{
+    struct module *module = region->module;
+    if (!module->is_readable)
+        return region->start - region->bias;
+    uint64_t start = rule_cache_find(&module->rules, address)
+                         ? binary_function_start(&module->binary, address)
+                         : 0;
+    return start ? start : address;
+}
+
+int64_t capture_native_location(struct capture *capture, struct live_thread *thread,
+                                uint64_t address)
+{
+    const struct code_region *region = capture_find_code(capture, thread, address);
+    struct native_key key = {0};
+    if (region)
+        key = (struct native_key){region->module, address - region->bias};
+    int64_t *location = remember(&capture->native_locations, &key);
+    if (*location)
+        return *location;
+    struct record_location record = { *location = ++capture->location_total, LOCATION_NATIVE};
+    if (region) {
+        record.module = writer_text(capture->writer, region->module->path);
+        record.address = (int64_t)key.address;
+        record.function_start = (int64_t)find_function_start(region, key.address);
+    }
+    RECORD_WRITE(capture->writer, RECORD_LOCATION, record);
+    if (region && region->module->is_readable)
+        namer_request(capture->namer, region->module, key.address, record.location);
+    return record.location;
+}
+
+int64_t capture_named_location(struct capture *capture, enum location_kind kind, int64_t function,
+                               int64_t file, int64_t line)
+{
+    int64_t *location =
+        remember(&capture->named_locations, (int64_t[]){kind, function, file, line});
+    if (!*location) {
+        *location = ++capture->location_total;
+        RECORD_WRITE(capture->writer, RECORD_LOCATION, (struct record_location){*location, kind});
+        RECORD_WRITE(capture->writer, RECORD_SYMBOL,
+                     (struct record_symbol){*location, function, file, line});
+    }
+    return *location;
+}
+
+int64_t capture_push(struct capture *capture, int64_t parent, int64_t location)
+{
+    int64_t *stack = remember(&capture->stacks, (int64_t[]){parent, location});
+    if (!*stack) {
+        *stack = ++capture->stack_total;
+        RECORD_WRITE(capture->writer, RECORD_STACK,
+                     (struct record_stack){*stack, parent, location});
+    }
+    return *stack;
+}

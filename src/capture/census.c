@@ -1,0 +1,173 @@
+#include "capture/census.h"
+
+#include "base/clock.h"
+
+#include <stdio.h>
+
+static const int64_t GRACE_NS = 3 * SECOND_NS;
+
+void census_init(struct census *census, struct writer *writer)
+{
+    *census = (struct census){.writer = writer,
+                              .processes = MAP_OF(pid_t, struct live_process *),
+                              .threads = MAP_OF(pid_t, struct live_thread *)};
+}
+
+static void free_process(struct live_process *process)
+{
+    address_space_deinit(&process->space);
+    free(process);
+}
+
+void census_deinit(struct census *census)
+{
+    VECTOR_EACH (thread, &census->all_threads)
+        free(*thread);
+    VECTOR_EACH (process, &census->all_processes)
+        free_process(*process);
+    VECTOR_FREE(&census->all_threads);
+    VECTOR_FREE(&census->all_processes);
+    map_deinit(&census->threads);
+    map_deinit(&census->processes);
+}
+
+struct live_process *census_find_process(const struct census *census, pid_t pid)
+{
+    struct live_process **found = map_find(&census->processes, &pid);
+    return found ? *found : NULL;
+}
+
+struct live_thread *census_find_thread(const struct census *census, pid_t tid)
+{
+    struct live_thread **found = map_find(&census->threads, &tid);
+    return found ? *found : NULL;
+}
+
+static void describe_process(struct census *census, struct live_process *process, const char *name)
+{
+    SCOPED(buffer) words = {0};
+    process_read_command_line(process->pid, &words);
+    struct record_process record = {process->number, process->pid,
+                                    writer_text(census->writer, name),
+                                    writer_text(census->writer, buffer_text(&words))};
+    if (!record.command_line && record.name == process->name)
+        record.command_line = process->command_line; // It has ended.
+    if (record.name == process->name && record.command_line == process->command_line && *name)
+        return;
+    process->name = record.name;
+    process->command_line = record.command_line;
+    RECORD_WRITE(census->writer, RECORD_PROCESS, record);
+}
+
+static void describe_thread(struct census *census, const struct live_thread *thread)
+{
+    RECORD_WRITE(census->writer, RECORD_THREAD,
+                 (struct record_thread){thread->number, thread->process->number, thread->tid,
+                                        writer_text(census->writer, thread->name)});
+}
+
+static struct live_process *add_process(struct census *census, pid_t pid)
+{
+    struct live_process *process = memory_new(1, sizeof *process);
+    *process = (struct live_process){.pid = pid, .number = ++census->process_total};
+    *(struct live_process **)map_ensure(&census->processes, &pid) = process;
+    VECTOR_PUSH(&census->all_processes, process);
+    char name[THREAD_NAME_BYTES] = "";
+    process_read_name(pid, pid, name);
+    describe_process(census, process, name);
+    return process;
+}
+
+static struct live_thread *add_thread(struct census *census, struct live_process *process,
+                                      pid_t tid)
+{
+    struct live_thread *thread = memory_new(1, sizeof *thread);
+    *thread =
+        (struct live_thread){.tid = tid, .number = ++census->thread_total, .process = process};
+    process->thread_count++;
+    process->running_thread_count++;
+    *(struct live_thread **)map_ensure(&census->threads, &tid) = thread;
+    VECTOR_PUSH(&census->all_threads, thread);
+    process_read_name(process->pid, tid, thread->name);
+    describe_thread(census, thread);
+    return thread;
+}
+
+struct live_thread *census_thread(struct census *census, pid_t pid, pid_t tid)
+{
+    struct live_thread *thread = census_find_thread(census, tid);
+    if (thread && thread->process->pid == pid)
+        return thread;
+    struct live_process *process = census_find_process(census, pid);
+    return add_thread(census, process ? process : add_process(census, pid), tid);
+}
+
+struct live_thread *census_begin_thread(struct census *census, pid_t pid, pid_t tid)
+{
+    struct live_thread *thread = census_find_thread(census, tid);
+    if (thread && !thread->ended_ns && thread->process->pid == pid)
+        return thread;
+    struct live_process *process = census_find_process(census, pid);
+    if (!process || (tid == pid && !process->running_thread_count))
+        process = add_process(census, pid);
+    return add_thread(census, process, tid);
+}
+
+void census_end_thread(struct live_thread *thread, int64_t time_ns)
+{
+    if (!thread->ended_ns)
+        thread->process->running_thread_count--;
+    thread->ended_ns = time_ns;
+}
+
+void census_rename(struct census *census, struct live_thread *thread, const char *name)
+{
+    if (strncmp(thread->name, name, sizeof thread->name - 1) != 0) {
+        snprintf(thread->name, sizeof thread->name, "%s", name);
+        describe_thread(census, thread);
+    }
+    if (thread->tid == thread->process->pid)
+        describe_process(census, thread->process, thread->name);
+}
+
+void census_refresh_name(struct census *census, struct live_thread *thread)
+{
+    char name[THREAD_NAME_BYTES];
+    if (process_read_name(thread->process->pid, thread->tid, name))
+        census_rename(census, thread, name);
+}
+
+static bool forget_threads(struct census *census, int64_t now_ns)
+{
+    size_t kept = 0, count = census->all_threads.count;
+    VECTOR_EACH (thread, &census->all_threads) {
+        if ((*thread)->ended_ns && now_ns - (*thread)->ended_ns > GRACE_NS) {
+            (*thread)->process->thread_count--;
+            free(*thread);
+        } else {
+            census->all_threads.items[kept++] = *thread;
+        }
+    }
+    census->all_threads.count = kept;
+    return kept < count;
+}
+
+void census_forget_ended(struct census *census, int64_t now_ns)
+{
+    if (!forget_threads(census, now_ns))
+        return;
+    size_t kept = 0;
+    VECTOR_EACH (process, &census->all_processes) {
+        if ((*process)->thread_count)
+            census->all_processes.items[kept++] = *process;
+        else
+            free_process(*process);
+    }
+    census->all_processes.count = kept;
+    map_deinit(&census->threads);
+    map_deinit(&census->processes);
+    VECTOR_EACH (thread, &census->all_threads)
+        *(struct live_thread **)map_ensure(&census->threads, &(*thread)->tid) = *thread;
+    VECTOR_EACH (process, &census->all_processes)
+        *(struct live_process **)map_ensure(&census->processes, &(*process)->pid) = *process;
+}

@@ -1,0 +1,55 @@
+// census.h: the processes and threads being recorded, and their numbers in the recording.
+//
+// One that has ended stays findable for a few seconds, for records that arrive late. Pointers are
+// good until the next `census_forget_ended`, so a source keeps ids and not pointers between calls.
+#pragma once
+#include "capture/address_space.h"
+#include "recording/writer.h"
+#include "target/process.h"
+
+struct live_process {
+    pid_t pid;
+    int64_t number;
+    struct address_space space;
+    int64_t space_read_ns;  // When /proc was last asked.
+    uint32_t program_count; // How often it has called exec, as far as was seen.
+    size_t thread_count;    // Including ended ones that are not yet forgotten.
+    size_t running_thread_count;
+    int64_t name, command_line; // As last written.
+};
+
+struct live_thread {
+    pid_t tid;
+    int64_t number;
+    struct live_process *process;
+    char name[THREAD_NAME_BYTES];
+    int64_t ended_ns; // 0 while it lives.
+};
+
+struct census {
+    struct writer *writer;
+    struct map processes, threads; // From an id to a pointer.
+    VECTOR(struct live_thread *) all_threads;
+    VECTOR(struct live_process *) all_processes;
+    int64_t process_total, thread_total;
+};
+
+void census_init(struct census *census, struct writer *writer);
+void census_deinit(struct census *census);
+
+// Each returns NULL for one that is not known.
+struct live_process *census_find_process(const struct census *census, pid_t pid);
+struct live_thread *census_find_thread(const struct census *census, pid_t tid);
+
+// Returns the known thread, even if it has ended; else adds it, and its process if need be.
+struct live_thread *census_thread(struct census *census, pid_t pid, pid_t tid);
+
+// The same for a thread that has just started, whose id may be that of one that has ended.
+struct live_thread *census_begin_thread(struct census *census, pid_t pid, pid_t tid);
+void census_end_thread(struct live_thread *thread, int64_t time_ns);
+
+// Renaming a main thread also reads its process's command line again.
+void census_rename(struct census *census, struct live_thread *thread, const char *name);
+void census_refresh_name(struct census *census, struct live_thread *thread);
+
+void census_forget_ended(struct census *census, int64_t now_ns);

@@ -1,0 +1,19 @@
+// namer.h: looks up the names of addresses on a thread of its own, since reading the debug
+// information of a large program takes seconds, and sampling cannot wait.
+#pragma once
+#include "capture/modules.h"
+#include "recording/writer.h"
+
+struct namer;
+
+struct namer *namer_new(void);
+
+// Drops what has not been collected.
+void namer_free(struct namer *namer);
+
+// The module must be readable, and must outlive the namer.
+void namer_request(struct namer *namer, const struct module *module, uint64_t address,
+                   int64_t location);
+
+// Writes the symbols found so far; with `waits`, all that were requested.
+void namer_collect(struct namer *namer, struct writer *writer, bool waits);

@@ -1,0 +1,83 @@
+#include "capture/thread_stack.h"
+
+// Most stacks fit in one read of this size.
+enum { WINDOW_BYTES = 2 * PAGE_BYTES };
+
+struct stack_reader {
+    struct capture *capture;
+    struct live_thread *thread;
+    const struct thread_snapshot *snapshot;
+    uint64_t window_start;
+    size_t window_size;
+    uint8_t window[WINDOW_BYTES];
+};
+
+static bool find_code(void *context, uint64_t address, struct code *code)
+{
+    struct stack_reader *reader = context;
+    const struct code_region *region = capture_find_code(reader->capture, reader->thread, address);
+    if (region && region->module->is_readable)
+        *code = (struct code){&region->module->binary, &region->module->rules, region->bias};
+    return region;
+}
+
+static bool take_word(const uint8_t *bytes, size_t size, uint64_t offset, uint64_t *value)
+{
+    if (size < sizeof *value || offset > size - sizeof *value)
+        return false;
+    memcpy(value, bytes + offset, sizeof *value);
+    return true;
+}
+
+static bool read_live_word(struct stack_reader *reader, uint64_t address, uint64_t *value)
+{
+    if (take_word(reader->window, reader->window_size, address - reader->window_start, value))
+        return true;
+    reader->window_start = address & ~(uint64_t)0xff;
+    reader->window_size = process_read_memory(reader->thread->tid, reader->window_start,
+                                              reader->window, sizeof reader->window);
+    return take_word(reader->window, reader->window_size, address - reader->window_start, value);
+}
+
+static bool read_word(void *context, uint64_t address, uint64_t *value)
+{
+    struct stack_reader *reader = context;
+    const struct thread_snapshot *snapshot = reader->snapshot;
+    uint64_t bottom = snapshot->registers.values[REGISTER_STACK_POINTER];
+    if (take_word(snapshot->copy.at, snapshot->copy.left, address - bottom, value))
+        return true;
+    return (snapshot->is_still || (snapshot->is_copy_short && address >= bottom)) &&
+           read_live_word(reader, address, value);
+}
+
+static enum unwind_outcome unwind_snapshot(struct capture *capture, struct live_thread *thread,
+                                           const struct thread_snapshot *snapshot)
+{
+    struct stack_reader reader; // Its window needs no clearing.
+    reader.capture = capture;
+    reader.thread = thread;
+    reader.snapshot = snapshot;
+    reader.window_start = reader.window_size = 0;
+    uint64_t copy_end = snapshot->registers.values[REGISTER_STACK_POINTER] + snapshot->copy.left;
+    struct unwind_target target = {&reader, find_code, read_word,
+                                   snapshot->is_still ? UINT64_MAX : copy_end};
+    return unwind_stack(&target, snapshot->registers, &capture->frames);
+}
+
+struct recorded_stack thread_stack_record(struct capture *capture, struct live_thread *thread,
+                                          const struct thread_snapshot *snapshot)
+{
+    static const enum recorded_unwind qualities[] = {
+        [UNWOUND_TO_ROOT] = RECORDED_COMPLETE,
+        [UNWOUND_BY_INFERENCE] = RECORDED_RECOVERED,
+        [UNWOUND_IN_PART] = RECORDED_CUT,
+    };
+    struct recorded_stack result = {.unwind =
+                                        qualities[unwind_snapshot(capture, thread, snapshot)]};
+    for (size_t i = capture->frames.count; i--;) {
+        int64_t location =
+            capture_native_location(capture, thread, capture->frames.items[i].address);
+        result.stack = capture_push(capture, result.stack, location);
+    }
+    return result;
+}

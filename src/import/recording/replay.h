@@ -1,0 +1,42 @@
+// replay.h: reads a recording's records back into a trace.
+//
+// Definitions (strings, threads, stacks) are all read first, so the functions here always have
+// their answer. One that a damaged chunk took with it gives an empty or unknown result.
+#pragma once
+#include "import/importer.h"
+#include "recording/batch.h"
+#include "recording/records.h"
+
+struct replay {
+    struct trace *trace;
+    const struct import_options *options;
+    int64_t start_ns, end_ns; // What the recording covers; complete by `finish`.
+    struct definitions *definitions;
+};
+
+// The reader of one family of records. A new one is one row in recording_importer.c.
+struct replay_part {
+    unsigned first_type, last_type;
+    size_t state_size; // Its state starts as that many zeroed bytes.
+    // Chunks come in the file's order, and a chunk's batches in order of type.
+    void (*read)(void *state, struct replay *replay, struct batch *batch);
+    // Adds what had to wait for the end, and frees what the state holds.
+    void (*finish)(void *state, struct replay *replay);
+};
+
+string_id replay_string(const struct replay *replay, int64_t string);
+stack_id replay_stack(const struct replay *replay, int64_t stack);
+
+// A location's frames, as a stack of their own: the function, then those inlined into it.
+stack_id replay_location(const struct replay *replay, int64_t location);
+
+// Rows of the trace. An unknown one is added, with no id.
+uint32_t replay_process(const struct replay *replay, int64_t process);
+uint32_t replay_thread(const struct replay *replay, int64_t thread);
+
+// Any time or duration from the file, brought within a range where sums cannot overflow.
+static inline int64_t replay_time(int64_t time_ns)
+{
+    const int64_t limit = INT64_C(1) << 60;
+    return time_ns < 0 ? 0 : time_ns > limit ? limit : time_ns;
+}

@@ -1,0 +1,30 @@
+// recorder.h: a recording's lifetime: launch or attach, run the sources, and finish the file.
+//
+// Recording ends when the launched program does, when every attached process has, after the
+// duration, when the file cannot be written, or on SIGINT, SIGTERM or SIGHUP. No signal is passed
+// on: Ctrl-C reaches a launched program from the terminal, and then only its end stops the
+// recording. A launched program that outlasts the recording is waited for, until another signal.
+#pragma once
+#include "source/source.h"
+
+enum { DEFAULT_RATE_HZ = 199 }; // A prime, so as not to fall in step with the program's timers.
+
+struct recorder_hooks {
+    void (*announce)(const char *message); // Something that the user should know now.
+    // Called after each flush, a few times a second. Returning false ends the recording.
+    bool (*flushed)(void *context, const char *path);
+    void *context;
+};
+
+struct recorder_result {
+    char *path;      // Set once the file holds a recording, even on failure. The caller frees it.
+    int exit_status; // The launched program's, as a shell gives it.
+    bool never_started; // The launched program could not be run.
+    int64_t start_ns, end_ns;
+};
+
+// `output` is as for `output_choose_path`; a call that fails before recording leaves that file
+// alone.
+MUST_CHECK struct error *recorder_run(const struct record_request *request, const char *output,
+                                      const struct recorder_hooks *hooks,
+                                      struct recorder_result *result);

@@ -1,0 +1,113 @@
+#include "recording/batch.h"
+
+#include "base/memory.h"
+#include "recording/records.h"
+
+static uint64_t zigzag(uint64_t value)
+{
+    return value << 1 ^ -(value >> 63);
+}
+
+static uint64_t unzigzag(uint64_t value)
+{
+    return value >> 1 ^ -(value & 1);
+}
+
+static unsigned count_bits(uint64_t value)
+{
+    return 64 - (unsigned)__builtin_clzll(value | 1);
+}
+
+// Differences must halve the bits: they make a column of a few recurring ids less regular.
+static bool prefers_delta(const int64_t *values, size_t count, size_t stride)
+{
+    uint64_t plain_bits = 0, delta_bits = 0;
+    for (size_t i = 1; i < count; i++) {
+        uint64_t value = (uint64_t)values[i * stride];
+        plain_bits += count_bits(zigzag(value));
+        delta_bits += count_bits(zigzag(value - (uint64_t)values[(i - 1) * stride]));
+    }
+    return delta_bits * 2 <= plain_bits || plain_bits > count * 32;
+}
+
+static void encode_column(struct buffer *out, const int64_t *values, size_t count, size_t stride)
+{
+    SCOPED(buffer) column = {0};
+    bool is_delta = prefers_delta(values, count, stride);
+    uint64_t previous = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = (uint64_t)values[i * stride];
+        buffer_append_varint(&column, zigzag(value - previous));
+        previous = is_delta ? value : 0;
+    }
+    buffer_append_varint(out, column.size * 2 + is_delta);
+    buffer_append(out, column.bytes, column.size);
+}
+
+static void append_batch(struct buffer *out, unsigned type, const struct buffer *body)
+{
+    buffer_append_varint(out, type);
+    buffer_append_varint(out, body->size);
+    buffer_append(out, body->bytes, body->size);
+}
+
+void batch_encode(struct buffer *out, unsigned type, const int64_t *fields, size_t count,
+                  size_t width)
+{
+    SCOPED(buffer) body = {0};
+    buffer_append_varint(&body, count);
+    for (size_t field = 0; field < width; field++)
+        encode_column(&body, fields + field, count, width);
+    append_batch(out, type, &body);
+}
+
+void batch_encode_strings(struct buffer *out, uint64_t first_id, const struct buffer *strings)
+{
+    SCOPED(buffer) body = {0};
+    buffer_append_varint(&body, first_id);
+    buffer_append(&body, strings->bytes, strings->size);
+    append_batch(out, RECORD_STRINGS, &body);
+}
+
+bool batch_open(struct cursor *contents, struct batch *batch)
+{
+    if (!contents->left)
+        return false;
+    batch->type = cursor_varint(contents);
+    batch->body = cursor_split(contents, cursor_varint(contents));
+    batch->left = cursor_varint(&batch->body);
+    batch->width = 0;
+    while (batch->type != RECORD_STRINGS && batch->body.left && batch->width < RECORD_MAX_FIELDS) {
+        uint64_t heading = cursor_varint(&batch->body);
+        batch->columns[batch->width++] = (struct batch_column){
+            .values = cursor_split(&batch->body, heading / 2), .is_delta = heading % 2};
+    }
+    batch->is_malformed = batch->body.failed || (batch->type != RECORD_STRINGS && !batch->width);
+    return true;
+}
+
+bool batch_next(struct batch *batch, void *record, size_t size)
+{
+    if (!batch->left || batch->is_malformed)
+        return false;
+    batch->left--;
+    memset(record, 0, size);
+    for (size_t field = 0; field < size / sizeof(int64_t) && field < batch->width; field++) {
+        struct batch_column *column = &batch->columns[field];
+        uint64_t value = column->previous + unzigzag(cursor_varint(&column->values));
+        column->previous = column->is_delta ? value : 0;
+        batch->is_malformed |= column->values.failed;
+        memcpy((int64_t *)record + field, &value, sizeof value);
+    }
+    return !batch->is_malformed;
+}
+
+bool batch_next_string(struct batch *batch, uint64_t *id, struct cursor *text)
+{
+    if (!batch->body.left || batch->is_malformed)
+        return false;
+    *id = batch->left++;
+    *text = cursor_split(&batch->body, cursor_varint(&batch->body));
+    batch->is_malformed = batch->body.failed;
+    return !batch->is_malformed;
+}

@@ -1,0 +1,121 @@
+// records.h: the layouts of the records that every recording has, and of the sampler's.
+//
+// A record is a struct of `int64_t` fields, stored by column, so that a field which repeats or
+// climbs steadily costs next to nothing. Once released, a type keeps its number and its fields keep
+// their order; new fields go at the end, and read as 0 from older files.
+//
+// Times are CLOCK_MONOTONIC. Strings, locations, stacks, processes and threads are numbered from 1
+// through the whole file, and 0 is none. Types 32 to 63 are in device_records.h, 64 to 79 in
+// probe_records.h, and 80 to 95 in step_records.h.
+#pragma once
+#include <stdint.h>
+
+enum record_type {
+    RECORD_STRINGS = 0, // Not a struct: see batch.h.
+    RECORD_PROCESS = 1,
+    RECORD_THREAD = 2,
+    RECORD_LOCATION = 3,
+    RECORD_SYMBOL = 4,
+    RECORD_STACK = 5,
+    RECORD_START = 8,
+    RECORD_PROGRESS = 9,
+    RECORD_FACT = 10,
+    RECORD_REMARK = 11,
+    RECORD_LOSS = 12,
+    RECORD_SAMPLER = 16,
+    RECORD_STATE = 17,
+    RECORD_SAMPLE = 18,
+    RECORD_SLEEP = 19,
+    RECORD_LOCK_OWNER = 20,
+    RECORD_TYPE_LIMIT = 128,
+};
+
+// A later record for the same process or thread renames it.
+struct record_process {
+    int64_t process, pid, name, command_line;
+};
+
+struct record_thread {
+    int64_t thread, process, tid, name;
+};
+
+enum location_kind { LOCATION_NATIVE, LOCATION_PYTHON };
+
+// A place in code. Addresses are those of the module's own file, not of the process.
+struct record_location {
+    int64_t location, kind, module, address, function_start;
+};
+
+// One frame at a location. With inlining a location has several, outermost first. A location that
+// has none is named after its module and `function_start`.
+struct record_symbol {
+    int64_t location, function, file, line, is_inlined;
+};
+
+struct record_stack {
+    int64_t stack, parent, location;
+};
+
+struct record_start {
+    int64_t time_ns, epoch_offset_ns, rank, host; // A negative rank is none.
+};
+
+// The recording covers the time up to here. Only one that ended in good order has `is_final`.
+struct record_progress {
+    int64_t time_ns, is_final;
+};
+
+enum fact_type { FACT_TEXT, FACT_BOOLEAN, FACT_COUNT };
+
+// A row of the `quality` view. Counts of the same name add up.
+struct record_fact {
+    int64_t name, type, value;
+};
+
+// Something that the reader should be told.
+struct record_remark {
+    int64_t message;
+};
+
+// Events that were not recorded. `message` says which and why, and holds no figure.
+struct record_loss {
+    int64_t message, count;
+};
+
+struct record_sampler {
+    int64_t period_ns, sees_kernel_time;
+};
+
+enum recorded_state {
+    RECORDED_GONE,
+    RECORDED_RUNNING,
+    RECORDED_RUNNABLE,
+    RECORDED_BLOCKED,
+    RECORDED_WOKEN,   // Runnable from here, if it was blocked.
+    RECORDED_UNKNOWN, // Changes of state were lost.
+};
+
+// A thread is in this state until its next such record.
+struct record_state {
+    int64_t time_ns, thread, state;
+};
+
+enum recorded_unwind { RECORDED_NO_STACK, RECORDED_COMPLETE, RECORDED_RECOVERED, RECORDED_CUT };
+
+// The stack of a running thread. It stands for about `weight_ns` of running.
+struct record_sample {
+    int64_t time_ns, thread, stack, unwind, weight_ns;
+};
+
+enum recorded_lock { RECORDED_NO_LOCK, RECORDED_MUTEX, RECORDED_GIL };
+
+// The stack of a blocked thread, whose reading took `reading_ns` from `time_ns`. It counts only if
+// the thread did not run meanwhile.
+struct record_sleep {
+    int64_t time_ns, thread, stack, unwind, reading_ns, syscall, lock_kind, lock_address;
+};
+
+// Who held a lock that had waiters: a thread, or 0 if none could be seen.
+struct record_lock_owner {
+    int64_t time_ns, process, lock_address, owner;
+};

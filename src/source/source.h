@@ -1,0 +1,81 @@
+// source.h: one live mechanism that writes records. A new one is one folder, and one row in
+// recorder/sources.c. All of a source's functions run on the recorder's one thread.
+#pragma once
+#include "capture/thread_stack.h"
+#include "target/launch.h"
+
+enum sampler_choice { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_PTRACE, SAMPLER_OFF };
+enum gpu_choice { GPU_AUTO, GPU_OFF };
+
+struct word_span {
+    const char *const *items;
+    size_t count;
+};
+
+// What the user asked for.
+struct record_request {
+    char *const *command; // To launch; or NULL to attach to `pids`.
+    const pid_t *pids;
+    size_t pid_count;
+    int64_t delay_ns;
+    int64_t duration_ns; // 0 for no limit.
+    double rate_hz;
+    enum sampler_choice sampler;
+    enum gpu_choice gpu;
+    struct word_span probes, tapsets, definitions, span_rules;
+    bool wants_probe_stacks;
+    bool ignores_children; // Only the given processes' stacks are wanted.
+};
+
+typedef void (*watch_function)(void *context);
+
+struct session {
+    const struct record_request *request;
+    struct writer *writer;
+    struct capture *capture;
+    pid_list roots;          // The launched program, or the processes attached to.
+    variable_list variables; // For a launched program.
+    int64_t start_ns;        // What happens earlier is not wanted. INT64_MAX until `begin`.
+    int64_t tick_ns;
+
+    // Only one process can trace a thread. A source that holds them under ptrace sets this, so that
+    // the fallback sampler can still see running stacks: it asks for a record_sample to be written.
+    void (*request_sample)(void *context, struct live_thread *thread, int64_t weight_ns);
+    void *request_sample_context;
+
+    // Tells the user now; may be NULL.
+    void (*announce)(const char *message);
+
+    int poller;
+    VECTOR(struct watch {
+        watch_function function;
+        void *context;
+    }) watches; // By descriptor.
+};
+
+struct source {
+    const char *name;
+    // Before any program is launched. Leaves `*state` NULL to take no part. If it sets `*state`,
+    // `close` is called, even after an error.
+    struct error *(*open)(struct session *session, void **state);
+    // The rest are optional. `attach` comes once `roots` is known; a launched program has not yet
+    // called exec.
+    struct error *(*attach)(void *state);
+    // `start_ns` is set. Without a delay this follows `attach` at once, and so precedes exec.
+    struct error *(*begin)(void *state);
+    void (*tick)(void *state, int64_t now_ns);
+    void (*child_changed)(void *state); // SIGCHLD arrived.
+    // Writes what is left, undoes what it did to programs that still run, and frees the state.
+    void (*close)(void *state);
+};
+
+// Calls `function` whenever the descriptor is readable or hung up. Unwatch it before closing it.
+MUST_CHECK struct error *session_watch(struct session *session, int descriptor,
+                                       watch_function function, void *context);
+void session_unwatch(struct session *session, int descriptor);
+
+// Waits until the deadline at the latest, and calls the functions of the ready descriptors.
+void session_dispatch(struct session *session, int64_t deadline_ns);
+
+// For the launched program; in `open` only.
+void session_set_variable(struct session *session, const char *name, const char *value);

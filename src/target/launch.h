@@ -1,0 +1,42 @@
+// launch.h: starts a program in two steps, so that it can be watched from its first instruction.
+//
+// The program keeps our descriptors, terminal and process group, and outlives us.
+#pragma once
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+// "NAME=value" strings, which their owner frees.
+typedef VECTOR(char *) variable_list;
+
+struct launch_plan {
+    char *const *command;           // Ends with NULL. Found through PATH.
+    const variable_list *variables; // Added to our environment; or NULL.
+    const sigset_t *signal_mask;    // For the program; NULL keeps ours.
+    // Runs in the child before it waits, if set. It may call only what is safe after fork.
+    void (*prepare)(void *context);
+    void *context;
+};
+
+struct launch {
+    pid_t pid;
+    int gate; // A socket: a byte lets the child exec, and a failed exec sends back its errno.
+    const char *program;
+    bool has_ended;
+    int exit_status; // As a shell gives it: 128 + N for a signal, and 126 or 127 for a failed exec.
+};
+
+// Forks a child that waits.
+MUST_CHECK struct error *launch_init(struct launch *launch, const struct launch_plan *plan);
+
+// Lets it exec, and returns once it has. If that fails, `exit_status` is set too.
+MUST_CHECK struct error *launch_release(struct launch *launch);
+
+// Returns `has_ended`, without waiting. Leaves a ptrace stop to whoever caused it.
+bool launch_poll(struct launch *launch);
+
+// A child that was never released ends; one that was runs on.
+void launch_deinit(struct launch *launch);

@@ -1,0 +1,42 @@
+// process.h: what /proc says of a live process. Any of them may end at any moment, so an answer
+// that cannot be had is simply empty.
+#pragma once
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <sys/types.h>
+
+enum { THREAD_NAME_BYTES = 16 };
+
+typedef VECTOR(pid_t) pid_list;
+
+// Opens /proc/PID/task/TID/NAME, or returns -1.
+int process_open_file(pid_t pid, pid_t tid, const char *name);
+
+// Each appends to `out`.
+void process_list_threads(pid_t pid, pid_list *out);
+void process_list_children(pid_t pid, pid_t tid, pid_list *out);
+
+// Adds every descendant of the processes in `tree`, once, leaving out ourselves.
+void process_add_descendants(pid_list *tree);
+
+// The process that a thread belongs to, or 0.
+pid_t process_of_thread(pid_t tid);
+
+// False for a process that is gone, or whose threads have all ended.
+bool process_is_alive(pid_t pid);
+
+bool process_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_BYTES]);
+
+// Appends the arguments, with spaces between.
+void process_read_command_line(pid_t pid, struct buffer *out);
+
+// Returns the number of bytes read, which is short if the memory ends.
+size_t process_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);
+
+// Fails, with the cause and the cure, unless we may read the process's memory.
+MUST_CHECK struct error *process_check_access(pid_t pid);
+
+// The number in a file under /proc/sys, or `fallback`.
+long process_read_setting(const char *name, long fallback);

@@ -1,0 +1,250 @@
+// The tables give nearly every step. Three kinds need inference, which is always checked against
+// the code, since a stack is full of return addresses that are no longer in use:
+//
+// - /proc gives a blocked thread's stack pointer but not its frame pointer, which code built with
+//   -O0 or with frame pointers needs. It is searched for, from where the prologue would put it.
+// - Generated code and some assembly have no tables, and may keep a frame pointer or be a leaf.
+// - Where a sample's copy of the stack ends early, the rest is read a moment later.
+#include "unwind/unwind.h"
+
+#include "unwind/expression.h"
+#include "unwind/machine_code.h"
+
+enum {
+    WORD_BYTES = sizeof(uint64_t),
+    MAX_SEARCH_BYTES = 256 << 10,
+    MAX_TRIALS = 24, // Candidates that one unwinding may follow to their end.
+    MAX_FRAME_BYTES = 64 << 20,
+    ENTRY_CODE_BYTES = 64, // The loader's entry point has no tables, and is about this long.
+};
+
+struct walk {
+    const struct unwind_target *target;
+    native_frame_list *frames;
+    unsigned trials;
+};
+
+// One frame's state.
+struct position {
+    struct registers registers;
+    bool is_after_call; // Its program counter is a return address.
+    uint64_t address;   // These three are set by `locate`.
+    struct code code;
+    const struct frame_rules *rules;
+};
+
+static enum unwind_outcome walk_from(struct walk *walk, struct position position);
+
+static uint64_t stack_pointer(const struct position *position)
+{
+    return position->registers.values[REGISTER_STACK_POINTER];
+}
+
+static bool read_word(const struct walk *walk, uint64_t address, uint64_t *value)
+{
+    return walk->target->read_word(walk->target->context, address, value);
+}
+
+static bool locate(const struct walk *walk, struct position *position)
+{
+    position->address =
+        position->registers.values[REGISTER_PROGRAM_COUNTER] - position->is_after_call;
+    position->code = (struct code){0};
+    position->rules = NULL;
+    if (!walk->target->find_code(walk->target->context, position->address, &position->code))
+        return false;
+    if (position->code.binary)
+        position->rules =
+            rule_cache_find(position->code.rules, position->address - position->code.bias);
+    return true;
+}
+
+static bool apply_rule(const struct walk *walk, const struct rule *rule,
+                       const struct registers *registers, uint64_t frame_address, uint64_t *value)
+{
+    switch ((enum rule_kind)rule->kind) {
+    case RULE_SAVED_AT_OFFSET:
+        return read_word(walk, frame_address + (uint64_t)rule->offset, value);
+    case RULE_REGISTER_OFFSET:
+        *value = registers->values[rule->base] + (uint64_t)rule->offset;
+        return registers_has(registers, rule->base);
+    case RULE_SAVED_AT_EXPRESSION:
+        return expression_evaluate(rule, walk->target, registers, frame_address, value) &&
+               read_word(walk, *value, value);
+    case RULE_EXPRESSION:
+        return expression_evaluate(rule, walk->target, registers, frame_address, value);
+    case RULE_UNDEFINED:
+    case RULE_SAME_VALUE:
+        break;
+    }
+    return false;
+}
+
+static bool step_by_rules(const struct walk *walk, const struct position *callee,
+                          struct position *caller)
+{
+    const struct frame_rules *rules = callee->rules;
+    uint64_t frame_address, value;
+    if (!apply_rule(walk, &rules->frame_address, &callee->registers, 0, &frame_address))
+        return false;
+    caller->registers = callee->registers;
+    caller->registers.known &= ~rules->changed_registers;
+    caller->is_after_call = !rules->is_signal_frame;
+    registers_set(&caller->registers, REGISTER_STACK_POINTER, frame_address);
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (rules->registers[number].kind > RULE_SAME_VALUE &&
+            apply_rule(walk, &rules->registers[number], &callee->registers, frame_address, &value))
+            registers_set(&caller->registers, number, value);
+    // A signal may have come from another stack, and vfork holds its return address in a register.
+    bool climbs = rules->is_signal_frame || frame_address >= stack_pointer(callee);
+    return climbs && registers_has(&caller->registers, REGISTER_PROGRAM_COUNTER);
+}
+
+static uint64_t function_start(const struct position *position)
+{
+    if (!position->rules)
+        return 0;
+    return binary_function_start(position->code.binary, position->address - position->code.bias);
+}
+
+// Locates the caller too.
+static enum call_match match_call(const struct walk *walk, const struct position *callee,
+                                  struct position *caller)
+{
+    if (!locate(walk, caller))
+        return CALL_NONE;
+    if (!caller->code.binary || !caller->is_after_call ||
+        (caller->rules && caller->rules->is_signal_frame))
+        return CALL_POSSIBLE;
+    bool shares_file = caller->code.binary == callee->code.binary;
+    return machine_code_match_call(caller->code.binary, caller->address + 1 - caller->code.bias,
+                                   shares_file ? function_start(callee) : 0);
+}
+
+// Keeps the frames from `caller` on only if they reach the root.
+static bool try_to_root(struct walk *walk, const struct position *caller)
+{
+    size_t count = walk->frames->count;
+    if (walk->trials++ < MAX_TRIALS && walk_from(walk, *caller) != UNWOUND_IN_PART)
+        return true;
+    walk->frames->count = count;
+    return false;
+}
+
+// Where the prologue puts the frame pointer any call is believed, since the function may have been
+// reached by a tail call. Further up, one that leads to another function is a stale frame's.
+static bool search_frame_pointer(struct walk *walk, struct position callee)
+{
+    uint64_t first = stack_pointer(&callee) +
+                     machine_code_frame_size(callee.code.binary, function_start(&callee),
+                                             callee.address - callee.code.bias);
+    uint64_t unused;
+    for (uint64_t guess = first; guess - first < MAX_SEARCH_BYTES && walk->trials < MAX_TRIALS &&
+                                 read_word(walk, guess, &unused);
+         guess += WORD_BYTES) {
+        struct position caller;
+        registers_set(&callee.registers, REGISTER_FRAME_POINTER, guess);
+        if (step_by_rules(walk, &callee, &caller) &&
+            match_call(walk, &callee, &caller) >=
+                (guess == first ? CALL_ELSEWHERE : CALL_POSSIBLE) &&
+            try_to_root(walk, &caller))
+            return true;
+    }
+    return false;
+}
+
+// The caller, if the return address is stored at `slot`.
+static bool step_through_slot(const struct walk *walk, const struct position *callee, uint64_t slot,
+                              struct position *caller)
+{
+    uint64_t return_address;
+    if (slot - stack_pointer(callee) > MAX_FRAME_BYTES || !read_word(walk, slot, &return_address))
+        return false;
+    *caller = (struct position){.registers = callee->registers, .is_after_call = true};
+    caller->registers.known &= PRESERVED_REGISTERS;
+    registers_set(&caller->registers, REGISTER_STACK_POINTER, slot + WORD_BYTES);
+    registers_set(&caller->registers, REGISTER_PROGRAM_COUNTER, return_address);
+    return match_call(walk, callee, caller) != CALL_NONE;
+}
+
+static bool step_by_frame_pointer(const struct walk *walk, const struct position *callee,
+                                  struct position *caller)
+{
+    uint64_t frame = callee->registers.values[REGISTER_FRAME_POINTER], saved;
+    if (!registers_has(&callee->registers, REGISTER_FRAME_POINTER) ||
+        !read_word(walk, frame, &saved) ||
+        !step_through_slot(walk, callee, frame + WORD_BYTES, caller))
+        return false;
+    caller->registers.known &= ~(uint32_t)PRESERVED_REGISTERS;
+    registers_set(&caller->registers, REGISTER_FRAME_POINTER, saved);
+    return true;
+}
+
+static bool is_root(const struct position *position)
+{
+    if (position->rules)
+        return position->rules->registers[REGISTER_PROGRAM_COUNTER].kind == RULE_UNDEFINED;
+    const struct binary *binary = position->code.binary;
+    return binary && binary->entry_address &&
+           position->address - position->code.bias - binary->entry_address < ENTRY_CODE_BYTES;
+}
+
+enum step { STEP_SURE, STEP_INFERRED, STEP_REACHED_ROOT, STEP_FAILED };
+
+static enum step step_without_rules(struct walk *walk, const struct position *callee,
+                                    struct position *caller)
+{
+    if (!callee->is_after_call && step_through_slot(walk, callee, stack_pointer(callee), caller) &&
+        try_to_root(walk, caller))
+        return STEP_REACHED_ROOT;
+    return step_by_frame_pointer(walk, callee, caller) ? STEP_INFERRED : STEP_FAILED;
+}
+
+static enum step step_out(struct walk *walk, const struct position *callee, struct position *caller)
+{
+    if (!callee->rules)
+        return step_without_rules(walk, callee, caller);
+    if (!step_by_rules(walk, callee, caller)) {
+        bool lacks_frame_pointer = !registers_has(&callee->registers, REGISTER_FRAME_POINTER) &&
+                                   (callee->rules->frame_address.kind == RULE_EXPRESSION ||
+                                    callee->rules->frame_address.base == REGISTER_FRAME_POINTER);
+        return lacks_frame_pointer && search_frame_pointer(walk, *callee) ? STEP_REACHED_ROOT
+                                                                          : STEP_FAILED;
+    }
+    if (stack_pointer(caller) <= walk->target->stale_from)
+        return STEP_SURE;
+    return match_call(walk, callee, caller) >= CALL_POSSIBLE ? STEP_INFERRED : STEP_FAILED;
+}
+
+static enum unwind_outcome walk_from(struct walk *walk, struct position position)
+{
+    enum unwind_outcome at_root = UNWOUND_TO_ROOT;
+    while (walk->frames->count < UNWIND_MAX_FRAMES) {
+        if (walk->frames->count && !position.registers.values[REGISTER_PROGRAM_COUNTER])
+            return at_root; // How some runtimes end a stack.
+        if (!locate(walk, &position) && walk->frames->count)
+            break;
+        VECTOR_PUSH(walk->frames,
+                    (struct native_frame){position.address, stack_pointer(&position)});
+        if (is_root(&position))
+            return at_root;
+        struct position caller;
+        enum step step = step_out(walk, &position, &caller);
+        if (step == STEP_FAILED)
+            break;
+        if (step == STEP_REACHED_ROOT)
+            return UNWOUND_BY_INFERENCE;
+        if (step == STEP_INFERRED)
+            at_root = UNWOUND_BY_INFERENCE;
+        position = caller;
+    }
+    return UNWOUND_IN_PART;
+}
+
+enum unwind_outcome unwind_stack(const struct unwind_target *target, struct registers registers,
+                                 native_frame_list *frames)
+{
+    frames->count = 0;
+    struct walk walk = {target, frames};
+    return walk_from(&walk, (struct position){.registers = registers});
+}

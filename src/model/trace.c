@@ -7,6 +7,7 @@ void trace_init(struct trace *trace)
     *trace = (struct trace){
         .strings = memory_new(1, sizeof *trace->strings),
         .stacks = memory_new(1, sizeof *trace->stacks),
+        .detailed_rank = NO_RANK,
         .shapes = SET_OF(struct kernel_shape),
         .process_index = SET_OF(int64_t[3]),
         .thread_index = SET_OF(int64_t[3]),
@@ -17,19 +18,30 @@ void trace_init(struct trace *trace)
     stacks_init(trace->stacks);
 }
 
+void trace_drop_rows(struct trace *trace)
+{
+    void *tables[] = {
+        &trace->threads,  &trace->activities,     &trace->spans,       &trace->marks,
+        &trace->counters, &trace->counter_values, &trace->lock_waits,  &trace->devices,
+        &trace->streams,  &trace->operations,     &trace->collectives, &trace->device_spans,
+        &trace->waits,    &trace->dependencies,   &trace->host_waits,  &trace->flows,
+        &trace->steps,    &trace->trials,
+    };
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        VECTOR_FREE(tables[i]);
+}
+
 void trace_deinit(struct trace *trace)
 {
     void *tables[] = {
-        &trace->selected,       &trace->processes,     &trace->threads,  &trace->activities,
-        &trace->spans,          &trace->marks,         &trace->counters, &trace->counter_values,
-        &trace->lock_waits,     &trace->devices,       &trace->streams,  &trace->operations,
-        &trace->collectives,    &trace->device_spans,  &trace->waits,    &trace->dependencies,
-        &trace->host_waits,     &trace->flows,         &trace->steps,    &trace->trials,
-        &trace->facts,          &trace->metadata,      &trace->warnings, &trace->span_rules,
-        &trace->argument_items, &trace->argument_ends,
+        &trace->selected, &trace->processes,  &trace->facts,          &trace->metadata,
+        &trace->warnings, &trace->span_rules, &trace->argument_items, &trace->argument_ends,
     };
     struct map *maps[] = {&trace->shapes,       &trace->process_index, &trace->thread_index,
                           &trace->device_index, &trace->stream_index,  &trace->counter_index};
+    trace_drop_rows(trace);
+    selected_lanes_deinit(&trace->selected_lanes);
+    rank_digest_deinit(&trace->other_ranks);
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         VECTOR_FREE(tables[i]);
     for (size_t i = 0; i < COUNT_OF(maps); i++)

@@ -5,6 +5,8 @@
 // interned through a const trace, since that changes the meaning of no row.
 #pragma once
 #include "model/device.h"
+#include "model/ranks.h"
+#include "model/selected.h"
 #include "model/steps.h"
 
 // What the file can answer. A view that needs more fails and says why.
@@ -42,6 +44,12 @@ struct trace {
 
     // The time that a selection kept, sorted and disjoint. Empty if all of it is kept.
     interval_list selected;
+    struct selected_lanes selected_lanes; // Each thread's and device's own share of it.
+
+    // A job may be read with only one rank in full; NO_RANK if all are. Of the others it then has
+    // only the processes, facts and warnings, and this digest.
+    int32_t detailed_rank;
+    struct rank_digest other_ranks;
 
     VECTOR(struct process) processes;
     VECTOR(struct thread) threads;
@@ -78,6 +86,9 @@ struct trace {
 
 void trace_init(struct trace *trace);
 void trace_deinit(struct trace *trace);
+
+// Frees the threads, the devices and all that they did. Strings, stacks and arguments stay valid.
+void trace_drop_rows(struct trace *trace);
 
 string_id trace_intern(const struct trace *trace, const char *text);
 __attribute__((format(printf, 2, 3))) string_id trace_intern_format(const struct trace *trace,

@@ -1,20 +1,29 @@
 #include "import/import.h"
 
+#include "import/file_set.h"
 #include "import/probe_spans.h"
 #include "model/finish.h"
 
-static struct error *choose_importer(struct input *input, const struct importer **chosen)
+const struct importer *import_recognize(struct input *input)
 {
     size_t size;
     const uint8_t *head = input_peek(input, IMPORT_HEAD_BYTES, &size);
+    size = size < IMPORT_HEAD_BYTES ? size : IMPORT_HEAD_BYTES;
+    for (const struct importer *const *importer = importers; size && *importer; importer++)
+        if ((*importer)->recognizes && (*importer)->recognizes(head, size))
+            return *importer;
+    return NULL;
+}
+
+static struct error *choose_importer(struct input *input, const struct importer **chosen)
+{
+    *chosen = import_recognize(input);
+    if (*chosen)
+        return NULL;
+    size_t size;
+    input_peek(input, 1, &size);
     if (!size)
         return error_new("%s", input_damage(input) ? input_damage(input) : "the file is empty");
-    size = size < IMPORT_HEAD_BYTES ? size : IMPORT_HEAD_BYTES;
-    for (const struct importer *const *importer = importers; *importer; importer++) {
-        *chosen = *importer;
-        if ((*importer)->recognizes && (*importer)->recognizes(head, size))
-            return NULL;
-    }
     return error_new("not a recording, trace or profile in a known format "
                      "('lanewise report --help' lists them)");
 }
@@ -58,4 +67,12 @@ struct error *import_file(const char *path, const struct import_options *options
     input_close(input);
     trace->path = trace_intern(trace, name);
     return error_wrap(error, "%s", name);
+}
+
+struct error *import_paths(const char *const *paths, size_t count,
+                           const struct import_options *options, struct trace *trace)
+{
+    SCOPED(file_set) files = {0};
+    TRY(file_set_init(&files, paths, count));
+    return file_set_import(&files, options, trace);
 }

@@ -2,6 +2,9 @@
 #pragma once
 #include "import/importer.h"
 
+// The format of what comes next, or NULL.
+const struct importer *import_recognize(struct input *input);
+
 // Each fills `trace`, which must be zeroed, and which the caller deinitialises even on failure.
 MUST_CHECK struct error *import_input(struct input *input, const struct import_options *options,
                                       struct trace *trace);

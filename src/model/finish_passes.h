@@ -2,6 +2,9 @@
 #pragma once
 #include "model/trace.h"
 
+// Within this, the difference of any two times fits in 64 bits.
+#define TIME_LIMIT_NS ((INT64_C(1) << 62) - 1)
+
 // Finds the earliest call with a correlation.
 struct call_index {
     const struct span *spans;
@@ -15,6 +18,7 @@ void finish_extent(struct trace *trace);
 
 // sorting.c
 void finish_sort(struct trace *trace);
+void finish_sort_shared_lanes(struct trace *trace); // Only the tables that go by time alone.
 
 // context.c
 void finish_call_contexts(struct trace *trace);

@@ -4,8 +4,6 @@
 #include "model/builder.h"
 #include "model/finish_passes.h"
 
-// Within this, the difference of any two times fits in 64 bits.
-#define TIME_LIMIT_NS ((INT64_C(1) << 62) - 1)
 #define HOUR_NS (3600 * SECOND_NS)
 #define MONTH_NS (24 * HOUR_NS * 30)
 #define NO_EXTENT ((struct interval){INT64_MAX, INT64_MIN})

@@ -93,13 +93,18 @@ static int compare_device_spans(const void *left_row, const void *right_row, con
     row_sort(&trace->table,                    \
              &(struct row_order){sizeof *trace->table.items, lanes, lane_of, break_tie, trace})
 
+void finish_sort_shared_lanes(struct trace *trace)
+{
+    SORT(marks, 1, NULL, NULL);
+    SORT(lock_waits, 1, NULL, NULL);
+}
+
 void finish_sort(struct trace *trace)
 {
     SORT(activities, trace->threads.count, thread_of_activity, compare_activities);
     SORT(spans, trace->threads.count, thread_of_span, compare_spans);
-    SORT(marks, 1, NULL, NULL);
     SORT(counter_values, trace->counters.count, counter_of_value, NULL);
-    SORT(lock_waits, 1, NULL, NULL);
+    finish_sort_shared_lanes(trace);
     SORT(operations, trace->devices.count, device_of_operation, compare_operations);
     SORT(device_spans, trace->devices.count, device_of_span, compare_device_spans);
 }

@@ -1,0 +1,44 @@
+// file_set.h: the files of one job, from the paths and folders that the user named.
+#pragma once
+#include "import/importer.h"
+#include "model/merge.h"
+
+struct member {
+    char *path;
+    bool is_from_folder; // The user did not name it, so it may be skipped.
+    char *skip_reason;   // NULL unless it was skipped.
+    bool is_damaged;     // It was skipped although it looked like a trace.
+};
+
+struct file_set {
+    const char *name; // For messages.
+    VECTOR(struct member) members;
+    size_t trace_count; // Members that look like traces.
+    bool can_be_reread; // None is a pipe.
+};
+
+// A folder stands for the traces directly in it, in natural order of their names.
+MUST_CHECK struct error *file_set_init(struct file_set *files, const char *const *paths,
+                                       size_t count);
+void file_set_deinit(struct file_set *files);
+
+struct file_visitor {
+    size_t files_at_once;
+    // Optional: reduces a finished trace. Runs on any thread, beside those of other files.
+    struct error *(*reduce)(void *context, size_t member, struct trace *trace);
+    // Runs for one file at a time, in their order. The trace is freed afterwards.
+    struct error *(*take)(void *context, size_t member, struct trace *trace);
+    void *context;
+};
+
+// Reads the files in parallel, and stops at the first error.
+MUST_CHECK struct error *file_set_visit(struct file_set *files,
+                                        const struct import_options *options,
+                                        const struct file_visitor *visitor);
+
+// Reads all of them into one finished trace, which must be zeroed.
+MUST_CHECK struct error *file_set_import(struct file_set *files,
+                                         const struct import_options *options, struct trace *trace);
+
+// Warns of each file that was skipped.
+void file_set_note_skipped(const struct file_set *files, struct trace *trace);

@@ -1,0 +1,112 @@
+// json_scan.h: a pull reader for JSON as programs really write it.
+//
+// It reads text that is in memory and followed by JSON_PADDING zeros, copies nothing, and yields
+// views. What is invalid but has one plain meaning is accepted and noted as a flaw. Anything else
+// fails, with `at` where it stopped: at or beyond `end` if the text merely ran out.
+#pragma once
+#include "codec/json_value.h"
+#include "codec/json_vector.h"
+
+enum { JSON_MAX_DEPTH = 256 };
+
+enum json_flaw {
+    JSON_FLAW_BACKSLASH,   // A backslash that escapes nothing, as in a Windows path.
+    JSON_FLAW_CONTROL,     // A raw control character in a string.
+    JSON_FLAW_ENCODING,    // A string that is not UTF-8.
+    JSON_FLAW_QUOTE,       // A raw quote in a string; accepted only when mending.
+    JSON_FLAW_BARE_WORD,   // `inf`, `N/A` or nothing, for a value. It reads as null.
+    JSON_FLAW_PUNCTUATION, // A comma or a key's quote too many or too few.
+    JSON_FLAW_COUNT,
+};
+
+struct json_scan {
+    const char *at, *end;
+    const struct json_searcher *searcher;
+    // A string ends only at a quote after which the structure plausibly goes on. That is a guess,
+    // so it is for a second try at text that failed.
+    bool is_mending;
+    bool is_too_deep; // The failure was nesting beyond JSON_MAX_DEPTH.
+    unsigned depth;
+    unsigned flaws;                       // A bit for each enum json_flaw.
+    const char *flaw_at[JSON_FLAW_COUNT]; // The first of each.
+};
+
+enum json_step { JSON_FAILED, JSON_ENDED, JSON_MORE };
+
+// A scan of a container that was read before, placed just inside it.
+struct json_scan json_scan_inside(struct json_value container);
+
+// Moves to the next value of an object, or past its closing brace.
+enum json_step json_next_member(struct json_scan *scan, bool is_first, struct json_value *key);
+
+// Read the next member or item of a container whole. Start with a zeroed `value`.
+bool json_each_member(struct json_scan *scan, struct json_value *key, struct json_value *value);
+bool json_each_item(struct json_scan *scan, struct json_value *value);
+
+// JSON_ABSENT if `object` is none, or lacks the key.
+struct json_value json_find_member(struct json_value object, const char *key);
+
+// Takes the text up to `quote` as the content of the string that opens at `at`.
+void json_take_string(struct json_scan *scan, const char *quote, struct json_value *out);
+
+// `json_read_value` for what its inline cases leave.
+bool json_read_any_value(struct json_scan *scan, bool is_item, struct json_value *out);
+
+static inline bool json_is_space(char byte)
+{
+    return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r';
+}
+
+static inline const char *json_skip_space(const char *at)
+{
+    while (json_is_space(*at))
+        at++;
+    return at;
+}
+
+static inline const char *json_skip_digits(const char *at)
+{
+    uint32_t digits;
+    while ((digits = json_block_digits(at)) == (1 << JSON_BLOCK) - 1)
+        at += JSON_BLOCK;
+    return at + __builtin_ctz(~digits);
+}
+
+static inline const char *json_find_stop(const struct json_scan *scan, const char *at)
+{
+    uint32_t stops = json_block_stops(at);
+    return stops ? at + __builtin_ctz(stops) : scan->searcher->find_stop(at + JSON_BLOCK);
+}
+
+static inline bool json_ends_number(char byte)
+{
+    return byte == ',' || json_is_space(byte) || byte == '}' || byte == ']';
+}
+
+// Reads a member's or an item's value. A container is checked and passed over.
+__attribute__((always_inline)) static inline bool
+json_read_value(struct json_scan *scan, bool is_item, struct json_value *out)
+{
+    const char *start = scan->at;
+    if (*start == '"') {
+        const char *stop = json_find_stop(scan, ++start);
+        if (*stop == '"' && !scan->is_mending) {
+            *out = (struct json_value){start, (uint32_t)(stop - start), JSON_STRING};
+            scan->at = stop + 1;
+            return true;
+        }
+    } else if (*start >= '0' && *start <= '9') {
+        const char *stop = json_skip_digits(start);
+        uint8_t type = JSON_DIGITS;
+        if (stop[0] == '.' && stop[1] >= '0' && stop[1] <= '9') {
+            stop = json_skip_digits(stop + 1);
+            type = JSON_NUMBER;
+        }
+        if (json_ends_number(*stop)) {
+            *out = (struct json_value){start, (uint32_t)(stop - start), type};
+            scan->at = stop;
+            return true;
+        }
+    }
+    return json_read_any_value(scan, is_item, out);
+}

@@ -1,0 +1,109 @@
+// header.c: the keys of the top level: the rank, the clock's base and the devices.
+#include "import/chrome/reader.h"
+
+#include <ctype.h>
+
+enum { MAX_METADATA = 256 };
+
+static uint32_t read_count(const struct argument *property)
+{
+    bool fits = property->type == VALUE_INTEGER && (uint64_t)property->integer <= UINT32_MAX;
+    return fits ? (uint32_t)property->integer : 0;
+}
+
+static void read_device(struct chrome_reader *reader, struct json_value object, int64_t position)
+{
+    struct device device = {.number = chrome_integer(json_find_member(object, "id"), position)};
+    struct json_scan scan = json_scan_inside(object);
+    reader->arguments.count = 0;
+    for (struct json_value key, value = {0}; json_each_member(&scan, &key, &value);) {
+        struct argument property;
+        struct json_value name = kineto_current_property(key);
+        if (!chrome_convert(reader, name, value, &property))
+            continue;
+        VECTOR_PUSH(&reader->arguments, property);
+        if (json_equals(name, "name") && property.type == VALUE_TEXT)
+            device.name = property.text;
+        else if (json_equals(name, "numSms"))
+            device.multiprocessors = read_count(&property);
+        else if (json_equals(name, "maxThreadsPerMultiprocessor"))
+            device.max_threads_per_multiprocessor = read_count(&property);
+    }
+    device.properties =
+        trace_add_arguments(reader->trace, reader->arguments.items, reader->arguments.count);
+    *(struct device *)map_ensure(&reader->device_properties, &device.number) = device;
+}
+
+static void read_devices(struct chrome_reader *reader, struct json_value list)
+{
+    if (list.type != JSON_ARRAY)
+        return;
+    struct json_scan scan = json_scan_inside(list);
+    int64_t position = 0;
+    for (struct json_value item = {0}; json_each_item(&scan, &item); position++)
+        if (item.type == JSON_OBJECT)
+            read_device(reader, item, position);
+}
+
+// Anyone can add keys here, and some add their whole environment or their sources. So text is
+// passed on only under keys that a profiler itself writes, and numbers unless they are spelled like
+// environment variables.
+static bool is_passed_on(const struct chrome_member *member)
+{
+    static const char *const profiler_keys[] = {"distributedInfo", "traceName", "trace_id",
+                                                "host_name"};
+    static const char *const restated_keys[] = {"schemaVersion", "baseTimeNanoseconds",
+                                                "beginningOfTime"};
+    for (size_t i = 0; i < COUNT_OF(profiler_keys); i++)
+        if (json_equals(member->name, profiler_keys[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(restated_keys); i++)
+        if (json_equals(member->name, restated_keys[i]))
+            return false;
+    return member->value.type < JSON_STRING && islower((uint8_t)*member->name.text);
+}
+
+static void keep_metadata(struct chrome_reader *reader, const struct chrome_member *member)
+{
+    struct trace *trace = reader->trace;
+    struct argument item;
+    if (trace->metadata.count == MAX_METADATA || !is_passed_on(member) ||
+        !chrome_convert(reader, member->name, member->value, &item))
+        return;
+    VECTOR_EACH (known, &trace->metadata)
+        if (known->name == item.name)
+            return;
+    VECTOR_PUSH(&trace->metadata, item);
+}
+
+void chrome_add_header(struct chrome_reader *reader, const struct chrome_member *member)
+{
+    struct json_value name = member->name, value = member->value;
+    if (json_equals(name, "deviceProperties") || json_equals(name, "computeProperties")) {
+        read_devices(reader, value);
+    } else if (json_equals(name, "baseTimeNanoseconds")) {
+        json_to_fixed(value, 0, &reader->trace->epoch_offset_ns);
+    } else if (json_equals(name, "beginningOfTime")) { // Clang's, in microseconds.
+        json_to_fixed(value, 3, &reader->trace->epoch_offset_ns);
+    } else if (json_equals(name, "host_name") && json_is_string(value)) {
+        reader->host = chrome_intern(reader, value);
+    } else if (json_equals(name, "distributedInfo")) {
+        int64_t rank = chrome_integer(json_find_member(value, "rank"), NO_RANK);
+        reader->rank = rank >= 0 && rank <= INT32_MAX ? (int32_t)rank : NO_RANK;
+    }
+    keep_metadata(reader, member);
+}
+
+void chrome_finish_header(struct chrome_reader *reader)
+{
+    struct trace *trace = reader->trace;
+    // The list has every device of the machine; only those that did something are in the trace.
+    VECTOR_EACH (device, &trace->devices) {
+        const struct device *listed = map_find(&reader->device_properties, &device->number);
+        if (listed)
+            *device = *listed;
+    }
+    VECTOR_EACH (process, &trace->processes)
+        process->host = reader->host;
+    trace_set_rank(trace, reader->rank);
+}

@@ -1,0 +1,353 @@
+// kineto.c: the dialect of the PyTorch profiler, from 2020 to today, on CUDA and ROCm.
+//
+// Its version number has never changed and its names were changed one at a time, so a file may mix
+// old and new ones. Each is therefore mapped by itself.
+#include "base/text.h"
+#include "import/chrome/reader.h"
+
+#include <sys/param.h>
+
+struct renaming {
+    const char *old_name, *name;
+};
+
+static struct json_value rename_key(const struct renaming *renamings, struct json_value name)
+{
+    for (; renamings->name; renamings++)
+        if (json_equals(name, renamings->old_name))
+            return (struct json_value){renamings->name, (uint32_t)strlen(renamings->name),
+                                       JSON_STRING};
+    return name;
+}
+
+struct json_value kineto_current_name(struct json_value argument_name)
+{
+    static const struct renaming renamings[] = {
+        {"external id", "External id"}, {"Input dims", "Input Dims"}, {0}};
+    return rename_key(renamings, argument_name);
+}
+
+struct json_value kineto_current_property(struct json_value property_name)
+{
+    static const struct renaming renamings[] = {
+        {"major", "computeMajor"},
+        {"minor", "computeMinor"},
+        {"multiProcessorCount", "numSms"},
+        {"maxThreadsPerMultiProcessor", "maxThreadsPerMultiprocessor"},
+        {0},
+    };
+    return rename_key(renamings, property_name);
+}
+
+bool kineto_is_launch_flow(const char *category, const char *name)
+{
+    return !strcmp(category, "ac2g") || !strcmp(category, "async_cpu_to_gpu") ||
+           !strcmp(category, "async_gpu") ||
+           (!strcmp(category, "async") && !strcmp(name, "launch"));
+}
+
+static uint64_t read_correlation(struct json_value value)
+{
+    uint64_t correlation = 0;
+    if (!json_to_unsigned(value, &correlation) && chrome_integer(value, 0) > 0)
+        correlation = (uint64_t)chrome_integer(value, 0);
+    return correlation;
+}
+
+static uint32_t read_count(struct json_value value)
+{
+    int64_t count = chrome_integer(value, 0);
+    return count > 0 && count <= UINT32_MAX ? (uint32_t)count : 0;
+}
+
+static void read_dimensions(struct json_value list, uint32_t out[3])
+{
+    if (list.type != JSON_ARRAY)
+        return;
+    struct json_scan scan = json_scan_inside(list);
+    struct json_value item = {0};
+    for (size_t axis = 0; axis < 3 && json_each_item(&scan, &item); axis++)
+        out[axis] = read_count(item);
+}
+
+static shape_id read_shape(struct chrome_reader *reader, const struct event *event)
+{
+    struct kernel_shape shape = {
+        .registers_per_thread = read_count(chrome_value(event, ARGUMENT_REGISTERS)),
+        .shared_memory_bytes = read_count(chrome_value(event, ARGUMENT_SHARED_MEMORY)),
+    };
+    read_dimensions(chrome_value(event, ARGUMENT_GRID), shape.grid);
+    read_dimensions(chrome_value(event, ARGUMENT_BLOCK), shape.block);
+    double warps = 0, percent = -1;
+    json_to_real(chrome_value(event, ARGUMENT_WARPS), &warps);
+    json_to_real(chrome_value(event, ARGUMENT_OCCUPANCY), &percent);
+    shape.warps_per_multiprocessor = warps > 0 ? warps : 0;
+    shape.occupancy = percent >= 0 && percent <= 100 ? percent / 100 : -1;
+    bool is_known = shape.grid[0] || shape.registers_per_thread || warps > 0 || percent >= 0;
+    return is_known ? trace_add_shape(reader->trace, &shape) : 0;
+}
+
+static int64_t read_bytes(const struct event *event, enum chrome_key key)
+{
+    int64_t bytes = chrome_integer(chrome_value(event, key), NO_NUMBER);
+    return bytes >= 0 ? bytes : NO_NUMBER;
+}
+
+// "waits for" is lanewise's own, for recordings that know more than `cuda_sync` can say.
+static void add_listed_waits(struct chrome_reader *reader, const struct event *event,
+                             uint64_t correlation, enum waiter_kind waiter)
+{
+    struct json_value list = chrome_value(event, ARGUMENT_WAITS_FOR);
+    if (list.type != JSON_ARRAY)
+        return;
+    struct json_scan scan = json_scan_inside(list);
+    for (struct json_value item = {0}; json_each_item(&scan, &item);)
+        VECTOR_PUSH(&reader->trace->waits,
+                    (struct wait){correlation, read_correlation(item), NO_ROW, NO_ROW,
+                                  (uint8_t)waiter, AWAITED_OPERATION});
+}
+
+static struct span *push_host_span(struct chrome_reader *reader, const struct event *event)
+{
+    struct span *span = chrome_push_span(reader, event);
+    enum chrome_key serial = event->kind == SPAN_PYTHON ? ARGUMENT_PYTHON_ID : ARGUMENT_EXTERNAL_ID;
+    span->nesting = (uint16_t)chrome_integer(chrome_value(event, serial), 0);
+    struct json_value stack = chrome_value(event, ARGUMENT_CALL_STACK);
+    if (stack.length && (span->stack = chrome_call_stack(reader, stack, ';', SPAN_PYTHON)))
+        span->flags |= SPAN_HAS_OWN_STACK;
+    return span;
+}
+
+static void add_host_span(struct chrome_reader *reader, const struct event *event)
+{
+    push_host_span(reader, event);
+}
+
+// The first writer had one category for everything on the host. PyTorch's own operators have a
+// namespace or are autograd's nodes; its annotations have a `#`.
+static void add_early_operator(struct chrome_reader *reader, const struct event *event)
+{
+    struct span *span = push_host_span(reader, event);
+    if (strchr(trace_text(reader->trace, span->name), '#'))
+        span->kind = SPAN_ANNOTATION;
+}
+
+static void add_call(struct chrome_reader *reader, const struct event *event)
+{
+    uint64_t correlation = read_correlation(chrome_value(event, ARGUMENT_CORRELATION));
+    push_host_span(reader, event)->correlation = correlation;
+    add_listed_waits(reader, event, correlation, WAITER_HOST);
+    const char *name = trace_text(reader->trace, event->name);
+    struct call_details details = {NO_NUMBER, .is_graph_launch = strstr(name, "GraphLaunch")};
+    if (!strncmp(name, "hip", 3)) {
+        details.shape = read_shape(reader, event);
+        details.bytes = MAX(read_bytes(event, ARGUMENT_SIZE), read_bytes(event, ARGUMENT_BYTES));
+    }
+    if (correlation && (details.bytes != NO_NUMBER || details.shape || details.is_graph_launch))
+        *(struct call_details *)map_ensure(&reader->call_details, &correlation) = details;
+}
+
+// "Trace" is also a word that other tools use.
+static void add_window(struct chrome_reader *reader, const struct event *event)
+{
+    struct span *span = chrome_push_span(reader, event);
+    if (event->parsed->pid.number == NO_NUMBER ||
+        text_starts_with(trace_text(reader->trace, event->name), "PyTorch Profiler"))
+        span->kind = SPAN_WINDOW;
+}
+
+// The number in an id such as "stream 7" or "GPU 0".
+static int64_t id_number(const struct chrome_reader *reader, int64_t number, string_id id)
+{
+    const char *text = trace_text(reader->trace, id);
+    return number != NO_NUMBER ? number : strtoll(text + strcspn(text, "0123456789"), NULL, 10);
+}
+
+static uint32_t find_device(struct chrome_reader *reader, const struct event *event)
+{
+    const struct lane_key *lane = chrome_lane_key(reader, event->lane);
+    int64_t number = chrome_integer(chrome_value(event, ARGUMENT_DEVICE), lane->pid);
+    return trace_add_device(reader->trace, id_number(reader, number, lane->pid_text));
+}
+
+// NO_ROW for CUPTI's "none", which is -1 with or without a sign.
+static uint32_t find_numbered_stream(struct chrome_reader *reader, uint32_t device, int64_t number)
+{
+    bool is_none = number < 0 || number == UINT32_MAX;
+    return is_none ? NO_ROW : trace_add_stream(reader->trace, device, number);
+}
+
+static int64_t stream_number(const struct chrome_reader *reader, const struct event *event)
+{
+    const struct lane_key *lane = chrome_lane_key(reader, event->lane);
+    int64_t number = chrome_integer(chrome_value(event, ARGUMENT_STREAM), lane->tid);
+    return id_number(reader, number, lane->tid_text);
+}
+
+static uint32_t find_operation_stream(struct chrome_reader *reader, const struct event *event)
+{
+    uint32_t device = find_device(reader, event);
+    uint32_t stream = trace_add_stream(reader->trace, device, stream_number(reader, event));
+    chrome_lane(reader, event->lane)->stream = stream;
+    return stream;
+}
+
+static uint32_t add_collective(struct chrome_reader *reader, const struct event *event)
+{
+    struct collective collective = {
+        .name = chrome_intern(reader, chrome_value(event, ARGUMENT_COLLECTIVE))};
+    if (!collective.name)
+        return 0;
+    collective.group = chrome_intern(reader, chrome_value(event, ARGUMENT_GROUP));
+    collective.sequence = chrome_integer(chrome_value(event, ARGUMENT_SEQUENCE), NO_NUMBER);
+    VECTOR_PUSH(&reader->trace->collectives, collective);
+    return (uint32_t)reader->trace->collectives.count;
+}
+
+static void add_operation(struct chrome_reader *reader, const struct event *event,
+                          enum operation_kind kind)
+{
+    if (event->parsed->duration_ns == NO_NUMBER) {
+        chrome_skip_untimed(reader, event);
+        return;
+    }
+    struct operation operation = {
+        .start_ns = event->start_ns,
+        .end_ns = event->end_ns,
+        .correlation = read_correlation(chrome_value(event, ARGUMENT_CORRELATION)),
+        .bytes = kind == OPERATION_KERNEL ? NO_NUMBER : read_bytes(event, ARGUMENT_BYTES),
+        .stream = find_operation_stream(reader, event),
+        .launch = NO_ROW,
+        .name = event->name,
+        .shape = kind == OPERATION_KERNEL ? read_shape(reader, event) : 0,
+        .kind = (uint8_t)kind,
+    };
+    operation.collective = add_collective(reader, event);
+    operation.arguments = chrome_arguments(reader, event);
+    if (kind == OPERATION_COPY && strstr(trace_text(reader->trace, event->name), "Pageable"))
+        operation.flags |= OPERATION_IS_PAGEABLE;
+    if (chrome_integer(chrome_value(event, ARGUMENT_GRAPH), 0) > 0)
+        operation.flags |= OPERATION_IS_FROM_GRAPH;
+    VECTOR_PUSH(&reader->trace->operations, operation);
+    add_listed_waits(reader, event, operation.correlation, WAITER_OPERATION);
+}
+
+static void add_kernel(struct chrome_reader *reader, const struct event *event)
+{
+    add_operation(reader, event, OPERATION_KERNEL);
+}
+
+static void add_copy(struct chrome_reader *reader, const struct event *event)
+{
+    add_operation(reader, event, OPERATION_COPY);
+}
+
+static void add_set(struct chrome_reader *reader, const struct event *event)
+{
+    add_operation(reader, event, OPERATION_SET);
+}
+
+static struct device_span push_device_span(struct chrome_reader *reader, const struct event *event,
+                                           enum device_span_kind kind)
+{
+    struct device_span span = {
+        .start_ns = event->start_ns,
+        .end_ns = event->end_ns,
+        .correlation = read_correlation(chrome_value(event, ARGUMENT_CORRELATION)),
+        .device = find_device(reader, event),
+        .name = event->name,
+        .category = event->category,
+        .arguments = chrome_arguments(reader, event),
+        .kind = (uint8_t)kind,
+    };
+    span.stream = find_numbered_stream(reader, span.device, stream_number(reader, event));
+    VECTOR_PUSH(&reader->trace->device_spans, span);
+    return span;
+}
+
+static void add_device_range(struct chrome_reader *reader, const struct event *event)
+{
+    push_device_span(reader, event, DEVICE_SPAN_OTHER);
+}
+
+static void add_device_annotation(struct chrome_reader *reader, const struct event *event)
+{
+    push_device_span(reader, event, DEVICE_SPAN_ANNOTATION);
+}
+
+// "User" is also a word that other tools use.
+static void add_early_device_annotation(struct chrome_reader *reader, const struct event *event)
+{
+    string_id tid = chrome_lane_key(reader, event->lane)->tid_text;
+    if (text_starts_with(trace_text(reader->trace, tid), "stream "))
+        add_device_annotation(reader, event);
+    else
+        chrome_add_span(reader, event);
+}
+
+static void add_synchronization(struct chrome_reader *reader, const struct event *event)
+{
+    struct device_span span = push_device_span(reader, event, DEVICE_SPAN_SYNCHRONIZATION);
+    struct wait wait = {span.correlation, 0, NO_ROW, span.stream, WAITER_HOST, AWAITED_STREAM};
+    struct json_value name = event->parsed->name;
+    bool is_stream_waiting = json_equals(name, "Stream Wait Event");
+    if (is_stream_waiting || json_equals(name, "Event Sync")) {
+        int64_t stream = chrome_integer(chrome_value(event, ARGUMENT_AWAITED_STREAM), -1);
+        wait.awaited_kind = AWAITED_EVENT;
+        wait.awaited = read_correlation(chrome_value(event, ARGUMENT_AWAITED_RECORD));
+        wait.place = find_numbered_stream(reader, span.device, stream);
+        wait.waiter_kind = is_stream_waiting ? WAITER_STREAM : WAITER_HOST;
+        wait.waiting_stream = is_stream_waiting ? span.stream : NO_ROW;
+    } else if (json_equals(name, "Context Sync")) {
+        wait.awaited_kind = AWAITED_DEVICE;
+        wait.place = span.device;
+    } else if (!json_equals(name, "Stream Sync")) {
+        return;
+    }
+    if (!is_stream_waiting || span.stream != NO_ROW)
+        VECTOR_PUSH(&reader->trace->waits, wait);
+}
+
+const struct category kineto_categories[] = {
+    {"cpu_op", add_host_span, SPAN_OPERATOR},
+    {"Operator", add_early_operator, SPAN_OPERATOR},
+    {"python_function", add_host_span, SPAN_PYTHON},
+    {"user_annotation", add_host_span, SPAN_ANNOTATION},
+    {"cuda_runtime", add_call, SPAN_CALL},
+    {"cuda_driver", add_call, SPAN_CALL},
+    {"Runtime", add_call, SPAN_CALL},
+    {"xpu_runtime", add_call, SPAN_CALL},
+    {"xpu_driver", add_call, SPAN_CALL},
+    {"mtia_runtime", add_call, SPAN_CALL},
+    {"privateuse1_runtime", add_call, SPAN_CALL},
+    {"privateuse1_driver", add_call, SPAN_CALL},
+    {"Trace", add_window},
+    {"kernel", add_kernel},
+    {"Kernel", add_kernel},
+    {"gpu_memcpy", add_copy},
+    {"Memcpy", add_copy},
+    {"gpu_memset", add_set},
+    {"Memset", add_set},
+    {"gpu_user_annotation", add_device_annotation},
+    {"User", add_early_device_annotation},
+    {"cuda_sync", add_synchronization},
+    {"cuda_event", add_device_range},
+    {"cuda_profiler_range", add_device_range},
+    {0},
+};
+
+void kineto_finish(struct chrome_reader *reader)
+{
+    if (!reader->call_details.count)
+        return;
+    VECTOR_EACH (operation, &reader->trace->operations) {
+        const struct call_details *call = map_find(&reader->call_details, &operation->correlation);
+        if (!call)
+            continue;
+        if (operation->kind == OPERATION_KERNEL && !operation->shape)
+            operation->shape = call->shape;
+        if (operation->kind != OPERATION_KERNEL && operation->bytes == NO_NUMBER)
+            operation->bytes = call->bytes;
+        operation->flags |= call->is_graph_launch ? OPERATION_IS_FROM_GRAPH : 0;
+    }
+}

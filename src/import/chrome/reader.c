@@ -1,0 +1,230 @@
+#include "import/chrome/reader.h"
+
+static const struct {
+    const char *message;
+    bool costs_event;
+} damages[DAMAGE_KIND_COUNT] = {
+    [JSON_FLAW_BACKSLASH] = {"raw backslashes in text were kept as written"},
+    [JSON_FLAW_CONTROL] = {"raw control characters in text were kept"},
+    [JSON_FLAW_ENCODING] = {"text that is not UTF-8 is shown with replacement characters"},
+    [JSON_FLAW_QUOTE] = {"raw quotes in text were taken as part of it"},
+    [JSON_FLAW_BARE_WORD] = {"values that are not JSON, such as inf or N/A, were read as missing"},
+    [JSON_FLAW_PUNCTUATION] = {"missing or surplus commas, or keys without quotes, were mended"},
+    [DAMAGE_BROKEN_EVENT] = {"events that are not JSON were skipped", true},
+    [DAMAGE_NO_PHASE] = {"events with no phase (\"ph\") were skipped", true},
+    [DAMAGE_NO_TIME] = {"events with a missing or unreadable time were skipped", true},
+    [DAMAGE_BROKEN_METADATA] = {"metadata that is not JSON was skipped"},
+    [DAMAGE_STRAY_TEXT] = {"text that is no event was skipped"},
+    [DAMAGE_CUT_EVENT] = {"the file is cut short; every whole event in it was read", true},
+};
+
+void chrome_reader_init(struct chrome_reader *reader, struct trace *trace, bool keeps_details)
+{
+    *reader = (struct chrome_reader){
+        .trace = trace,
+        .keeps_details = keeps_details,
+        .lanes = MAP_OF(struct lane_key, struct lane),
+        .last_lane = NO_ROW,
+        .edge_groups = SET_OF(uint32_t[4]),
+        .rank = NO_RANK,
+        .device_properties = MAP_OF(int64_t, struct device),
+        .call_stacks = MAP_OF(uint32_t[2], stack_id),
+        .call_details = MAP_OF(uint64_t, struct call_details),
+    };
+    trace->abilities = TRACE_HAS_TIMELINE | TRACE_HAS_DURATIONS;
+}
+
+void chrome_reader_deinit(struct chrome_reader *reader)
+{
+    void *vectors[] = {&reader->arguments,   &reader->nested_edges, &reader->async_edges,
+                       &reader->flow_points, &reader->graph_nodes,  &reader->graph_launches};
+    struct map *maps[] = {&reader->lanes, &reader->edge_groups, &reader->device_properties,
+                          &reader->call_stacks, &reader->call_details};
+    for (size_t i = 0; i < COUNT_OF(vectors); i++)
+        VECTOR_FREE(vectors[i]);
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        map_deinit(maps[i]);
+    buffer_deinit(&reader->scratch);
+    buffer_deinit(&reader->strict_json);
+}
+
+static void note_damage(struct chrome_reader *reader, unsigned kind, int64_t count, int64_t offset)
+{
+    trace_note_damage(reader->trace, damages[kind].message, count, offset);
+    if (damages[kind].costs_event)
+        trace_count_fact(reader->trace, "skipped_events", count);
+}
+
+void chrome_reader_note_cut(struct chrome_reader *reader, int64_t offset)
+{
+    trace_note_damage(reader->trace, damages[DAMAGE_CUT_EVENT].message, 1, offset);
+    reader->is_cut = true;
+}
+
+void chrome_skip_untimed(struct chrome_reader *reader, const struct event *event)
+{
+    note_damage(reader, DAMAGE_NO_TIME, 1, reader->offset + event->parsed->offset);
+}
+
+struct span *chrome_push_span(struct chrome_reader *reader, const struct event *event)
+{
+    struct trace *trace = reader->trace;
+    uint32_t thread = chrome_lane(reader, event->lane)->thread;
+    VECTOR_RESERVE(&trace->spans, trace->spans.count + 1);
+    struct span *span = &trace->spans.items[trace->spans.count++];
+    *span = (struct span){
+        .start_ns = event->start_ns,
+        .end_ns = event->end_ns,
+        .thread = thread != NO_ROW ? thread : chrome_lane_thread(reader, event->lane),
+        .name = event->name,
+        .category = event->category,
+        .arguments = reader->keeps_details ? chrome_arguments(reader, event) : 0,
+        .kind = event->kind,
+        .flags = event->parsed->duration_ns == NO_NUMBER ? SPAN_IS_UNCLOSED : 0,
+    };
+    return span;
+}
+
+void chrome_add_span(struct chrome_reader *reader, const struct event *event)
+{
+    chrome_push_span(reader, event);
+}
+
+static void add_mark(struct chrome_reader *reader, const struct event *event)
+{
+    struct json_value scope = chrome_value(event, KEY_INSTANT_SCOPE);
+    struct mark mark = {.time_ns = event->start_ns,
+                        .thread = chrome_lane_thread(reader, event->lane),
+                        .name = event->name,
+                        .category = event->category,
+                        .arguments = chrome_arguments(reader, event),
+                        .kind = json_equals(scope, "p") ? MARK_PROCESS : MARK_THREAD};
+    mark.kind = json_equals(scope, "g") ? MARK_GLOBAL : mark.kind;
+    VECTOR_PUSH(&reader->trace->marks, mark);
+}
+
+static void add_counter_values(struct chrome_reader *reader, const struct event *event)
+{
+    struct trace *trace = reader->trace;
+    struct counter counter = {chrome_lane_process(reader, event->lane), event->name,
+                              .category = event->category};
+    string_id id = chrome_intern(reader, chrome_value(event, KEY_ID));
+    if (id)
+        counter.name = trace_intern_format(trace, "%s[%s]", trace_text(trace, event->name),
+                                           trace_text(trace, id));
+    for (uint32_t i = 0; i < event->parsed->member_count; i++) {
+        const struct chrome_member *member = &event->members[i];
+        double value;
+        if (member->key < ARGUMENT_OTHER || !json_to_real(member->value, &value))
+            continue;
+        counter.series = chrome_intern(reader, member->name);
+        uint32_t row = trace_add_counter(trace, counter);
+        VECTOR_PUSH(&trace->counter_values, (struct counter_value){event->start_ns, value, row});
+    }
+}
+
+static const struct category *find_category(const char *name)
+{
+    static const struct category *const dialects[] = {kineto_categories, tensorflow_categories};
+    static const struct category other = {"", chrome_add_span, SPAN_OTHER};
+    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+        for (const struct category *row = dialects[i]; row->name; row++)
+            if (!strcmp(row->name, name))
+                return row;
+    return &other;
+}
+
+// A file has few categories, so a tiny cache spares nearly every event a search.
+static struct recent_category recall_category(struct chrome_reader *reader, struct json_value name)
+{
+    const struct string_pool *strings = reader->trace->strings;
+    size_t place = name.length ? name.length + 4 * (size_t)name.text[name.length - 1] : 0;
+    struct recent_category *recent = &reader->recent_categories[place % RECENT_CATEGORIES];
+    if (!recent->row || name.type == JSON_ESCAPED_STRING ||
+        string_pool_length(strings, recent->name) != name.length ||
+        (name.length &&
+         memcmp(string_pool_text(strings, recent->name), name.text, name.length) != 0)) {
+        recent->name = chrome_intern(reader, name);
+        recent->row = find_category(string_pool_text(strings, recent->name));
+    }
+    return *recent;
+}
+
+static void add_by_phase(struct chrome_reader *reader, const struct event *event,
+                         const struct category *category)
+{
+    char phase = event->parsed->phase;
+    if (phase == 'X') {
+        category->add(reader, event);
+        if (reader->keeps_details)
+            chrome_add_bound_flows(reader, event);
+    } else if (strchr("BE", phase)) {
+        chrome_add_nested_edge(reader, event);
+    } else if (strchr("beSF", phase)) {
+        chrome_add_async_edge(reader, event);
+    } else if (strchr("stf", phase)) {
+        chrome_add_flow_point(reader, event);
+    } else if (phase == 'M') {
+        chrome_add_metadata(reader, event);
+    } else if (phase == 'C') {
+        add_counter_values(reader, event);
+    } else if (!strchr("iIRnTpNOD", phase)) {
+        reader->unread_events++;
+    } else if (reader->keeps_details || phase == 'i' || phase == 'I') {
+        add_mark(reader, event);
+    }
+}
+
+static void add_event(struct chrome_reader *reader, const struct chrome_event *parsed,
+                      const struct chrome_member *members)
+{
+    struct recent_category category = recall_category(reader, parsed->category);
+    struct event event = {
+        .parsed = parsed,
+        .members = members,
+        .start_ns = parsed->time_ns,
+        .end_ns = parsed->time_ns,
+        .lane = chrome_find_lane(reader, parsed),
+        .name = chrome_intern(reader, parsed->name),
+        .category = category.name,
+        .kind = category.row->kind,
+    };
+    // An end beyond 64 bits is left for `trace_finish` to set aside.
+    if (parsed->duration_ns != NO_NUMBER &&
+        __builtin_add_overflow(event.start_ns, parsed->duration_ns, &event.end_ns))
+        event.end_ns = parsed->duration_ns > 0 ? INT64_MAX : INT64_MIN;
+    add_by_phase(reader, &event, category.row);
+}
+
+void chrome_reader_add(struct chrome_reader *reader, const struct chrome_batch *batch)
+{
+    VECTOR_EACH (member, &batch->header)
+        chrome_add_header(reader, member);
+    VECTOR_EACH (event, &batch->events)
+        add_event(reader, event,
+                  event->member_count ? &batch->members.items[event->first_member] : NULL);
+    for (unsigned kind = 0; kind < DAMAGE_KIND_COUNT; kind++)
+        if (batch->found.damage[kind].count)
+            note_damage(reader, kind, batch->found.damage[kind].count,
+                        reader->offset + batch->found.damage[kind].first_offset);
+    reader->is_cut |= batch->found.damage[DAMAGE_CUT_EVENT].count > 0;
+}
+
+void chrome_reader_finish(struct chrome_reader *reader)
+{
+    struct trace *trace = reader->trace;
+    kineto_finish(reader);
+    tensorflow_finish(reader);
+    chrome_finish_edges(reader);
+    chrome_finish_lanes(reader);
+    chrome_finish_header(reader);
+    if (reader->is_cut)
+        trace_set_boolean_fact(trace, "complete", false);
+    if (reader->withheld_values)
+        trace_count_fact(trace, "withheld_values", reader->withheld_values);
+    if (reader->unread_events)
+        trace_remark(trace,
+                     "events of kinds that lanewise does not read, such as samples and memory "
+                     "dumps, were left out",
+                     reader->unread_events);
+}

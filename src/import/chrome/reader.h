@@ -1,0 +1,200 @@
+// reader.h: turns parsed events into the rows of a trace. Private to this folder.
+//
+// reader.c sends each event to the part for its phase, or to the dialect that claims its category.
+// What can only be resolved with the whole file in hand waits here for that part's `_finish`.
+#pragma once
+#include "import/chrome/batch.h"
+#include "model/builder.h"
+
+// What the file calls a thread: a pid and a tid. It may turn out to be a device's stream.
+struct lane {
+    uint32_t process_lane;   // The lane that stands for its whole pid, and holds that one's names.
+    uint32_t same_as;        // Itself, unless it only holds what overlapped on another lane.
+    uint32_t thread, stream; // NO_ROW until an event needs one.
+    string_id name, label;
+};
+
+struct lane_key {
+    int64_t pid, tid;
+    string_id pid_text, tid_text;
+};
+
+// An event, with what every part needs of it worked out.
+struct event {
+    const struct chrome_event *parsed;
+    const struct chrome_member *members;
+    int64_t start_ns, end_ns;
+    uint32_t lane;
+    string_id name, category;
+    uint8_t kind; // enum span_kind, from its category.
+};
+
+struct chrome_reader;
+
+// How a dialect reads the complete events of one category.
+struct category {
+    const char *name;
+    void (*add)(struct chrome_reader *reader, const struct event *event);
+    uint8_t kind; // enum span_kind, for those of its events that become spans.
+};
+
+// Each ends with a zeroed row.
+extern const struct category kineto_categories[], tensorflow_categories[];
+
+// A begin or an end, or a point of a flow.
+struct edge {
+    int64_t time_ns, offset;
+    uint32_t group; // Only the edges of one group go together.
+    uint32_t lane;
+    string_id name, category;
+    arguments_id arguments;
+    uint16_t depth; // Of a begin, once it is paired.
+    uint8_t kind;   // enum span_kind
+    char phase;
+};
+
+typedef VECTOR(struct edge) edge_list;
+
+// What a call says of its own work, which in older files, and on ROCm, the operations do not.
+struct call_details {
+    int64_t bytes;
+    shape_id shape;
+    bool is_graph_launch;
+};
+
+// An `Op` or a `Launch` of a TensorFlow timeline.
+struct graph_node {
+    int64_t start_ns, end_ns;
+    uint32_t lane;
+    string_id name, category, node_name;
+    arguments_id arguments;
+};
+
+struct graph_launch {
+    int64_t kernel_start_ns;
+    string_id target_device;
+    uint32_t span;
+};
+
+enum { RECENT_CATEGORIES = 32 };
+
+struct chrome_reader {
+    struct trace *trace;
+    bool keeps_details;
+    int64_t offset; // Of the batch's text, in the stream.
+    bool is_cut;
+    int64_t unread_events, withheld_values;
+    struct buffer scratch, strict_json;
+    VECTOR(struct argument) arguments; // Scratch.
+
+    struct map lanes; // struct lane_key to struct lane.
+    struct lane_key last_lane_key;
+    uint32_t last_lane; // NO_ROW at first.
+    struct recent_category {
+        string_id name;
+        const struct category *row;
+    } recent_categories[RECENT_CATEGORIES];
+
+    struct map edge_groups;
+    edge_list nested_edges, async_edges, flow_points;
+
+    int32_t rank;
+    string_id host;
+    struct map device_properties; // A device's number to a struct device.
+
+    struct map call_stacks;  // The text of one to its stack_id.
+    struct map call_details; // By correlation.
+    VECTOR(struct graph_node) graph_nodes;
+    VECTOR(struct graph_launch) graph_launches;
+};
+
+// reader.c
+void chrome_reader_init(struct chrome_reader *reader, struct trace *trace, bool keeps_details);
+void chrome_reader_deinit(struct chrome_reader *reader);
+void chrome_reader_add(struct chrome_reader *reader, const struct chrome_batch *batch);
+void chrome_reader_note_cut(struct chrome_reader *reader, int64_t offset);
+void chrome_reader_finish(struct chrome_reader *reader);
+void chrome_skip_untimed(struct chrome_reader *reader, const struct event *event);
+
+// Adds a complete event as a span of its category's kind. The result is valid until the next one.
+struct span *chrome_push_span(struct chrome_reader *reader, const struct event *event);
+void chrome_add_span(struct chrome_reader *reader, const struct event *event);
+
+// values.c
+string_id chrome_intern(struct chrome_reader *reader, struct json_value value);
+
+// JSON_ABSENT if the event lacks it.
+static inline struct json_value chrome_value(const struct event *event, enum chrome_key key)
+{
+    for (uint32_t i = 0; i < event->parsed->member_count; i++)
+        if (event->members[i].key == key)
+            return event->members[i].value;
+    return (struct json_value){0};
+}
+
+static inline int64_t chrome_integer(struct json_value value, int64_t otherwise)
+{
+    if (value.type)
+        json_to_fixed(value, 0, &otherwise);
+    return otherwise;
+}
+
+// Returns false, and counts it, for what must not be passed on.
+bool chrome_convert(struct chrome_reader *reader, struct json_value name, struct json_value value,
+                    struct argument *out);
+
+// The event's `args`, if details are kept.
+arguments_id chrome_arguments(struct chrome_reader *reader, const struct event *event);
+arguments_id chrome_join_arguments(struct chrome_reader *reader, arguments_id first,
+                                   arguments_id second);
+
+// The stack of frames that `separator` parts, innermost first, as Kineto and DeepRec write them.
+stack_id chrome_call_stack(struct chrome_reader *reader, struct json_value text, char separator,
+                           enum span_kind kind);
+
+// lanes.c
+uint32_t chrome_find_lane(struct chrome_reader *reader, const struct chrome_event *event);
+uint32_t chrome_lane_thread(struct chrome_reader *reader, uint32_t lane);
+uint32_t chrome_lane_process(struct chrome_reader *reader, uint32_t lane);
+void chrome_add_metadata(struct chrome_reader *reader, const struct event *event);
+void chrome_finish_lanes(struct chrome_reader *reader);
+
+static inline struct lane *chrome_lane(const struct chrome_reader *reader, uint32_t lane)
+{
+    return map_value(&reader->lanes, lane);
+}
+
+static inline const struct lane_key *chrome_lane_key(const struct chrome_reader *reader,
+                                                     uint32_t lane)
+{
+    return map_key(&reader->lanes, lane);
+}
+
+// edges.c
+void chrome_add_nested_edge(struct chrome_reader *reader, const struct event *event);
+void chrome_add_async_edge(struct chrome_reader *reader, const struct event *event);
+void chrome_add_flow_point(struct chrome_reader *reader, const struct event *event);
+void chrome_add_bound_flows(struct chrome_reader *reader, const struct event *event);
+void chrome_finish_edges(struct chrome_reader *reader);
+
+// pairing.c
+
+// Without an `end`, the span is unclosed.
+void chrome_add_edge_span(struct chrome_reader *reader, const struct edge *begin,
+                          const struct edge *end, enum span_flag flags);
+
+// Makes spans of a group's begins and ends, which are in order of time. Moves the edges
+// that it cannot pair to `unpaired`.
+void chrome_pair_edges(struct chrome_reader *reader, struct edge *edges, size_t count,
+                       enum span_flag flags, edge_list *unpaired);
+
+// header.c
+void chrome_add_header(struct chrome_reader *reader, const struct chrome_member *member);
+void chrome_finish_header(struct chrome_reader *reader);
+
+// kineto.c and tensorflow.c
+bool kineto_is_launch_flow(const char *category, const char *name);
+struct json_value kineto_current_name(struct json_value argument_name);
+struct json_value kineto_current_property(struct json_value property_name);
+void kineto_finish(struct chrome_reader *reader);
+void tensorflow_finish(struct chrome_reader *reader);

@@ -1,0 +1,231 @@
+// values.c: from JSON values to a trace's strings, arguments and stacks.
+#include "codec/json_text.h"
+#include "import/chrome/reader.h"
+#include "model/span_frame.h"
+
+#include <ctype.h>
+
+enum { LONGEST_TESTED_KEY = 64 };
+
+static string_id intern_buffer(struct chrome_reader *reader, const struct buffer *text)
+{
+    return string_pool_intern(reader->trace->strings, (const char *)text->bytes, text->size);
+}
+
+string_id chrome_intern(struct chrome_reader *reader, struct json_value value)
+{
+    if (value.type <= JSON_NULL)
+        return 0;
+    if (value.type != JSON_ESCAPED_STRING)
+        return string_pool_intern(reader->trace->strings, value.text, value.length);
+    reader->scratch.size = 0;
+    json_decode(value, &reader->scratch);
+    return intern_buffer(reader, &reader->scratch);
+}
+
+// Spells a key in lower case, with an underscore around each word: "_env_vars_" for "envVars".
+static void spell_words(struct json_value name, char words[2 * LONGEST_TESTED_KEY + 3])
+{
+    *words++ = '_';
+    for (size_t i = 0; i < name.length && i < LONGEST_TESTED_KEY; i++) {
+        uint8_t byte = (uint8_t)name.text[i];
+        if (i && isupper(byte) && islower((uint8_t)name.text[i - 1]))
+            *words++ = '_';
+        *words++ = (char)(isalnum(byte) ? tolower(byte) : '_');
+    }
+    *words++ = '_';
+    *words = 0;
+}
+
+static bool has_any(const char *words, const char *const *wanted)
+{
+    while (*wanted && !strstr(words, *wanted))
+        wanted++;
+    return *wanted;
+}
+
+static bool has_lines(struct json_value value)
+{
+    return memchr(value.text, '\n', value.length) || memmem(value.text, value.length, "\\n", 2);
+}
+
+// Environment variables hold secrets, and source code is its owner's. Both are known by their keys.
+static bool is_private(struct json_value name, struct json_value value)
+{
+    static const char *const always[] = {"_env_",
+                                         "_envs_",
+                                         "_envp_",
+                                         "_environ",
+                                         "_envvars_",
+                                         "_source_code_",
+                                         "_src_code_",
+                                         "_source_text_",
+                                         "_kernel_code_",
+                                         "_kernel_source_",
+                                         "_kernel_src_",
+                                         "_script_source_",
+                                         NULL};
+    static const char *const if_lines[] = {"_source", "_src_", "_code_", "_script_", "_ptx_", NULL};
+    if (value.type < JSON_STRING)
+        return false;
+    char words[2 * LONGEST_TESTED_KEY + 3];
+    spell_words(name, words);
+    return has_any(words, always) || (has_any(words, if_lines) && has_lines(value));
+}
+
+static void append_strict(struct chrome_reader *reader, struct json_value value,
+                          struct buffer *out);
+
+static void append_members(struct chrome_reader *reader, struct json_value object,
+                           struct buffer *out)
+{
+    struct json_scan scan = json_scan_inside(object);
+    size_t empty_size = out->size;
+    for (struct json_value name, value = {0}; json_each_member(&scan, &name, &value);) {
+        if (is_private(name, value)) {
+            reader->withheld_values++;
+            continue;
+        }
+        if (out->size > empty_size)
+            buffer_append_byte(out, ',');
+        append_strict(reader, name, out);
+        buffer_append_byte(out, ':');
+        append_strict(reader, value, out);
+    }
+}
+
+static void append_items(struct chrome_reader *reader, struct json_value array, struct buffer *out)
+{
+    struct json_scan scan = json_scan_inside(array);
+    size_t empty_size = out->size;
+    for (struct json_value value = {0}; json_each_item(&scan, &value);) {
+        if (out->size > empty_size)
+            buffer_append_byte(out, ',');
+        append_strict(reader, value, out);
+    }
+}
+
+static void append_number(struct json_value number, struct buffer *out)
+{
+    size_t sign = *number.text == '-', first = sign;
+    while (number.text[first] == '0' && isdigit((uint8_t)number.text[first + 1]))
+        first++;
+    buffer_append(out, number.text, sign);
+    buffer_append(out, number.text + first, number.length - first);
+}
+
+// The recursion is as deep as the value, which a scan has limited.
+static void append_strict(struct chrome_reader *reader, struct json_value value, struct buffer *out)
+{
+    if (value.type == JSON_OBJECT) {
+        buffer_append_byte(out, '{');
+        append_members(reader, value, out);
+        buffer_append_byte(out, '}');
+    } else if (value.type == JSON_ARRAY) {
+        buffer_append_byte(out, '[');
+        append_items(reader, value, out);
+        buffer_append_byte(out, ']');
+    } else if (json_is_string(value)) {
+        reader->scratch.size = 0;
+        json_decode(value, &reader->scratch);
+        json_append_string(out, buffer_text(&reader->scratch), reader->scratch.size);
+    } else if (json_is_number(value)) {
+        append_number(value, out);
+    } else {
+        buffer_append_text(out, (const char *[]){"null", "null", "false", "true"}[value.type]);
+    }
+}
+
+static void convert_number(struct json_value value, struct argument *out)
+{
+    bool is_negative = *value.text == '-';
+    struct json_value digits = {value.text + is_negative, value.length - is_negative, JSON_STRING};
+    uint64_t magnitude;
+    if (json_to_unsigned(digits, &magnitude) && (!is_negative || magnitude <= INT64_MAX)) {
+        out->type = magnitude <= INT64_MAX ? VALUE_INTEGER : VALUE_UNSIGNED;
+        out->integer = is_negative ? -(int64_t)magnitude : (int64_t)magnitude;
+    } else if (json_to_real(value, &out->real)) {
+        out->type = VALUE_REAL;
+    }
+}
+
+bool chrome_convert(struct chrome_reader *reader, struct json_value name, struct json_value value,
+                    struct argument *out)
+{
+    if (is_private(name, value)) {
+        reader->withheld_values++;
+        return false;
+    }
+    *out = (struct argument){chrome_intern(reader, name), VALUE_NULL};
+    if (json_is_number(value)) {
+        convert_number(value, out);
+    } else if (json_is_string(value)) {
+        out->type = VALUE_TEXT;
+        out->text = chrome_intern(reader, value);
+    } else if (json_is_container(value)) {
+        reader->strict_json.size = 0;
+        append_strict(reader, value, &reader->strict_json);
+        out->type = VALUE_JSON;
+        out->text = intern_buffer(reader, &reader->strict_json);
+    } else if (value.type != JSON_NULL) {
+        out->type = VALUE_BOOLEAN;
+        out->integer = value.type == JSON_TRUE;
+    }
+    return true;
+}
+
+arguments_id chrome_arguments(struct chrome_reader *reader, const struct event *event)
+{
+    reader->arguments.count = 0;
+    for (uint32_t i = 0; reader->keeps_details && i < event->parsed->member_count; i++) {
+        const struct chrome_member *member = &event->members[i];
+        struct argument argument;
+        if (member->key >= ARGUMENT_OTHER &&
+            chrome_convert(reader, kineto_current_name(member->name), member->value, &argument))
+            VECTOR_PUSH(&reader->arguments, argument);
+    }
+    return trace_add_arguments(reader->trace, reader->arguments.items, reader->arguments.count);
+}
+
+arguments_id chrome_join_arguments(struct chrome_reader *reader, arguments_id first,
+                                   arguments_id second)
+{
+    if (!first || !second)
+        return first ? first : second;
+    SCOPED(map) by_name = MAP_OF(string_id, struct argument);
+    struct argument_list lists[] = {trace_arguments(reader->trace, first),
+                                    trace_arguments(reader->trace, second)};
+    for (size_t list = 0; list < COUNT_OF(lists); list++)
+        for (size_t i = 0; i < lists[list].count; i++)
+            *(struct argument *)map_ensure(&by_name, &lists[list].items[i].name) =
+                lists[list].items[i];
+    return trace_add_arguments(reader->trace, map_value(&by_name, 0), by_name.count);
+}
+
+static stack_id parse_call_stack(struct trace *trace, const char *text, char separator,
+                                 enum span_kind kind)
+{
+    stack_id stack = 0;
+    for (const char *end = text + strlen(text); end > text;) {
+        const char *found = memrchr(text, separator, (size_t)(end - text));
+        const char *start = found ? found + 1 : text;
+        struct span frame = {.kind = (uint8_t)kind};
+        frame.name = string_pool_intern(trace->strings, start, (size_t)(end - start));
+        if (frame.name && strcmp(trace_text(trace, frame.name), "<root>") != 0)
+            stack = stacks_push(trace->stacks, stack, span_frame(trace, &frame));
+        end = found ? found : text;
+    }
+    return stack;
+}
+
+stack_id chrome_call_stack(struct chrome_reader *reader, struct json_value text, char separator,
+                           enum span_kind kind)
+{
+    string_id id = json_is_string(text) ? chrome_intern(reader, text) : 0;
+    if (!id)
+        return 0;
+    stack_id *known = map_ensure(&reader->call_stacks, (uint32_t[2]){id, kind});
+    if (!*known)
+        *known = parse_call_stack(reader->trace, trace_text(reader->trace, id), separator, kind);
+    return *known;
+}

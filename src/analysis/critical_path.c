@@ -27,7 +27,7 @@ struct walk {
 
     int32_t rank;
     uint32_t first_thread; // The rank's driver that starts first, or NO_ROW.
-    int64_t time_ns, limit_ns;
+    int64_t time_ns;
     bool is_on_device;
     uint32_t row; // The cursor's operation or thread. NO_ROW ends the walk.
 };
@@ -77,7 +77,6 @@ static void walk_deinit(struct walk *walk)
 static void go_back(struct walk *walk, int64_t time_ns, enum segment_kind kind,
                     enum latency_cause cause)
 {
-    time_ns = time_ns > walk->limit_ns ? time_ns : walk->limit_ns;
     if (time_ns >= walk->time_ns)
         return;
     VECTOR_PUSH(walk->path, (struct segment){time_ns, walk->time_ns, walk->row, walk->rank,
@@ -167,8 +166,6 @@ static void step_on_device(struct walk *walk)
 {
     const struct operation *operation = &walk->trace->operations.items[walk->row];
     go_back(walk, operation->start_ns, SEGMENT_DEVICE, 0);
-    if (walk->time_ns <= walk->limit_ns)
-        return;
     struct predecessor before = {.operation = NO_ROW};
     if (!walk->was_left[walk->row])
         before = find_predecessor(walk);
@@ -214,7 +211,6 @@ static void step_on_host(struct walk *walk)
     int64_t floor_ns = walk->handoffs.roles[walk->row].life.start_ns;
     if (walk->resumptions.count && VECTOR_LAST(&walk->resumptions)->time_ns > floor_ns)
         floor_ns = VECTOR_LAST(&walk->resumptions)->time_ns;
-    floor_ns = floor_ns > walk->limit_ns ? floor_ns : walk->limit_ns;
     const struct handoff *handoff = next_handoff(walk);
     if (handoff && handoff->time_ns > floor_ns) {
         take_handoff(walk, handoff, floor_ns);
@@ -230,7 +226,7 @@ static void step_on_host(struct walk *walk)
 static void run(struct walk *walk)
 {
     walk->resumptions.count = 0;
-    while (walk->row != NO_ROW && walk->time_ns > walk->limit_ns) {
+    while (walk->row != NO_ROW) {
         if (walk->is_on_device)
             step_on_device(walk);
         else
@@ -298,7 +294,6 @@ static void start_at_end(struct walk *walk, const struct rank_ends *ends)
 {
     uint32_t thread = ends->last_thread - 1, operation = ends->last_operation - 1;
     walk->first_thread = ends->first_thread - 1;
-    walk->limit_ns = INT64_MIN;
     walk->time_ns = thread == NO_ROW ? INT64_MIN : walk->handoffs.roles[thread].life.end_ns;
     move_to(walk, false, thread);
     if (operation != NO_ROW && walk->trace->operations.items[operation].end_ns >= walk->time_ns) {
@@ -344,24 +339,6 @@ void critical_path_find(const struct trace *trace, segment_list *path)
         append_selected(trace, &whole, path);
         whole.count = 0;
     }
-}
-
-void critical_path_explain(const struct trace *trace, const struct delay *delays, size_t count,
-                           segment_list *path)
-{
-    SCOPED(walk) walk = {0};
-    walk_init(&walk, trace, path);
-    walk.first_thread = NO_ROW;
-    size_t first = path->count;
-    while (count--) {
-        const struct operation *operation = &trace->operations.items[delays[count].operation];
-        walk.rank = trace->devices.items[trace_operation_device(trace, operation)].rank;
-        walk.time_ns = operation->start_ns;
-        walk.limit_ns = delays[count].since_ns;
-        move_to(&walk, true, delays[count].operation);
-        run(&walk);
-    }
-    reverse_from(path, first);
 }
 
 const char *segment_kind_name(enum segment_kind kind)

@@ -27,15 +27,6 @@ typedef VECTOR(struct segment) segment_list;
 // the time that a selection left out.
 void critical_path_find(const struct trace *trace, segment_list *path);
 
-// Appends what held up some operations of one rank: for each, its own path within the interval
-// that ends at its start. The intervals are sorted and disjoint.
-struct delay {
-    int64_t since_ns;
-    uint32_t operation;
-};
-void critical_path_explain(const struct trace *trace, const struct delay *delays, size_t count,
-                           segment_list *path);
-
 // "host", "device" or "latency".
 const char *segment_kind_name(enum segment_kind kind);
 

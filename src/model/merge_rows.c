@@ -190,7 +190,7 @@ void merge_ranks(struct translation *ids, int64_t shift_ns, int32_t skipped_rank
     COPY_ROWS(processes, if (row.rank == skipped_rank) continue; move_process(&row, ids))
     COPY_ROWS(other_ranks.arrivals, if (row.rank == skipped_rank) continue;
               move_times(&row.start_ns, &row.end_ns, &by); translate(ids, &row.group))
-    COPY_ROWS(other_ranks.stacks, if (row.rank == skipped_rank) continue;
+    COPY_ROWS(other_ranks.work, if (row.rank == skipped_rank) continue; translate(ids, &row.name);
               row.stack = translate_stack(ids, row.stack))
 }
 

@@ -8,25 +8,31 @@ struct arrival {
     int64_t sequence; // NO_NUMBER if unknown.
     string_id group;
     int32_t rank;
-    uint32_t row;  // An operation or a span; NO_ROW once the rank's rows are gone.
-    bool is_span;  // It ran on the host.
     bool is_point; // A send or a receive, which is numbered apart from its group's collectives.
 };
 
-// The sampled time of a rank's communicating threads in one stack.
-struct rank_stack {
+enum rank_work_kind {
+    RANK_WORK_HOST,
+    RANK_WORK_DEVICE,
+    RANK_WORK_MPI_WAIT, // Sampled inside a call that waits for other ranks.
+};
+
+// The time that a rank gave to one function or operation, other than collectives.
+struct rank_work {
     int64_t time_ns;
     int32_t rank;
-    stack_id stack;
+    string_id name;
+    stack_id stack; // The costliest.
+    uint8_t kind;   // enum rank_work_kind
 };
 
 struct rank_digest {
     VECTOR(struct arrival) arrivals;
-    VECTOR(struct rank_stack) stacks;
+    VECTOR(struct rank_work) work;
 };
 
 static inline void rank_digest_deinit(struct rank_digest *digest)
 {
     VECTOR_FREE(&digest->arrivals);
-    VECTOR_FREE(&digest->stacks);
+    VECTOR_FREE(&digest->work);
 }

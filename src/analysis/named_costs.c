@@ -1,0 +1,76 @@
+#include "analysis/named_costs.h"
+
+#include "analysis/durations.h"
+
+struct time_key {
+    struct cost_key key;
+    stack_id stack;
+};
+
+void named_costs_init(struct named_costs *costs, const struct trace *trace)
+{
+    *costs = (struct named_costs){trace, {trace}, {trace}, MAP_OF(struct time_key, int64_t)};
+}
+
+void named_costs_deinit(struct named_costs *costs)
+{
+    user_code_deinit(&costs->code);
+    host_activity_deinit(&costs->host);
+    map_deinit(&costs->times);
+    VECTOR_FREE(&costs->stacks);
+    VECTOR_FREE(&costs->totals);
+}
+
+void named_costs_add(struct named_costs *costs, struct cost_key key, stack_id stack,
+                     int64_t time_ns)
+{
+    total_add(map_ensure(&costs->times, &(struct time_key){key, stack}), time_ns);
+}
+
+string_id named_costs_site_name(struct named_costs *costs, stack_id stack)
+{
+    return stack ? stack_top(costs->trace, user_code_site(&costs->code, stack)).function : 0;
+}
+
+static int compare_stacks(const void *left_row, const void *right_row)
+{
+    const struct stack_cost *left = left_row, *right = right_row;
+    int order = memcmp(&left->key, &right->key, sizeof left->key);
+    if (order)
+        return order;
+    return left->time_ns != right->time_ns ? COMPARE(right->time_ns, left->time_ns)
+                                           : COMPARE(left->stack, right->stack);
+}
+
+static int compare_totals(const void *left_row, const void *right_row, void *trace)
+{
+    const struct named_cost *left = left_row, *right = right_row;
+    if (left->time_ns != right->time_ns)
+        return COMPARE(right->time_ns, left->time_ns);
+    if (left->key.rank != right->key.rank)
+        return COMPARE(left->key.rank, right->key.rank);
+    if (left->key.kind != right->key.kind)
+        return COMPARE(left->key.kind, right->key.kind);
+    return strcmp(trace_text(trace, left->key.name), trace_text(trace, right->key.name));
+}
+
+void named_costs_finish(struct named_costs *costs)
+{
+    for (size_t i = 0; i < costs->times.count; i++) {
+        const struct time_key *key = map_key(&costs->times, i);
+        int64_t time_ns = *(const int64_t *)map_value(&costs->times, i);
+        if (time_ns > 0)
+            VECTOR_PUSH(&costs->stacks, (struct stack_cost){key->key, key->stack, time_ns});
+    }
+    VECTOR_SORT(&costs->stacks, compare_stacks);
+    VECTOR_EACH (stack, &costs->stacks) {
+        if (!costs->totals.count ||
+            memcmp(&VECTOR_LAST(&costs->totals)->key, &stack->key, sizeof stack->key) != 0)
+            VECTOR_PUSH(&costs->totals, (struct named_cost){stack->key, .stacks = stack});
+        total_add(&VECTOR_LAST(&costs->totals)->time_ns, stack->time_ns);
+        VECTOR_LAST(&costs->totals)->stack_count++;
+    }
+    if (costs->totals.count)
+        qsort_r(costs->totals.items, costs->totals.count, sizeof *costs->totals.items,
+                compare_totals, (void *)costs->trace);
+}

@@ -1,0 +1,179 @@
+#include "cli/job.h"
+
+#include "analysis/rank_digest.h"
+#include "analysis/ranks.h"
+#include "analysis/table_copy.h"
+#include "import/file_set.h"
+#include "import/import.h"
+
+// More would be faster on a large machine, but memory is what runs out first. Each file is itself
+// decompressed and parsed on threads of its own.
+enum { FILES_AT_ONCE = 2 };
+
+extern const struct view summary_view, ranks_view;
+
+struct rank_file {
+    size_t member;
+    int64_t length_ns;
+};
+
+struct job {
+    const struct view *view;
+    const struct view_options *options;
+    struct merger merger;
+    struct table *table, *member_tables;
+    size_t member_count;
+    struct map files;     // By rank: struct rank_file.
+    bool is_out_of_order; // Some rank's rows are not costliest first.
+    bool needs_whole;     // A file is not a rank of its own.
+};
+
+static void job_deinit(struct job *job)
+{
+    for (size_t i = 0; i < job->member_count; i++)
+        table_deinit(&job->member_tables[i]);
+    free(job->member_tables);
+    merger_deinit(&job->merger);
+    map_deinit(&job->files);
+}
+
+static bool uses_digests(const struct view *view)
+{
+    return view == &summary_view || view == &ranks_view;
+}
+
+static const struct column *find_column(const struct view *view, const char *name, unsigned flag)
+{
+    for (const struct column *column = view->columns; column->name; column++)
+        if (name ? !strcmp(column->name, name) : column->flags & flag)
+            return column;
+    return NULL;
+}
+
+static bool is_one_rank(const struct trace *trace)
+{
+    int32_t rank = trace_first_rank(trace);
+    VECTOR_EACH (process, &trace->processes)
+        if (process->rank != rank)
+            return false;
+    return rank != NO_RANK && !(trace->abilities & TRACE_HAS_STEPS);
+}
+
+static struct error *reduce(void *context, size_t member, struct trace *trace)
+{
+    const struct job *job = context;
+    if (!is_one_rank(trace))
+        return NULL;
+    if (uses_digests(job->view))
+        rank_digest_collect(trace, &trace->other_ranks);
+    else
+        TRY(view_run(job->view, trace, job->options, &job->member_tables[member]));
+    if (!trace->processes.count)
+        VECTOR_PUSH(&trace->processes, (struct process){NO_NUMBER, trace_first_rank(trace)});
+    trace_drop_rows(trace);
+    return NULL;
+}
+
+static bool is_costliest_first(const struct table *table, const struct column *time)
+{
+    size_t column = (size_t)(time - table->columns);
+    for (size_t row = 1; row < table_row_count(table); row++)
+        if (table_row(table, row)[column].integer > table_row(table, row - 1)[column].integer)
+            return false;
+    return true;
+}
+
+static struct error *take(void *context, size_t member, struct trace *trace)
+{
+    struct job *job = context;
+    int32_t rank = trace_first_rank(trace);
+    job->needs_whole = !is_one_rank(trace) || map_find(&job->files, &rank);
+    if (job->needs_whole)
+        return error_new("not a rank of its own");
+    *(struct rank_file *)map_ensure(&job->files, &rank) =
+        (struct rank_file){member, trace->end_ns - trace->start_ns};
+    if (!uses_digests(job->view)) {
+        struct table *rows = &job->member_tables[member];
+        const struct column *time = find_column(job->view, NULL, COLUMN_IS_TIME);
+        SCOPED(translation) ids = {trace, job->merger.into};
+        job->is_out_of_order |= !time || !is_costliest_first(rows, time);
+        table_append(job->table, rows, &ids);
+        table_deinit(rows);
+    }
+    return trace_merge(&job->merger, trace);
+}
+
+static size_t choose_member(const struct job *job)
+{
+    struct straggler straggler;
+    if (ranks_find_straggler(job->merger.into, &straggler))
+        return ((const struct rank_file *)map_find(&job->files, &straggler.total.rank))->member;
+    const struct rank_file *longest = map_value(&job->files, 0);
+    for (size_t i = 1; i < job->files.count; i++) {
+        const struct rank_file *file = map_value(&job->files, i);
+        longest = file->length_ns > longest->length_ns ? file : longest;
+    }
+    return longest->member;
+}
+
+// Replaces the job's trace with that of one rank, which knows of the others.
+static struct error *load_detail(const char *path, const struct import_options *options,
+                                 struct trace *trace)
+{
+    SCOPED(trace) job = *trace;
+    *trace = (struct trace){0};
+    TRY(import_file(path, options, trace));
+    trace_adopt_job(trace, &job);
+    return NULL;
+}
+
+static struct error *reduce_files(struct job *job, struct file_set *files,
+                                  const struct import_options *options)
+{
+    struct trace *trace = job->merger.into;
+    trace_init(trace);
+    trace->path = trace_intern(trace, files->name);
+    table_init(job->table, trace, job->view->name, job->view->columns);
+    TRY(file_set_visit(files, options, &(struct file_visitor){FILES_AT_ONCE, reduce, take, job}));
+    merger_finish(&job->merger);
+    file_set_note_skipped(files, trace);
+    if (job->view == &summary_view)
+        TRY(load_detail(files->members.items[choose_member(job)].path, options, trace));
+    if (uses_digests(job->view))
+        return view_run(job->view, trace, job->options, job->table);
+    // A view with an order of its own, as a tree has, keeps its ranks apart.
+    if (!job->is_out_of_order)
+        table_sort_descending(job->table, find_column(job->view, NULL, COLUMN_IS_TIME)->name);
+    return NULL;
+}
+
+struct error *job_view(const char *const *paths, size_t count,
+                       const struct import_options *import_options, const struct view *view,
+                       const struct view_options *view_options, struct trace *trace,
+                       struct table *table)
+{
+    SCOPED(file_set) files = {0};
+    TRY(file_set_init(&files, paths, count));
+    bool is_reducible =
+        uses_digests(view) || (!view->needs_all_ranks && find_column(view, "rank", 0));
+    if (files.trace_count > 1 && files.can_be_reread && is_reducible) {
+        SCOPED(job) job = {
+            .view = view,
+            .options = view_options,
+            .merger = {trace},
+            .table = table,
+            .member_tables = memory_new(files.members.count, sizeof *job.member_tables),
+            .member_count = files.members.count,
+            .files = MAP_OF(int32_t, struct rank_file),
+        };
+        struct error *error = reduce_files(&job, &files, import_options);
+        if (!job.needs_whole)
+            return error;
+        error_free(error);
+        table_deinit(table);
+        trace_deinit(trace);
+        *trace = (struct trace){0};
+    }
+    TRY(file_set_import(&files, import_options, trace));
+    return view_run(view, trace, view_options, table);
+}

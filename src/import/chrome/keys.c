@@ -55,6 +55,11 @@ static const struct known_key argument_keys[] = {
     KNOWN("latency", ARGUMENT_LATENCY),
     KNOWN("target_device", ARGUMENT_TARGET_DEVICE),
     KNOWN("calling context", ARGUMENT_CALLING_CONTEXT),
+    KNOWN("kernel", ARGUMENT_KERNEL),
+    KNOWN("correlation_id", ARGUMENT_CORRELATION_ID),
+    KNOWN("kernel_details", ARGUMENT_KERNEL_DETAILS),
+    KNOWN("memcpy_details", ARGUMENT_TRANSFER_DETAILS),
+    KNOWN("memset_details", ARGUMENT_TRANSFER_DETAILS),
 };
 
 // Keys of the top level that no event or argument is likely to have.

@@ -125,7 +125,8 @@ static void add_counter_values(struct chrome_reader *reader, const struct event 
 
 static const struct category *find_category(const char *name)
 {
-    static const struct category *const dialects[] = {kineto_categories, tensorflow_categories};
+    static const struct category *const dialects[] = {kineto_categories, tensorflow_categories,
+                                                      xla_categories};
     static const struct category other = {"", chrome_add_span, SPAN_OTHER};
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
         for (const struct category *row = dialects[i]; row->name; row++)

@@ -39,7 +39,7 @@ struct category {
 };
 
 // Each ends with a zeroed row.
-extern const struct category kineto_categories[], tensorflow_categories[];
+extern const struct category kineto_categories[], tensorflow_categories[], xla_categories[];
 
 // A begin or an end, or a point of a flow.
 struct edge {
@@ -62,18 +62,19 @@ struct call_details {
     bool is_graph_launch;
 };
 
-// An `Op` or a `Launch` of a TensorFlow timeline.
+// An `Op` of a TensorFlow timeline.
 struct graph_node {
     int64_t start_ns, end_ns;
     uint32_t lane;
-    string_id name, category, node_name;
+    string_id name, category, node_name, kernel;
     arguments_id arguments;
 };
 
+// A `Launch` of DeepRec's. Its correlation is its number, from 1.
 struct graph_launch {
     int64_t kernel_start_ns;
-    string_id target_device;
-    uint32_t span;
+    string_id target;
+    uint32_t next_alike; // The next with the same target and start, or 0.
 };
 
 enum { RECENT_CATEGORIES = 32 };
@@ -168,6 +169,11 @@ static inline const struct lane_key *chrome_lane_key(const struct chrome_reader 
                                                      uint32_t lane)
 {
     return map_key(&reader->lanes, lane);
+}
+
+static inline string_id chrome_process_name(const struct chrome_reader *reader, uint32_t lane)
+{
+    return chrome_lane(reader, chrome_lane(reader, lane)->process_lane)->name;
 }
 
 // edges.c

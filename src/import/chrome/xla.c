@@ -1,0 +1,79 @@
+// xla.c: the dialect of the profiler that JAX and TensorFlow 2 share.
+//
+// Its events have no category. A GPU is a process named "/device:GPU:0", whose threads named
+// "Stream #7" hold its work; the other threads there restate that work by module or by scope.
+#include "import/chrome/reader.h"
+#include "import/tensorflow_names.h"
+
+static const char *argument_text(struct chrome_reader *reader, const struct event *event,
+                                 enum chrome_key key)
+{
+    return trace_text(reader->trace, chrome_intern(reader, chrome_value(event, key)));
+}
+
+static void add_operation(struct chrome_reader *reader, const struct event *event, uint32_t device,
+                          int64_t stream)
+{
+    struct trace *trace = reader->trace;
+    const char *transfer = argument_text(reader, event, ARGUMENT_TRANSFER_DETAILS);
+    struct operation operation = {
+        .start_ns = event->start_ns,
+        .end_ns = event->end_ns,
+        .bytes = tensorflow_number_after(transfer, "size:", NULL),
+        .stream = trace_add_stream(trace, device, stream),
+        .name = event->name,
+        .shape =
+            tensorflow_read_shape(trace, argument_text(reader, event, ARGUMENT_KERNEL_DETAILS)),
+    };
+    if (operation.bytes == NO_NUMBER)
+        operation.bytes = tensorflow_number_after(transfer, "num_bytes:", NULL);
+    operation.arguments = chrome_arguments(reader, event);
+    json_to_unsigned(chrome_value(event, ARGUMENT_CORRELATION_ID), &operation.correlation);
+    if (!operation.shape)
+        tensorflow_classify(trace, "", trace_text(trace, event->name), &operation);
+    operation.flags = strstr(transfer, "pageable") ? OPERATION_IS_PAGEABLE : 0;
+    VECTOR_PUSH(&trace->operations, operation);
+    chrome_lane(reader, event->lane)->stream = operation.stream;
+}
+
+static void add_device_event(struct chrome_reader *reader, const struct event *event, int64_t gpu)
+{
+    struct trace *trace = reader->trace;
+    uint32_t device = trace_add_device(trace, gpu);
+    const char *thread = trace_text(trace, chrome_lane(reader, event->lane)->name);
+    int64_t stream = tensorflow_number_after(thread, "Stream #", NULL);
+    if (stream != NO_NUMBER) {
+        add_operation(reader, event, device, stream);
+        return;
+    }
+    VECTOR_PUSH(&trace->device_spans, (struct device_span){
+                                          .start_ns = event->start_ns,
+                                          .end_ns = event->end_ns,
+                                          .device = device,
+                                          .stream = NO_ROW,
+                                          .name = event->name,
+                                          .arguments = chrome_arguments(reader, event),
+                                          .kind = DEVICE_SPAN_ANNOTATION,
+                                      });
+}
+
+// This writer names each process and thread before their events.
+static void add_event(struct chrome_reader *reader, const struct event *event)
+{
+    const char *process = trace_text(reader->trace, chrome_process_name(reader, event->lane));
+    if (!strchr(process, '/')) {
+        chrome_add_span(reader, event);
+        return;
+    }
+    int64_t gpu = tensorflow_number_after(process, "/device:GPU:", NULL);
+    if (gpu != NO_NUMBER) {
+        add_device_event(reader, event, gpu);
+        return;
+    }
+    struct span *span = chrome_push_span(reader, event);
+    if (strstr(process, "/host:") &&
+        json_to_unsigned(chrome_value(event, ARGUMENT_CORRELATION_ID), &span->correlation))
+        span->kind = SPAN_CALL;
+}
+
+const struct category xla_categories[] = {{"", add_event}, {0}};

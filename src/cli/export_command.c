@@ -5,7 +5,7 @@
 #include "cli/console.h"
 #include "cli/reading.h"
 #include "codec/gzip_output.h"
-#include "export/exporter.h"
+#include "export/folded.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +13,7 @@
 struct export_settings {
     struct reading reading;
     const char *format, *output;
+    bool weighs_device_time;
 };
 
 // The longer of two suffixes that end alike comes first.
@@ -54,7 +55,13 @@ static struct error *choose_format(const struct export_settings *settings,
     if (!name)
         return error_usage("the name '%s' does not tell the format; give one with -f",
                            settings->output);
-    return exporter_find(name, format);
+    TRY(exporter_find(name, format));
+    if (!settings->weighs_device_time)
+        return NULL;
+    if (*format != &folded_exporter)
+        return error_usage("--device-time is for -f folded; the other formats always have it");
+    *format = &folded_device_exporter;
+    return NULL;
 }
 
 static bool is_same_file(const struct stat *file, const char *path)
@@ -142,6 +149,8 @@ static const struct option_spec export_options[] = {
      "One of the formats below; by default, told by the suffix of OUT"},
     {"output", 'o', OPTION_PATH, offsetof(struct export_settings, output), "OUT",
      "The file to write, or - for standard output; .gz compresses it"},
+    {"device-time", 0, OPTION_FLAG, offsetof(struct export_settings, weighs_device_time), NULL,
+     "With -f folded: device time by calling context, instead of the threads' time"},
     {0},
 };
 

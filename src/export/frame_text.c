@@ -1,8 +1,31 @@
 #include "export/frame_text.h"
 
+#include "base/text.h"
+
 string_id frame_text_name(const struct trace *trace, struct frame frame)
 {
     return frame.function ? frame.function : trace_intern(trace, "[unknown]");
+}
+
+string_id frame_text_valid(const struct trace *trace, string_id text)
+{
+    const char *bytes = trace_text(trace, text);
+    size_t length = string_pool_length(trace->strings, text), copied = 0;
+    SCOPED(buffer) mended = {0};
+    for (size_t at = 0, size; at < length; at += size) {
+        uint32_t code_point = (uint8_t)bytes[at];
+        size = code_point < 0x80 ? 1 : text_decode(bytes + at, length - at, &code_point);
+        if (size && code_point)
+            continue;
+        buffer_append(&mended, bytes + copied, at - copied);
+        buffer_append_text(&mended, REPLACEMENT_CHARACTER);
+        size = 1;
+        copied = at + 1;
+    }
+    if (!copied)
+        return text;
+    buffer_append(&mended, bytes + copied, length - copied);
+    return trace_intern(trace, buffer_text(&mended));
 }
 
 string_id frame_text_state(const struct trace *trace, enum thread_state state, string_id syscall)

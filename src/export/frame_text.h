@@ -9,6 +9,9 @@ enum { FRAME_TEXT_DEPTH_LIMIT = 512 };
 // The function's name, or "[unknown]".
 string_id frame_text_name(const struct trace *trace, struct frame frame);
 
+// The same text as valid UTF-8 with no zero byte, which readers of protobuf and SQLite insist on.
+string_id frame_text_valid(const struct trace *trace, string_id text);
+
 // "running", or "blocked in futex". The state must be known.
 string_id frame_text_state(const struct trace *trace, enum thread_state state, string_id syscall);
 

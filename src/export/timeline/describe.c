@@ -202,5 +202,5 @@ struct description describe_mark(struct describer *describer, const struct mark 
         category = "probe";
     }
     describer_add_context(describer, "stack", mark->stack);
-    return finish(describer, (struct description){mark->name, category, .stack = mark->stack});
+    return finish(describer, (struct description){mark->name, category});
 }

@@ -8,7 +8,6 @@ struct description {
     string_id name;
     const char *category;
     struct argument_list arguments;
-    stack_id stack; // The calling context of a launch, or the stack of a mark; else empty.
 };
 
 struct describer {

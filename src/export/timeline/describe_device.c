@@ -82,8 +82,7 @@ struct description describe_operation(struct describer *describer, uint32_t row)
     if (operation->launch == NO_ROW ||
         operation->stack != trace->spans.items[operation->launch].stack)
         describer_add_context(describer, "calling context", operation->stack);
-    return (struct description){operation->name, categories[operation->kind],
-                                .stack = operation->stack};
+    return (struct description){operation->name, categories[operation->kind]};
 }
 
 static void add_synchronization(struct describer *describer, const struct device_span *span)

@@ -31,7 +31,8 @@ static void add_launch(struct describer *describer, const struct span *call, uin
 {
     const struct operation *first = &describer->trace->operations.items[first_row];
     uint32_t device = trace_operation_device(describer->trace, first);
-    describer_add_integer(describer, "latency (ns)", first->start_ns - call->start_ns);
+    if (!describer->trace->has_disjoint_clocks)
+        describer_add_integer(describer, "latency (ns)", first->start_ns - call->start_ns);
     describer_add_integer(describer, "target device",
                           describer->timeline->device_numbers.items[device]);
     describer_add_integer(describer, "target stream",
@@ -76,5 +77,5 @@ struct description describe_span(struct describer *describer, uint32_t row)
                                 count_own_frames(trace, span->stack), ';');
         describer_add_scratch(describer, "Call stack", VALUE_TEXT);
     }
-    return (struct description){span->name, span_category(trace, span), .stack = span->stack};
+    return (struct description){span->name, span_category(trace, span)};
 }

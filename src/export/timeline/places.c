@@ -123,12 +123,13 @@ static string_id owner_name(const struct trace *trace, struct owner owner)
     return trace_intern_format(trace, "%s %" PRId64, owner.noun, owner.id);
 }
 
-// Whether the track carries its owner's own id and name.
-static bool stands_for_owner(const struct timeline *timeline, struct timeline_track track)
+// Whether the lane carries its owner's own id and name.
+static bool stands_for_owner(const struct timeline *timeline, uint32_t lane)
 {
-    struct timeline_track spans = {track.owner, TRACK_SPANS};
-    return track.kind == TRACK_SPANS || track.kind == TRACK_STREAM ||
-           (track.kind == TRACK_STACKS && !map_find(&timeline->tracks, &spans));
+    struct timeline_track track = timeline_track_at(timeline, timeline->lanes.items[lane].track);
+    if (track.kind < TRACK_STREAM)
+        return lane == timeline_thread_lane(timeline, track.owner);
+    return track.kind == TRACK_STREAM && lane == timeline->lanes.items[lane].first_lane;
 }
 
 static void name_lane(struct namer *namer, uint32_t row)
@@ -141,7 +142,7 @@ static void name_lane(struct namer *namer, uint32_t row)
     struct timeline_lane *lane = &namer->timeline->lanes.items[row];
     struct timeline_track track = timeline_track_at(namer->timeline, lane->track);
     struct owner owner = track_owner(trace, track);
-    bool is_main = row == lane->first_lane && stands_for_owner(namer->timeline, track);
+    bool is_main = stands_for_owner(namer->timeline, row);
     lane->tid = claim_id(namer, lane->group, is_main ? owner.id : NO_NUMBER);
     lane->name = owner_name(trace, owner);
     if (row != lane->first_lane) {

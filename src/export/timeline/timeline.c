@@ -1,7 +1,5 @@
 #include "export/timeline/timeline.h"
 
-#include <assert.h>
-
 static void renumber_wide_correlations(struct timeline *timeline)
 {
     const struct trace *trace = timeline->trace;
@@ -64,8 +62,9 @@ uint32_t timeline_thread_lane(const struct timeline *timeline, uint32_t thread)
 {
     const uint32_t *lane =
         map_find(&timeline->tracks, &(struct timeline_track){thread, TRACK_SPANS});
-    assert(lane);
-    return *lane;
+    if (!lane)
+        lane = map_find(&timeline->tracks, &(struct timeline_track){thread, TRACK_STACKS});
+    return lane ? *lane : NO_ROW;
 }
 
 int32_t timeline_lane_order(const struct timeline *timeline, uint32_t lane)

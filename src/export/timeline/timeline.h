@@ -85,7 +85,7 @@ struct timeline {
 void timeline_init(struct timeline *timeline, const struct trace *trace);
 void timeline_deinit(struct timeline *timeline);
 
-// The lane that stands for a thread: where its marks go. The thread must have a span or a mark.
+// The lane that carries a thread's own id. NO_ROW only if it has no span, mark or stack.
 uint32_t timeline_thread_lane(const struct timeline *timeline, uint32_t thread);
 
 // Sorts a group's lanes so that those of one thread or stream lie together.

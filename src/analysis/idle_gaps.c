@@ -37,7 +37,7 @@ static struct idle_gap gap_before(const struct trace *trace, uint32_t row, int64
     };
 }
 
-void idle_gaps_find(const struct trace *trace, uint32_t device, idle_gap_list *out)
+void idle_gaps_between_operations(const struct trace *trace, uint32_t device, idle_gap_list *out)
 {
     struct row_range rows = trace->devices.items[device].operations;
     int64_t busy_until_ns = INT64_MIN;
@@ -47,6 +47,18 @@ void idle_gaps_find(const struct trace *trace, uint32_t device, idle_gap_list *o
             VECTOR_PUSH(out, gap_before(trace, choose_ending(trace, row, end), busy_until_ns));
         busy_until_ns = MAX(busy_until_ns, operation->end_ns);
     }
+}
+
+void idle_gaps_find(const struct trace *trace, uint32_t device, idle_gap_list *out)
+{
+    const idle_gap_list *gaps = &trace->selected_lanes.gaps;
+    if (!trace->selected_lanes.is_narrowed) {
+        idle_gaps_between_operations(trace, device, out);
+        return;
+    }
+    struct row_range rows = trace->selected_lanes.device_gaps.items[device];
+    for (uint32_t i = 0; i < rows.count; i++)
+        VECTOR_PUSH(out, gaps->items[rows.first + i]);
 }
 
 static void explain_host(struct host_activity *host, uint32_t thread, int64_t at_ns, int64_t end_ns,

@@ -4,16 +4,23 @@
 
 static const struct window all_time = {INT64_MIN, INT64_MAX, 0};
 
+static struct window_list lane_windows(const struct trace *trace, const struct row_range *lanes,
+                                       uint32_t lane)
+{
+    if (!trace->selected_lanes.is_narrowed)
+        return (struct window_list){&all_time, 1};
+    return (struct window_list){trace->selected_lanes.windows.items + lanes[lane].first,
+                                lanes[lane].count};
+}
+
 struct window_list selected_on_thread(const struct trace *trace, uint32_t thread)
 {
-    (void)trace, (void)thread;
-    return (struct window_list){&all_time, 1};
+    return lane_windows(trace, trace->selected_lanes.threads.items, thread);
 }
 
 struct window_list selected_on_device(const struct trace *trace, uint32_t device)
 {
-    (void)trace, (void)device;
-    return (struct window_list){&all_time, 1};
+    return lane_windows(trace, trace->selected_lanes.devices.items, device);
 }
 
 // The number of windows that have ended by `time_ns`.

@@ -13,5 +13,11 @@ struct selection {
 
 #define SELECT_EVERYTHING ((struct selection){.to_ns = INT64_MAX, .rank = NO_RANK})
 
-// Leaves a finished trace. A selection that matches nothing is an error that says what there is.
+bool selection_keeps_everything(const struct selection *selection);
+
+// Refuses options that contradict each other, without waiting for a trace.
+MUST_CHECK struct error *selection_check(const struct selection *selection);
+
+// Applies once to a trace, and leaves it finished; selected_time.h says what becomes of its rows.
+// A selection that matches nothing is an error that says what there is.
 MUST_CHECK struct error *selection_apply(const struct selection *selection, struct trace *trace);

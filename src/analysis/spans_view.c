@@ -1,9 +1,7 @@
 // The `spans` view: how often each range, operator or call occurred, and how long it took.
+#include "analysis/name_list.h"
 #include "analysis/span_groups.h"
 #include "analysis/view.h"
-#include "base/buffer.h"
-
-enum { SUGGESTED_NAME_COUNT = 12 };
 
 static const struct column columns[] = {
     {"rank", COLUMN_IS_KEY},
@@ -33,11 +31,9 @@ static struct error *check_argument(const struct trace *trace, string_id wanted)
             map_intern(&names, &arguments.items[i].name);
         }
     }
-    for (size_t i = 0; i < names.count && i < SUGGESTED_NAME_COUNT; i++)
-        buffer_format(&list, "%s%s", i ? ", " : "; they have ",
-                      trace_text(trace, *(const string_id *)map_key(&names, i)));
-    return error_new("no span has an argument '%s'%s%s", trace_text(trace, wanted),
-                     buffer_text(&list), names.count > SUGGESTED_NAME_COUNT ? " and more" : "");
+    name_list_append(&list, trace, &names, trace_text(trace, wanted));
+    return error_new("no span has an argument '%s'; they have %s", trace_text(trace, wanted),
+                     names.count ? buffer_text(&list) : "none");
 }
 
 static struct error *build(const struct trace *trace, const struct view_options *options,

@@ -61,6 +61,7 @@ struct error *reading_load(const struct reading *reading, char *const *paths, si
 {
     if (!count)
         return error_usage("name a recording or a trace to read");
+    TRY(selection_check(&reading->selection));
     SCOPED(progress) progress = {clock_now_ns() + SECOND_NS};
     struct import_options options = {
         .keep_details = keep_details,

@@ -27,6 +27,7 @@ struct selected_lanes {
     VECTOR(struct window) windows;
     VECTOR(struct row_range) threads, devices; // Each one's windows.
     idle_gap_list gaps; // Found while the operations around the selection were still there.
+    VECTOR(struct row_range) device_gaps;
 };
 
 static inline void selected_lanes_deinit(struct selected_lanes *lanes)
@@ -35,4 +36,5 @@ static inline void selected_lanes_deinit(struct selected_lanes *lanes)
     VECTOR_FREE(&lanes->threads);
     VECTOR_FREE(&lanes->devices);
     VECTOR_FREE(&lanes->gaps);
+    VECTOR_FREE(&lanes->device_gaps);
 }

@@ -35,35 +35,39 @@ struct json_key *json_keys_learn(struct json_keys *keys, struct json_key *previo
 
 static inline bool json_key_is_at(const struct json_key *key, const char *at)
 {
-    uint64_t same = json_block_equals(at, key->run) |
-                    json_block_equals(at + JSON_BLOCK, key->run + JSON_BLOCK) << JSON_BLOCK;
+    uint64_t same = json_block_equals(at, key->run);
+    if (key->run_length > JSON_BLOCK)
+        same |= json_block_equals(at + JSON_BLOCK, key->run + JSON_BLOCK) << JSON_BLOCK;
     if (key->run_length > 2 * JSON_BLOCK)
         for (unsigned block = 2 * JSON_BLOCK; block < JSON_MAX_RUN; block += JSON_BLOCK)
             same |= (uint64_t)json_block_equals(at + block, key->run + block) << block;
     return !(~same & key->run_mask);
 }
 
-// Does as `json_next_member`, whose result is the key's `step`. `previous` is `&keys->start` just
-// inside an object, and after that what the last call returned.
+// Does as `json_next_member` at `*at`, which it moves; the result is the key's `step`. `previous`
+// is `&keys->start` just inside an object, and after that what the last call returned.
 __attribute__((always_inline)) static inline struct json_key *
-json_keys_next(struct json_keys *keys, struct json_key *previous, struct json_scan *scan)
+json_keys_next(struct json_keys *keys, struct json_key *previous, struct json_scan *scan,
+               const char **at)
 {
     for (struct json_key *key = previous->next; key; key = key->alternative) {
-        if (json_key_is_at(key, scan->at)) {
-            scan->at += key->run_length;
+        if (json_key_is_at(key, *at)) {
+            *at += key->run_length;
             return key;
         }
     }
-    return json_keys_learn(keys, previous, scan);
+    scan->at = *at;
+    struct json_key *key = json_keys_learn(keys, previous, scan);
+    *at = scan->at;
+    return key;
 }
 
-// The name of the key that was just returned, as a view of the scanned text.
+// The name of the key that was just returned, as a view of the text before its value.
 static inline struct json_value json_keys_name(const struct json_keys *keys,
-                                               const struct json_key *key,
-                                               const struct json_scan *scan)
+                                               const struct json_key *key, const char *value)
 {
     if (key == &keys->unlearned)
         return keys->unlearned_name;
-    return (struct json_value){scan->at - key->run_length + key->name_offset, key->name_length,
+    return (struct json_value){value - key->run_length + key->name_offset, key->name_length,
                                JSON_STRING};
 }

@@ -113,7 +113,7 @@ static bool read_word(struct json_scan *scan, struct json_value *out)
         scan->at++;
     *out = (struct json_value){start, (uint32_t)(scan->at - start), JSON_STRING};
     if (out->length && json_number_length(start, out->length) == out->length)
-        out->type = json_skip_digits(start) == scan->at ? JSON_DIGITS : JSON_NUMBER;
+        out->type = JSON_NUMBER;
     else if (json_equals(*out, "true") || json_equals(*out, "false"))
         out->type = *start == 't' ? JSON_TRUE : JSON_FALSE;
     else if (!json_equals(*out, "null"))
@@ -156,19 +156,20 @@ enum json_step json_next_member(struct json_scan *scan, bool is_first, struct js
     return JSON_MORE;
 }
 
-__attribute__((always_inline)) static inline enum json_step next_item(struct json_scan *scan,
-                                                                      bool is_first)
+// Moves `*place` to an array's next item, or past its closing bracket.
+__attribute__((always_inline)) static inline enum json_step
+next_item(struct json_scan *scan, const char **place, bool is_first)
 {
-    const char *at = json_skip_space(scan->at);
+    const char *at = json_skip_space(*place);
     if (!is_first && *at == ',') {
         at = json_skip_space(at + 1);
         if (*at == ']')
             note_flaw(scan, JSON_FLAW_PUNCTUATION, at);
     } else if (!is_first && *at != ']') {
-        scan->at = at;
+        *place = at;
         return JSON_FAILED;
     }
-    scan->at = at + (*at == ']');
+    *place = at + (*at == ']');
     return *at == ']' ? JSON_ENDED : JSON_MORE;
 }
 
@@ -176,17 +177,24 @@ static bool skip_members(struct json_scan *scan)
 {
     struct json_value ignored;
     enum json_step step = json_next_member(scan, true, &ignored);
-    while (step == JSON_MORE && json_read_value(scan, false, &ignored))
+    while (step == JSON_MORE && json_read_any_value(scan, false, &ignored))
         step = json_next_member(scan, false, &ignored);
     return step == JSON_ENDED;
 }
 
+// Tensors' shapes are lists of lists of short numbers, and can be most of a file.
 static bool skip_items(struct json_scan *scan)
 {
     struct json_value ignored;
-    enum json_step step = next_item(scan, true);
-    while (step == JSON_MORE && json_read_value(scan, true, &ignored))
-        step = next_item(scan, false);
+    const char *at = scan->at;
+    enum json_step step = next_item(scan, &at, true);
+    for (; step == JSON_MORE; step = next_item(scan, &at, false)) {
+        if (at[0] == '[' && at[1] == ']' && scan->depth < JSON_MAX_DEPTH)
+            at += 2;
+        else if (!(at = json_read_value(scan, at, true, &ignored)))
+            return false;
+    }
+    scan->at = at;
     return step == JSON_ENDED;
 }
 
@@ -208,6 +216,11 @@ static bool read_container(struct json_scan *scan, struct json_value *out)
 bool json_read_any_value(struct json_scan *scan, bool is_item, struct json_value *out)
 {
     scan->at = json_skip_space(scan->at);
+    const char *next = json_read_simple_value(scan, scan->at, out);
+    if (next) {
+        scan->at = next;
+        return true;
+    }
     if (*scan->at == '[' || *scan->at == '{')
         return read_container(scan, out);
     if (*scan->at != '"')
@@ -228,13 +241,13 @@ struct json_scan json_scan_inside(struct json_value container)
 bool json_each_member(struct json_scan *scan, struct json_value *key, struct json_value *value)
 {
     return json_next_member(scan, value->type == JSON_ABSENT, key) == JSON_MORE &&
-           json_read_value(scan, false, value);
+           json_read_any_value(scan, false, value);
 }
 
 bool json_each_item(struct json_scan *scan, struct json_value *value)
 {
-    return next_item(scan, value->type == JSON_ABSENT) == JSON_MORE &&
-           json_read_value(scan, true, value);
+    return next_item(scan, &scan->at, value->type == JSON_ABSENT) == JSON_MORE &&
+           json_read_any_value(scan, true, value);
 }
 
 struct json_value json_find_member(struct json_value object, const char *key)

@@ -49,7 +49,7 @@ struct json_value json_find_member(struct json_value object, const char *key);
 // Takes the text up to `quote` as the content of the string that opens at `at`.
 void json_take_string(struct json_scan *scan, const char *quote, struct json_value *out);
 
-// `json_read_value` for what its inline cases leave.
+// Reads a member's or an item's value. A container is checked and passed over.
 bool json_read_any_value(struct json_scan *scan, bool is_item, struct json_value *out);
 
 static inline bool json_is_space(char byte)
@@ -67,15 +67,18 @@ static inline const char *json_skip_space(const char *at)
 static inline const char *json_skip_digits(const char *at)
 {
     uint32_t digits;
-    while ((digits = json_block_digits(at)) == (1 << JSON_BLOCK) - 1)
+    while ((digits = json_block_digits(at)) == (1 << JSON_BLOCK) - 1) {
         at += JSON_BLOCK;
-    return at + __builtin_ctz(~digits);
+        if (*at < '0' || *at > '9') // Microseconds since 1970 fill a block exactly.
+            return at;
+    }
+    return at + (unsigned)__builtin_ctz(~digits);
 }
 
 static inline const char *json_find_stop(const struct json_scan *scan, const char *at)
 {
     uint32_t stops = json_block_stops(at);
-    return stops ? at + __builtin_ctz(stops) : scan->searcher->find_stop(at + JSON_BLOCK);
+    return stops ? at + (unsigned)__builtin_ctz(stops) : scan->searcher->find_stop(at + JSON_BLOCK);
 }
 
 static inline bool json_ends_number(char byte)
@@ -83,30 +86,36 @@ static inline bool json_ends_number(char byte)
     return byte == ',' || json_is_space(byte) || byte == '}' || byte == ']';
 }
 
-// Reads a member's or an item's value. A container is checked and passed over.
-__attribute__((always_inline)) static inline bool
-json_read_value(struct json_scan *scan, bool is_item, struct json_value *out)
+// Reads a plain string or number, and returns what follows it; else returns NULL. Takes the place
+// apart from the scan so that a caller's loop can keep it in a register.
+__attribute__((always_inline)) static inline const char *
+json_read_simple_value(const struct json_scan *scan, const char *at, struct json_value *out)
 {
-    const char *start = scan->at;
-    if (*start == '"') {
-        const char *stop = json_find_stop(scan, ++start);
-        if (*stop == '"' && !scan->is_mending) {
-            *out = (struct json_value){start, (uint32_t)(stop - start), JSON_STRING};
-            scan->at = stop + 1;
-            return true;
-        }
-    } else if (*start >= '0' && *start <= '9') {
-        const char *stop = json_skip_digits(start);
-        uint8_t type = JSON_DIGITS;
-        if (stop[0] == '.' && stop[1] >= '0' && stop[1] <= '9') {
-            stop = json_skip_digits(stop + 1);
-            type = JSON_NUMBER;
-        }
-        if (json_ends_number(*stop)) {
-            *out = (struct json_value){start, (uint32_t)(stop - start), type};
-            scan->at = stop;
-            return true;
-        }
+    if (*at == '"') {
+        const char *stop = json_find_stop(scan, ++at);
+        *out = (struct json_value){at, (uint32_t)(stop - at), JSON_STRING};
+        return *stop == '"' && !scan->is_mending ? stop + 1 : NULL;
     }
-    return json_read_any_value(scan, is_item, out);
+    if (*at < '0' || *at > '9')
+        return NULL;
+    const char *stop = json_skip_digits(at);
+    uint8_t type = JSON_DIGITS;
+    if (stop[0] == '.' && stop[1] >= '0' && stop[1] <= '9') {
+        stop = json_skip_digits(stop + 1);
+        type = JSON_DECIMAL;
+    }
+    *out = (struct json_value){at, (uint32_t)(stop - at), type};
+    return json_ends_number(*stop) ? stop : NULL;
+}
+
+// `json_read_any_value` at `at`, with the simple cases inline. Returns what follows the value, and
+// leaves the scan's own place to the caller; or fails as that does, and returns NULL.
+__attribute__((always_inline)) static inline const char *
+json_read_value(struct json_scan *scan, const char *at, bool is_item, struct json_value *out)
+{
+    const char *next = json_read_simple_value(scan, at, out);
+    if (__builtin_expect(next != NULL, true))
+        return next;
+    scan->at = at;
+    return json_read_any_value(scan, is_item, out) ? scan->at : NULL;
 }

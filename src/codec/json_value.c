@@ -8,32 +8,9 @@
 #include <sys/param.h>
 
 enum {
-    SAFE_DIGITS = 18,       // So many always fit in 63 bits.
-    EXACT_REAL_DIGITS = 15, // And so many in a double.
+    EXACT_REAL_DIGITS = 15, // So many always fit in a double.
     MAX_EXPONENT = 1 << 28,
     UNICODE_ESCAPE_LENGTH = 6,
-};
-
-static const int64_t powers_of_ten[SAFE_DIGITS + 1] = {
-    1,
-    10,
-    100,
-    1000,
-    10000,
-    100000,
-    1000000,
-    10000000,
-    100000000,
-    1000000000,
-    10000000000,
-    100000000000,
-    1000000000000,
-    10000000000000,
-    100000000000000,
-    1000000000000000,
-    10000000000000000,
-    100000000000000000,
-    1000000000000000000,
 };
 
 // A number taken apart.
@@ -93,25 +70,9 @@ static bool split_value(struct json_value value, struct decimal *out)
            split_number(value.text, value.length, out) == value.length;
 }
 
-// Sums neighbouring digits into pairs, fours and then eights, all within one word.
-static uint64_t eight_digits(const char *text)
+static int64_t few_digits(const char *text, size_t length)
 {
-    uint64_t word;
-    memcpy(&word, text, sizeof word);
-    word &= 0x0f0f0f0f0f0f0f0f;
-    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-    return (word * 10000 + (word >> 32)) & 0xffffffff;
-}
-
-static inline int64_t few_digits(const char *text, size_t length)
-{
-    int64_t number = 0;
-    for (; length >= 8; text += 8, length -= 8)
-        number = number * powers_of_ten[8] + (int64_t)eight_digits(text);
-    while (length--)
-        number = number * 10 + (*text++ - '0');
-    return number;
+    return length ? json_sixteen_digits(text, length) : 0;
 }
 
 static int digit_at(const struct decimal *parts, int64_t place)
@@ -137,35 +98,10 @@ static bool scale_any(const struct decimal *parts, int decimals, int64_t *out)
     return true;
 }
 
-// The usual case: a few digits, and a fraction that needs no rounding.
-static inline bool scale_short(const char *text, size_t whole_length, size_t fraction_length,
-                               int decimals, int64_t *out)
+bool json_any_to_fixed(struct json_value value, int decimals, int64_t *out)
 {
-    int64_t number;
-    if (whole_length > SAFE_DIGITS || fraction_length > (size_t)decimals ||
-        __builtin_mul_overflow(few_digits(text, whole_length), powers_of_ten[decimals], &number))
-        return false;
-    if (fraction_length &&
-        __builtin_add_overflow(number,
-                               few_digits(text + whole_length + 1, fraction_length) *
-                                   powers_of_ten[(size_t)decimals - fraction_length],
-                               &number))
-        return false;
-    *out = number;
-    return true;
-}
-
-bool json_to_fixed(struct json_value value, int decimals, int64_t *out)
-{
-    if (value.type == JSON_DIGITS && scale_short(value.text, value.length, 0, decimals, out))
-        return true;
     struct decimal parts;
-    if (!split_value(value, &parts))
-        return false;
-    if (!parts.is_negative && !parts.exponent &&
-        scale_short(parts.whole, parts.whole_length, parts.fraction_length, decimals, out))
-        return true;
-    return scale_any(&parts, decimals, out);
+    return split_value(value, &parts) && scale_any(&parts, decimals, out);
 }
 
 bool json_to_unsigned(struct json_value value, uint64_t *out)
@@ -183,12 +119,14 @@ bool json_to_unsigned(struct json_value value, uint64_t *out)
 
 bool json_to_real(struct json_value value, double *out)
 {
-    struct decimal parts;
-    if (!split_value(value, &parts))
+    struct decimal parts = {value.text, .whole_length = value.length};
+    if (value.type != JSON_DIGITS && !split_value(value, &parts))
         return false;
     if (!parts.exponent && parts.whole_length + parts.fraction_length <= EXACT_REAL_DIGITS) {
         // Both operands are exact, so the quotient is correctly rounded.
-        int64_t scale = powers_of_ten[parts.fraction_length];
+        int64_t scale = 1;
+        for (size_t i = 0; i < parts.fraction_length; i++)
+            scale *= 10;
         int64_t digits = few_digits(parts.whole, parts.whole_length) * scale +
                          few_digits(parts.fraction, parts.fraction_length);
         *out = (double)(parts.is_negative ? -digits : digits) / (double)scale;

@@ -24,6 +24,7 @@ struct chrome_event {
     int64_t time_ns, duration_ns; // NO_NUMBER if missing.
     struct chrome_id pid, tid;
     struct json_value name, category;
+    uint64_t keys; // A bit for the key of each of its members.
     uint32_t first_member, member_count;
     uint32_t offset; // In the batch's text.
     char phase;
@@ -63,6 +64,7 @@ struct chrome_batch {
     struct json_keys event_keys, argument_keys;
 
     const char *text;
+    uint64_t keys_seen; // In the event that is being read.
     VECTOR(struct chrome_event) events;
     VECTOR(struct chrome_member) members;
     VECTOR(struct chrome_member) header; // Keys of the top level.

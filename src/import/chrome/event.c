@@ -6,69 +6,72 @@ enum { MICROSECOND_DECIMALS = 3 };
 // The values of an event's commonest keys, by enum chrome_key. Unused keys are written here too.
 typedef struct json_value event_values[KEY_DURATION + 1];
 
+// The functions here that take `at` return what follows what they read, or NULL as
+// `json_read_value` does.
+
 static inline struct chrome_member *add_member(struct chrome_batch *batch, uint8_t key)
 {
     VECTOR_RESERVE(&batch->members, batch->members.count + 1);
     struct chrome_member *member = &batch->members.items[batch->members.count++];
     member->key = key;
+    batch->keys_seen |= UINT64_C(1) << key;
     return member;
 }
 
-static bool read_arguments(struct chrome_batch *batch, struct json_scan *scan)
+static inline const char *read_arguments(struct chrome_batch *batch, struct json_scan *scan,
+                                         const char *at)
 {
     struct json_keys *keys = &batch->argument_keys;
     struct json_value ignored;
-    scan->at = json_skip_space(scan->at);
-    if (*scan->at != '{')
-        return json_read_any_value(scan, false, &ignored);
-    scan->at++;
+    if (*at != '{' && *(at = json_skip_space(at)) != '{')
+        return json_read_value(scan, at, false, &ignored);
+    at++;
     struct json_key *key = &keys->start;
-    while ((key = json_keys_next(keys, key, scan))->step == JSON_MORE) {
+    while ((key = json_keys_next(keys, key, scan, &at))->step == JSON_MORE) {
         struct json_value *value = &ignored;
         if (key->meaning != ARGUMENT_OTHER || batch->keeps_details) {
             struct chrome_member *member = add_member(batch, key->meaning);
-            member->name = json_keys_name(keys, key, scan);
+            member->name = json_keys_name(keys, key, at);
             value = &member->value;
         }
-        if (!json_read_value(scan, false, value))
-            return false;
+        if (!(at = json_read_value(scan, at, false, value)))
+            return NULL;
     }
-    return key->step == JSON_ENDED;
+    return key->step == JSON_ENDED ? at : NULL;
 }
 
 // A name can hold anything, even what looks like JSON, but one of an event's keys follows it.
-static bool mend_name(struct json_scan *scan, struct json_value *name)
+static const char *mend_name(struct json_scan *scan, const char *at, struct json_value *name)
 {
-    scan->at = json_skip_space(scan->at);
-    for (const char *quote = scan->at + 1; *scan->at == '"' && quote < scan->end; quote++) {
+    scan->at = at = json_skip_space(at);
+    for (const char *quote = at + 1; *at == '"' && quote < scan->end; quote++) {
         const char *next = *quote == '"' ? json_skip_space(quote + 1) : quote;
         if (*quote == '"' && *next == ',' && chrome_is_event_key(json_skip_space(next + 1))) {
             json_take_string(scan, quote, name);
-            return true;
+            return scan->at;
         }
     }
-    return json_read_any_value(scan, false, name);
+    return json_read_any_value(scan, false, name) ? scan->at : NULL;
 }
 
-static inline bool read_members(struct chrome_batch *batch, struct json_scan *scan,
-                                event_values values)
+static inline const char *read_members(struct chrome_batch *batch, struct json_scan *scan,
+                                       const char *at, event_values values)
 {
     struct json_keys *keys = &batch->event_keys;
     struct json_key *key = &keys->start;
-    while ((key = json_keys_next(keys, key, scan))->step == JSON_MORE) {
-        bool is_read;
-        if (key->meaning == KEY_ARGUMENTS)
-            is_read = read_arguments(batch, scan);
-        else if (key->meaning > KEY_DURATION)
-            is_read = json_read_value(scan, false, &add_member(batch, key->meaning)->value);
-        else if (scan->is_mending && key->meaning == KEY_NAME && !values[KEY_NAME].type)
-            is_read = mend_name(scan, &values[KEY_NAME]);
+    while ((key = json_keys_next(keys, key, scan, &at))->step == JSON_MORE) {
+        if (scan->is_mending && key->meaning == KEY_NAME && !values[KEY_NAME].type)
+            at = mend_name(scan, at, &values[KEY_NAME]);
+        else if (key->meaning <= KEY_DURATION)
+            at = json_read_value(scan, at, false, &values[key->meaning]);
+        else if (key->meaning == KEY_ARGUMENTS)
+            at = read_arguments(batch, scan, at);
         else
-            is_read = json_read_value(scan, false, &values[key->meaning]);
-        if (!is_read)
-            return false;
+            at = json_read_value(scan, at, false, &add_member(batch, key->meaning)->value);
+        if (!at)
+            return NULL;
     }
-    return key->step == JSON_ENDED;
+    return key->step == JSON_ENDED ? at : NULL;
 }
 
 // Flows, counters and the instants of one thread are only ever drawn.
@@ -91,7 +94,7 @@ static bool is_whole(struct json_value value)
     return !left || (left == 2 && !memcmp(rest, ".0", 2));
 }
 
-static inline struct chrome_id read_id(struct json_value value)
+__attribute__((always_inline)) static inline struct chrome_id read_id(struct json_value value)
 {
     struct chrome_id id = {NO_NUMBER, value};
     if (value.type == JSON_DIGITS || is_whole(value))
@@ -99,7 +102,7 @@ static inline struct chrome_id read_id(struct json_value value)
     return id;
 }
 
-static inline int64_t read_time_ns(struct json_value value)
+__attribute__((always_inline)) static inline int64_t read_time_ns(struct json_value value)
 {
     int64_t time_ns = NO_NUMBER;
     if (value.type)
@@ -135,6 +138,7 @@ static inline bool add_event(struct chrome_batch *batch, const char *start, size
     event->category = values[KEY_CATEGORY];
     event->first_member = (uint32_t)first_member;
     event->member_count = (uint32_t)(batch->members.count - first_member);
+    event->keys = batch->keys_seen;
     event->offset = (uint32_t)(start - batch->text);
     event->phase = phase;
     batch->events.count++;
@@ -143,12 +147,15 @@ static inline bool add_event(struct chrome_batch *batch, const char *start, size
 
 bool chrome_batch_read_event(struct chrome_batch *batch, struct json_scan *scan)
 {
-    const char *start = scan->at++;
+    const char *start = scan->at;
+    batch->keys_seen = 0;
     size_t first_member = batch->members.count;
     event_values values;
     for (size_t key = KEY_PHASE; key <= KEY_DURATION; key++)
         values[key] = (struct json_value){0};
-    bool is_read = read_members(batch, scan, values) && scan->at <= scan->end;
+    const char *next = read_members(batch, scan, start + 1, values);
+    scan->at = next ? next : scan->at;
+    bool is_read = next && next <= scan->end;
     if (is_read && scan->flaws)
         chrome_batch_note_flaws(batch, scan);
     if (!is_read || !add_event(batch, start, first_member, values))

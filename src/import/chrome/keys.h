@@ -55,7 +55,10 @@ enum chrome_key {
     ARGUMENT_CORRELATION_ID,
     ARGUMENT_KERNEL_DETAILS,
     ARGUMENT_TRANSFER_DETAILS,
+    KEY_COUNT,
 };
+
+_Static_assert(KEY_COUNT <= 64, "a set of keys is one word");
 
 // Each returns an enum chrome_key.
 uint8_t chrome_event_key(struct json_value name);

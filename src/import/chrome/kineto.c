@@ -48,9 +48,10 @@ bool kineto_is_launch_flow(const char *category, const char *name)
 
 static uint64_t read_correlation(struct json_value value)
 {
-    uint64_t correlation = 0;
-    if (!json_to_unsigned(value, &correlation) && chrome_integer(value, 0) > 0)
-        correlation = (uint64_t)chrome_integer(value, 0);
+    int64_t number = chrome_integer(value, NO_NUMBER);
+    uint64_t correlation = number > 0 ? (uint64_t)number : 0;
+    if (number == NO_NUMBER)
+        json_to_unsigned(value, &correlation);
     return correlation;
 }
 
@@ -64,10 +65,15 @@ static void read_dimensions(struct json_value list, uint32_t out[3])
 {
     if (list.type != JSON_ARRAY)
         return;
-    struct json_scan scan = json_scan_inside(list);
-    struct json_value item = {0};
-    for (size_t axis = 0; axis < 3 && json_each_item(&scan, &item); axis++)
-        out[axis] = read_count(item);
+    const char *at = list.text;
+    for (size_t axis = 0; axis < 3 && (*at == '[' || *at == ','); axis++) {
+        const char *digits = json_skip_space(at + 1);
+        at = json_skip_digits(digits);
+        if (at > digits)
+            out[axis] =
+                read_count((struct json_value){digits, (uint32_t)(at - digits), JSON_DIGITS});
+        at = json_skip_space(at);
+    }
 }
 
 static shape_id read_shape(struct chrome_reader *reader, const struct event *event)
@@ -163,11 +169,11 @@ static int64_t id_number(const struct chrome_reader *reader, int64_t number, str
     return number != NO_NUMBER ? number : strtoll(text + strcspn(text, "0123456789"), NULL, 10);
 }
 
-static uint32_t find_device(struct chrome_reader *reader, const struct event *event)
+static int64_t device_number(const struct chrome_reader *reader, const struct event *event)
 {
     const struct lane_key *lane = chrome_lane_key(reader, event->lane);
     int64_t number = chrome_integer(chrome_value(event, ARGUMENT_DEVICE), lane->pid);
-    return trace_add_device(reader->trace, id_number(reader, number, lane->pid_text));
+    return id_number(reader, number, lane->pid_text);
 }
 
 // NO_ROW for CUPTI's "none", which is -1 with or without a sign.
@@ -186,10 +192,13 @@ static int64_t stream_number(const struct chrome_reader *reader, const struct ev
 
 static uint32_t find_operation_stream(struct chrome_reader *reader, const struct event *event)
 {
-    uint32_t device = find_device(reader, event);
-    uint32_t stream = trace_add_stream(reader->trace, device, stream_number(reader, event));
-    chrome_lane(reader, event->lane)->stream = stream;
-    return stream;
+    struct trace *trace = reader->trace;
+    int64_t device = device_number(reader, event), number = stream_number(reader, event);
+    uint32_t *row = &chrome_lane(reader, event->lane)->stream;
+    const struct stream *known = *row == NO_ROW ? NULL : &trace->streams.items[*row];
+    if (!known || known->number != number || trace->devices.items[known->device].number != device)
+        *row = trace_add_stream(trace, trace_add_device(trace, device), number);
+    return *row;
 }
 
 static uint32_t add_collective(struct chrome_reader *reader, const struct event *event)
@@ -254,7 +263,7 @@ static struct device_span push_device_span(struct chrome_reader *reader, const s
         .start_ns = event->start_ns,
         .end_ns = event->end_ns,
         .correlation = read_correlation(chrome_value(event, ARGUMENT_CORRELATION)),
-        .device = find_device(reader, event),
+        .device = trace_add_device(reader->trace, device_number(reader, event)),
         .name = event->name,
         .category = event->category,
         .arguments = chrome_arguments(reader, event),

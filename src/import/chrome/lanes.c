@@ -34,14 +34,13 @@ uint32_t chrome_find_lane(struct chrome_reader *reader, const struct chrome_even
 {
     struct lane_key key = {event->pid.number, event->tid.number, id_text(reader, &event->pid),
                            id_text(reader, &event->tid)};
-    const struct lane_key *last = &reader->last_lane_key;
-    if (reader->last_lane == NO_ROW || key.pid != last->pid || key.tid != last->tid ||
-        key.pid_text != last->pid_text || key.tid_text != last->tid_text) {
-        reader->last_lane = add_lane(reader, key);
-        reader->last_lane_key = key;
-    }
-    return event->phase == 'M' ? reader->last_lane
-                               : chrome_lane(reader, reader->last_lane)->same_as;
+    uint64_t place = (uint64_t)key.pid * 7 + (uint64_t)key.tid + key.tid_text;
+    uint32_t *lane = &reader->recent_lanes[place % RECENT_LANES];
+    const struct lane_key *known = reader->lanes.count ? chrome_lane_key(reader, *lane) : NULL;
+    if (!known || key.pid != known->pid || key.tid != known->tid ||
+        key.pid_text != known->pid_text || key.tid_text != known->tid_text)
+        *lane = add_lane(reader, key);
+    return event->phase == 'M' ? *lane : chrome_lane(reader, *lane)->same_as;
 }
 
 uint32_t chrome_lane_process(struct chrome_reader *reader, uint32_t lane)

@@ -1,5 +1,7 @@
 #include "import/chrome/reader.h"
 
+#include <sys/param.h>
+
 static const struct {
     const char *message;
     bool costs_event;
@@ -24,7 +26,6 @@ void chrome_reader_init(struct chrome_reader *reader, struct trace *trace, bool 
         .trace = trace,
         .keeps_details = keeps_details,
         .lanes = MAP_OF(struct lane_key, struct lane),
-        .last_lane = NO_ROW,
         .edge_groups = SET_OF(uint32_t[4]),
         .rank = NO_RANK,
         .device_properties = MAP_OF(int64_t, struct device),
@@ -135,20 +136,26 @@ static const struct category *find_category(const char *name)
     return &other;
 }
 
-// A file has few categories, so a tiny cache spares nearly every event a search.
-static struct recent_category recall_category(struct chrome_reader *reader, struct json_value name)
+// Names and categories repeat endlessly, so a small cache spares nearly every event a hash of them.
+static inline struct recent_name *recall(struct chrome_reader *reader, struct json_value name)
 {
-    const struct string_pool *strings = reader->trace->strings;
-    size_t place = name.length ? name.length + 4 * (size_t)name.text[name.length - 1] : 0;
-    struct recent_category *recent = &reader->recent_categories[place % RECENT_CATEGORIES];
-    if (!recent->row || name.type == JSON_ESCAPED_STRING ||
-        string_pool_length(strings, recent->name) != name.length ||
-        (name.length &&
-         memcmp(string_pool_text(strings, recent->name), name.text, name.length) != 0)) {
-        recent->name = chrome_intern(reader, name);
-        recent->row = find_category(string_pool_text(strings, recent->name));
-    }
-    return *recent;
+    static const char nothing[JSON_BLOCK];
+    size_t length = name.type > JSON_NULL ? name.length : 0;
+    const char *text = length ? name.text : nothing;
+    size_t sample = length ? (uint8_t)text[length - 1] * 61u + (uint8_t)text[length / 2] * 7u : 0;
+    struct recent_name *recent = &reader->recent_names[(length * 131 + sample) % RECENT_NAMES];
+    uint32_t wanted = (1u << MIN(length, JSON_BLOCK)) - 1;
+    if (recent->length == length && name.type != JSON_ESCAPED_STRING &&
+        (json_block_equals(recent->head, text) & wanted) == wanted &&
+        (length <= JSON_BLOCK || !memcmp(recent->text, text, length)))
+        return recent;
+    string_id id = chrome_intern(reader, name);
+    *recent =
+        (struct recent_name){.text = trace_text(reader->trace, id),
+                             .length = (uint32_t)string_pool_length(reader->trace->strings, id),
+                             .id = id};
+    memcpy(recent->head, recent->text, MIN(recent->length, JSON_BLOCK));
+    return recent;
 }
 
 static void add_by_phase(struct chrome_reader *reader, const struct event *event,
@@ -179,22 +186,26 @@ static void add_by_phase(struct chrome_reader *reader, const struct event *event
 static void add_event(struct chrome_reader *reader, const struct chrome_event *parsed,
                       const struct chrome_member *members)
 {
-    struct recent_category category = recall_category(reader, parsed->category);
+    struct recent_name *recent = recall(reader, parsed->category);
+    if (!recent->category)
+        recent->category = find_category(trace_text(reader->trace, recent->id));
+    const struct category *category = recent->category;
+    string_id category_name = recent->id;
     struct event event = {
         .parsed = parsed,
         .members = members,
         .start_ns = parsed->time_ns,
         .end_ns = parsed->time_ns,
         .lane = chrome_find_lane(reader, parsed),
-        .name = chrome_intern(reader, parsed->name),
-        .category = category.name,
-        .kind = category.row->kind,
+        .name = recall(reader, parsed->name)->id,
+        .category = category_name,
+        .kind = category->kind,
     };
     // An end beyond 64 bits is left for `trace_finish` to set aside.
     if (parsed->duration_ns != NO_NUMBER &&
         __builtin_add_overflow(event.start_ns, parsed->duration_ns, &event.end_ns))
         event.end_ns = parsed->duration_ns > 0 ? INT64_MAX : INT64_MIN;
-    add_by_phase(reader, &event, category.row);
+    add_by_phase(reader, &event, category);
 }
 
 void chrome_reader_add(struct chrome_reader *reader, const struct chrome_batch *batch)

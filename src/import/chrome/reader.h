@@ -77,7 +77,15 @@ struct graph_launch {
     uint32_t next_alike; // The next with the same target and start, or 0.
 };
 
-enum { RECENT_CATEGORIES = 32 };
+struct recent_name {
+    char head[JSON_BLOCK];
+    const char *text;
+    uint32_t length;
+    string_id id;
+    const struct category *category; // NULL until it is used as one.
+};
+
+enum { RECENT_LANES = 64, RECENT_NAMES = 1024 };
 
 struct chrome_reader {
     struct trace *trace;
@@ -89,12 +97,8 @@ struct chrome_reader {
     VECTOR(struct argument) arguments; // Scratch.
 
     struct map lanes; // struct lane_key to struct lane.
-    struct lane_key last_lane_key;
-    uint32_t last_lane; // NO_ROW at first.
-    struct recent_category {
-        string_id name;
-        const struct category *row;
-    } recent_categories[RECENT_CATEGORIES];
+    uint32_t recent_lanes[RECENT_LANES];
+    struct recent_name recent_names[RECENT_NAMES];
 
     struct map edge_groups;
     edge_list nested_edges, async_edges, flow_points;
@@ -127,10 +131,12 @@ string_id chrome_intern(struct chrome_reader *reader, struct json_value value);
 // JSON_ABSENT if the event lacks it.
 static inline struct json_value chrome_value(const struct event *event, enum chrome_key key)
 {
-    for (uint32_t i = 0; i < event->parsed->member_count; i++)
-        if (event->members[i].key == key)
-            return event->members[i].value;
-    return (struct json_value){0};
+    if (!(event->parsed->keys >> key & 1))
+        return (struct json_value){0};
+    const struct chrome_member *member = event->members;
+    while (member->key != key)
+        member++;
+    return member->value;
 }
 
 static inline int64_t chrome_integer(struct json_value value, int64_t otherwise)

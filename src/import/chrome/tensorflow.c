@@ -11,6 +11,11 @@ struct work_identity {
     string_id name, node_name;
 };
 
+struct listing {
+    string_id place;
+    uint32_t operation;
+};
+
 // A launch knows its kernel by where and when that began.
 struct launch_target {
     int64_t gpu, stream, start_ns;
@@ -19,7 +24,7 @@ struct launch_target {
 struct resolver {
     struct chrome_reader *reader;
     struct map places;       // A process's name to its struct tensorflow_place.
-    struct map first_listed; // struct work_identity to the place that listed it first.
+    struct map first_listed; // struct work_identity to its first struct listing.
     struct map launches;     // struct launch_target to one more than the first unclaimed launch.
 };
 
@@ -137,6 +142,7 @@ static void add_host_node(struct chrome_reader *reader, const struct graph_node 
 static void add_nodes(struct resolver *resolver, enum tensorflow_role role)
 {
     struct chrome_reader *reader = resolver->reader;
+    struct trace *trace = reader->trace;
     VECTOR_EACH (node, &reader->graph_nodes) {
         struct tensorflow_place place =
             find_place(resolver, chrome_process_name(reader, node->lane));
@@ -148,17 +154,21 @@ static void add_nodes(struct resolver *resolver, enum tensorflow_role role)
         }
         struct work_identity work = {place.gpu, node->start_ns, node->end_ns, node->name,
                                      node->node_name};
-        string_id *first = map_ensure(&resolver->first_listed, &work);
-        *first = *first ? *first : place.name;
-        if (role == TENSORFLOW_STREAM || *first == place.name)
+        struct listing *first = map_ensure(&resolver->first_listed, &work);
+        if (!first->place)
+            *first = (struct listing){place.name, (uint32_t)trace->operations.count};
+        if (role == TENSORFLOW_STREAM || first->place == place.name)
             add_operation(resolver, node, &place);
+        else // A copy that an operator made has that one's name; only the aggregate tells.
+            tensorflow_classify(trace, trace_text(trace, place.name), "",
+                                &trace->operations.items[first->operation]);
     }
 }
 
 void tensorflow_finish(struct chrome_reader *reader)
 {
     SCOPED(resolver) resolver = {reader, MAP_OF(string_id, struct tensorflow_place),
-                                 MAP_OF(struct work_identity, string_id),
+                                 MAP_OF(struct work_identity, struct listing),
                                  MAP_OF(struct launch_target, uint32_t)};
     index_launches(&resolver);
     for (enum tensorflow_role role = TENSORFLOW_HOST; role <= TENSORFLOW_AGGREGATE; role++)

@@ -12,27 +12,6 @@ static const struct column columns[] = {
     {"name", COLUMN_IS_KEY}, {"launched_by"}, {"stack", COLUMN_IS_DETAIL}, {0},
 };
 
-static void add_host_segment(struct named_costs *costs, const struct segment *segment,
-                             string_id unseen)
-{
-    struct activity_list list =
-        host_activity_during(&costs->host, segment->row, segment->start_ns, segment->end_ns);
-    struct cost_key key = {segment->rank, SEGMENT_HOST, unseen};
-    int64_t unseen_ns = segment->end_ns - segment->start_ns;
-    for (size_t i = 0; i < list.count; i++) {
-        const struct activity *activity = &list.items[i];
-        int64_t time_ns = activity_overlap_ns(activity, segment->start_ns, segment->end_ns);
-        if (!activity->stack)
-            continue;
-        key.name = named_costs_site_name(costs, activity->stack);
-        named_costs_add(costs, key, activity->stack, time_ns);
-        unseen_ns -= time_ns;
-    }
-    key.name = unseen;
-    if (unseen_ns)
-        named_costs_add(costs, key, 0, unseen_ns);
-}
-
 // A launch site and its caller, which tells apart the uses of a shared wrapper.
 struct site {
     string_id function, caller;
@@ -84,14 +63,14 @@ static string_id describe_launchers(struct named_costs *costs, const struct name
 static void add_segments(struct named_costs *costs, struct map *lengths_by_rank)
 {
     const struct trace *trace = costs->trace;
-    string_id unseen = trace_intern(trace, "(not traced)");
     AUTO_VECTOR segment_list path = {0};
     critical_path_find(trace, &path);
     VECTOR_EACH (segment, &path) {
         int64_t time_ns = segment->end_ns - segment->start_ns;
         total_add(map_ensure(lengths_by_rank, &segment->rank), time_ns);
         if (segment->kind == SEGMENT_HOST)
-            add_host_segment(costs, segment, unseen);
+            named_costs_add_thread(costs, SEGMENT_HOST, segment->row,
+                                   (struct interval){segment->start_ns, segment->end_ns});
         else
             named_costs_add(
                 costs,

@@ -32,6 +32,28 @@ string_id named_costs_site_name(struct named_costs *costs, stack_id stack)
     return stack ? stack_top(costs->trace, user_code_site(&costs->code, stack)).function : 0;
 }
 
+void named_costs_add_thread(struct named_costs *costs, uint32_t kind, uint32_t thread,
+                            struct interval times)
+{
+    struct activity_list list =
+        host_activity_during(&costs->host, thread, times.start_ns, times.end_ns);
+    struct cost_key key = {trace_thread_process(costs->trace, thread)->rank, kind};
+    int64_t unseen_ns = times.end_ns - times.start_ns;
+    for (size_t i = 0; i < list.count; i++) {
+        const struct activity *activity = &list.items[i];
+        int64_t time_ns = activity_overlap_ns(activity, times.start_ns, times.end_ns);
+        if (!activity->stack)
+            continue;
+        key.name = named_costs_site_name(costs, activity->stack);
+        named_costs_add(costs, key, activity->stack, time_ns);
+        unseen_ns -= time_ns;
+    }
+    if (unseen_ns) {
+        key.name = trace_intern(costs->trace, "(no stack)");
+        named_costs_add(costs, key, 0, unseen_ns);
+    }
+}
+
 static int compare_stacks(const void *left_row, const void *right_row)
 {
     const struct stack_cost *left = left_row, *right = right_row;

@@ -6,10 +6,6 @@
 #include "import/file_set.h"
 #include "import/import.h"
 
-// More would be faster on a large machine, but memory is what runs out first. Each file is itself
-// decompressed and parsed on threads of its own.
-enum { FILES_AT_ONCE = 2 };
-
 extern const struct view summary_view, ranks_view;
 
 struct rank_file {
@@ -52,11 +48,7 @@ static const struct column *find_column(const struct view *view, const char *nam
 
 static bool is_one_rank(const struct trace *trace)
 {
-    int32_t rank = trace_first_rank(trace);
-    VECTOR_EACH (process, &trace->processes)
-        if (process->rank != rank)
-            return false;
-    return rank != NO_RANK && !(trace->abilities & TRACE_HAS_STEPS);
+    return trace_only_rank(trace) != NO_RANK && !(trace->abilities & TRACE_HAS_STEPS);
 }
 
 static struct error *reduce(void *context, size_t member, struct trace *trace)
@@ -68,8 +60,6 @@ static struct error *reduce(void *context, size_t member, struct trace *trace)
         rank_digest_collect(trace, &trace->other_ranks);
     else
         TRY(view_run(job->view, trace, job->options, &job->member_tables[member]));
-    if (!trace->processes.count)
-        VECTOR_PUSH(&trace->processes, (struct process){NO_NUMBER, trace_first_rank(trace)});
     trace_drop_rows(trace);
     return NULL;
 }
@@ -134,7 +124,8 @@ static struct error *reduce_files(struct job *job, struct file_set *files,
     trace_init(trace);
     trace->path = trace_intern(trace, files->name);
     table_init(job->table, trace, job->view->name, job->view->columns);
-    TRY(file_set_visit(files, options, &(struct file_visitor){FILES_AT_ONCE, reduce, take, job}));
+    TRY(file_set_visit(files, options,
+                       &(struct file_visitor){FEW_FILES_AT_ONCE, reduce, take, job}));
     merger_finish(&job->merger);
     file_set_note_skipped(files, trace);
     if (job->view == &summary_view)
@@ -174,6 +165,6 @@ struct error *job_view(const char *const *paths, size_t count,
         trace_deinit(trace);
         *trace = (struct trace){0};
     }
-    TRY(file_set_import(&files, import_options, trace));
+    TRY(file_set_import(&files, import_options, NO_RANK, trace));
     return view_run(view, trace, view_options, table);
 }

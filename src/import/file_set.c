@@ -225,26 +225,37 @@ void file_set_note_skipped(const struct file_set *files, struct trace *trace)
     }
 }
 
-static struct error *merge_member(void *merger, size_t member, struct trace *trace)
+struct merging {
+    struct merger merger;
+    int32_t only_rank;
+};
+
+static struct error *merge_member(void *context, size_t member, struct trace *trace)
 {
     (void)member;
-    return trace_merge(merger, trace);
+    struct merging *merging = context;
+    int32_t rank = trace_only_rank(trace);
+    if (merging->only_rank != NO_RANK && rank != NO_RANK && rank != merging->only_rank)
+        trace_drop_rows(trace);
+    return trace_merge(&merging->merger, trace);
 }
 
 static struct error *merge_members(struct file_set *files, const struct import_options *options,
-                                   struct trace *trace)
+                                   int32_t only_rank, struct trace *trace)
 {
     trace_init(trace);
     trace->path = trace_intern(trace, files->name);
-    SCOPED(merger) merger = {trace};
-    TRY(file_set_visit(files, options,
-                       &(struct file_visitor){SIZE_MAX, NULL, merge_member, &merger}));
-    merger_finish(&merger);
-    return NULL;
+    struct merging merging = {{trace}, only_rank};
+    struct file_visitor visitor = {only_rank == NO_RANK ? SIZE_MAX : FEW_FILES_AT_ONCE, NULL,
+                                   merge_member, &merging};
+    struct error *error = file_set_visit(files, options, &visitor);
+    merger_finish(&merging.merger);
+    merger_deinit(&merging.merger);
+    return error;
 }
 
 struct error *file_set_import(struct file_set *files, const struct import_options *options,
-                              struct trace *trace)
+                              int32_t only_rank, struct trace *trace)
 {
     const struct member *only = files->members.items;
     if (files->trace_count == 1) {
@@ -252,7 +263,7 @@ struct error *file_set_import(struct file_set *files, const struct import_option
             only++;
         TRY(import_file(only->path, options, trace));
     } else {
-        TRY(merge_members(files, options, trace));
+        TRY(merge_members(files, options, only_rank, trace));
     }
     file_set_note_skipped(files, trace);
     return NULL;

@@ -22,6 +22,10 @@ MUST_CHECK struct error *file_set_init(struct file_set *files, const char *const
                                        size_t count);
 void file_set_deinit(struct file_set *files);
 
+// For readers that keep little of each file. More would be faster on a large machine, but memory
+// is what runs out first.
+enum { FEW_FILES_AT_ONCE = 2 };
+
 struct file_visitor {
     size_t files_at_once;
     // Optional: reduces a finished trace. Runs on any thread, beside those of other files.
@@ -36,9 +40,11 @@ MUST_CHECK struct error *file_set_visit(struct file_set *files,
                                         const struct import_options *options,
                                         const struct file_visitor *visitor);
 
-// Reads all of them into one finished trace, which must be zeroed.
+// Reads them into one finished trace, which must be zeroed. Unless `only_rank` is NO_RANK, files of
+// other ranks give only their processes, extent, facts and warnings.
 MUST_CHECK struct error *file_set_import(struct file_set *files,
-                                         const struct import_options *options, struct trace *trace);
+                                         const struct import_options *options, int32_t only_rank,
+                                         struct trace *trace);
 
 // Warns of each file that was skipped.
 void file_set_note_skipped(const struct file_set *files, struct trace *trace);

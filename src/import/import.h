@@ -16,3 +16,8 @@ MUST_CHECK struct error *import_file(const char *path, const struct import_optio
 // Files, and folders of files, joined as the ranks of one job.
 MUST_CHECK struct error *import_paths(const char *const *paths, size_t count,
                                       const struct import_options *options, struct trace *trace);
+
+// The same, for a caller that will select one rank: files of other ranks give no rows.
+MUST_CHECK struct error *import_rank(const char *const *paths, size_t count,
+                                     const struct import_options *options, int32_t rank,
+                                     struct trace *trace);

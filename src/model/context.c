@@ -11,6 +11,7 @@ struct open_span {
     const struct span *span;
     int64_t earliest_end_ns; // Of this span and those beneath it.
     stack_id stack;          // Made only when it is asked for.
+    bool has_python;         // `stack` includes some operator's own.
 };
 
 struct context_sweep {
@@ -52,13 +53,25 @@ static void close_spans(struct context_sweep *sweep, int64_t time_ns)
         open_span(sweep, survivors[--count]);
 }
 
+// Early PyTorch traced no Python calls, but gave each operator the Python stack that called it.
+static void stack_span(const struct trace *trace, struct open_span *open, struct open_span outer)
+{
+    const struct span *span = open->span;
+    bool adds_python =
+        !outer.has_python && span->kind == SPAN_OPERATOR &&
+        (span->flags & (SPAN_HAS_OWN_STACK | SPAN_HAS_CONTEXT)) == SPAN_HAS_OWN_STACK;
+    if (adds_python)
+        outer.stack = stacks_join(trace->stacks, outer.stack, span->stack);
+    open->stack = stacks_push(trace->stacks, outer.stack, span_frame(trace, span));
+    open->has_python = outer.has_python || adds_python;
+}
+
 // The stack of the outermost `depth` open spans.
 static stack_id stack_to_depth(struct context_sweep *sweep, size_t depth)
 {
     struct open_span *open = sweep->open.items;
     for (size_t i = sweep->stacked_count; i < depth; i = ++sweep->stacked_count)
-        open[i].stack = stacks_push(sweep->trace->stacks, i ? open[i - 1].stack : 0,
-                                    span_frame(sweep->trace, open[i].span));
+        stack_span(sweep->trace, &open[i], i ? open[i - 1] : (struct open_span){0});
     return depth ? open[depth - 1].stack : 0;
 }
 

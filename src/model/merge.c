@@ -26,6 +26,15 @@ int32_t trace_first_rank(const struct trace *trace)
     return NO_RANK;
 }
 
+int32_t trace_only_rank(const struct trace *trace)
+{
+    int32_t rank = trace_first_rank(trace);
+    VECTOR_EACH (process, &trace->processes)
+        if (process->rank != rank)
+            return NO_RANK;
+    return rank;
+}
+
 static bool is_in_range(int64_t time_ns, int64_t shift_ns)
 {
     return !__builtin_add_overflow(time_ns, shift_ns, &time_ns) && time_ns >= -TIME_LIMIT_NS &&

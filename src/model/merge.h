@@ -34,3 +34,6 @@ void trace_adopt_job(struct trace *trace, const struct trace *job);
 
 // The rank of its first process or device that has one, or NO_RANK.
 int32_t trace_first_rank(const struct trace *trace);
+
+// The same, but NO_RANK unless every process has it.
+int32_t trace_only_rank(const struct trace *trace);

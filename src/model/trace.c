@@ -20,6 +20,8 @@ void trace_init(struct trace *trace)
 
 void trace_drop_rows(struct trace *trace)
 {
+    if (!trace->processes.count && trace->devices.count)
+        VECTOR_PUSH(&trace->processes, (struct process){NO_NUMBER, trace->devices.items->rank});
     void *tables[] = {
         &trace->threads,  &trace->activities,     &trace->spans,       &trace->marks,
         &trace->counters, &trace->counter_values, &trace->lock_waits,  &trace->devices,

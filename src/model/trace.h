@@ -87,7 +87,8 @@ struct trace {
 void trace_init(struct trace *trace);
 void trace_deinit(struct trace *trace);
 
-// Frees the threads, the devices and all that they did. Strings, stacks and arguments stay valid.
+// Frees the threads, the devices and all that they did. Strings, stacks and arguments stay valid,
+// and a process always remains to tell the rank.
 void trace_drop_rows(struct trace *trace);
 
 string_id trace_intern(const struct trace *trace, const char *text);

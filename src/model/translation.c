@@ -24,7 +24,7 @@ frame_id translate_frame(struct translation *ids, frame_id id)
     frame.module = translate_string(ids, frame.module);
     frame.file = translate_string(ids, frame.file);
     if (ids->adjust_frame)
-        ids->adjust_frame(ids->into, &frame);
+        ids->adjust_frame(ids->context, &frame);
     return stacks_intern_frame(ids->into->stacks, frame);
 }
 

@@ -10,7 +10,8 @@ struct translation {
     VECTOR(stack_id) stacks;
     // Optional: edits each frame after its strings are translated. Frames that it makes equal
     // merge.
-    void (*adjust_frame)(struct trace *into, struct frame *frame);
+    void (*adjust_frame)(void *context, struct frame *frame);
+    void *context;
 };
 
 void translation_deinit(struct translation *ids);

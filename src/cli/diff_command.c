@@ -1,0 +1,245 @@
+// `lanewise diff`: what changed in a view between two runs.
+#include "analysis/diff.h"
+#include "analysis/table_copy.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/reading.h"
+#include "render/html/diff_page.h"
+
+#include <math.h>
+#include <stddef.h>
+
+#pragma weak diff_page_write
+
+enum { EXIT_REGRESSION = 3, FORMAT_UNSET = -1, FORMAT_HTML = RENDER_CSV + 1 };
+
+// A page draws these as flame graphs, after the view that was asked for.
+static const char *const page_views[] = {"stacks", "launches", "idle"};
+
+enum { VIEW_LIMIT = 1 + COUNT_OF(page_views) };
+
+struct diff_settings {
+    struct reading reading;
+    const char *view, *output;
+    int format;
+    int64_t row_limit;
+    double fail_above_percent; // Negative for no limit.
+    struct view_options view_options;
+};
+
+#define SETTING(field) offsetof(struct diff_settings, field)
+
+static const struct option_spec diff_options[] = {
+    {"view", 0, OPTION_TEXT, SETTING(view), "NAME",
+     "Any view of 'lanewise report'; summary by default"},
+    {"format", 'f', OPTION_CHOICE, SETTING(format), "FORMAT",
+     "JSON and CSV have every row and whole names",
+     .choices = (const char *const[]){"text", "json", "csv", "html", NULL}},
+    {"output", 'o', OPTION_PATH, SETTING(output), "FILE", "Where to write the page of -f html"},
+    {"fail-above", 0, OPTION_REAL, SETTING(fail_above_percent), "PERCENT",
+     "Exit with status 3 if the view's total time grew by more"},
+    {"limit", 0, OPTION_INTEGER, SETTING(row_limit), "N",
+     "Rows of text to show: 40 by default, 0 for all"},
+    {"by", 0, OPTION_TEXT, SETTING(view_options.by_argument), "ARG",
+     "Split the spans or probes view by this argument's value"},
+    {0},
+};
+
+struct comparison {
+    const struct diff_settings *settings;
+    struct diff_names names;
+    struct diff diffs[VIEW_LIMIT]; // The first is the view that was asked for.
+    bool is_lacking[VIEW_LIMIT];   // One of the files cannot give it.
+    size_t diff_count;
+    struct table tables[VIEW_LIMIT];
+    size_t table_count;
+};
+
+static void comparison_deinit(struct comparison *comparison)
+{
+    for (size_t i = 0; i < VIEW_LIMIT; i++) {
+        table_deinit(&comparison->tables[i]);
+        diff_deinit(&comparison->diffs[i]);
+    }
+    diff_names_deinit(&comparison->names);
+}
+
+static struct error *add_view(struct comparison *comparison, const char *name)
+{
+    const struct view *view = &diff_summary_view;
+    if (strcmp(name, view->name) != 0)
+        TRY(view_find(name, &view));
+    if (!comparison->diff_count || view != comparison->diffs[0].view)
+        diff_init(&comparison->diffs[comparison->diff_count++], &comparison->names, view);
+    return NULL;
+}
+
+static void keep_warnings(struct trace *into, const struct table *table, const char *path)
+{
+    SCOPED(translation) ids = {table->trace, into};
+    VECTOR_EACH (original, &table->trace->warnings) {
+        struct warning warning = *original;
+        warning.message = translate_string(&ids, warning.message);
+        warning.file =
+            warning.file ? translate_string(&ids, warning.file) : trace_intern(into, path);
+        VECTOR_PUSH(&into->warnings, warning);
+    }
+    VECTOR_EACH (message, &table->warnings)
+        VECTOR_PUSH(&into->warnings,
+                    (struct warning){translate_string(&ids, *message), trace_intern(into, path),
+                                     .first_offset = -1});
+}
+
+static void add_page_views(struct comparison *comparison, enum diff_side side,
+                           const struct trace *trace)
+{
+    for (size_t i = 1; i < comparison->diff_count; i++) {
+        SCOPED(table) table = {0};
+        struct error *error =
+            view_run(comparison->diffs[i].view, trace, &(struct view_options){0}, &table);
+        if (error)
+            comparison->is_lacking[i] = true;
+        else
+            diff_add(&comparison->diffs[i], side, &table);
+        error_free(error);
+    }
+}
+
+// Only one run is in memory at a time.
+static struct error *add_run(struct comparison *comparison, enum diff_side side, char *path)
+{
+    const struct diff_settings *settings = comparison->settings;
+    const struct view *view = comparison->diffs[0].view;
+    const struct view_options *options = &settings->view_options;
+    SCOPED(trace) trace = {0};
+    SCOPED(table) table = {0};
+    if (comparison->diff_count == 1) {
+        TRY(reading_view(&settings->reading, &path, 1, view, options, &trace, &table));
+    } else {
+        TRY(reading_load(&settings->reading, &path, 1, options->by_argument != NULL, &trace));
+        TRY(view_run(view, &trace, options, &table));
+    }
+    diff_add(&comparison->diffs[0], side, &table);
+    keep_warnings(&comparison->names.trace, &table, path);
+    add_page_views(comparison, side, &trace);
+    return NULL;
+}
+
+static struct error *write_page(struct comparison *comparison, char *const *paths)
+{
+    for (size_t i = 1; i < comparison->diff_count; i++)
+        if (!comparison->is_lacking[i] && comparison->diffs[i].rows.count)
+            TRY(diff_finish(&comparison->diffs[i], true,
+                            &comparison->tables[comparison->table_count++]));
+    SCOPED(outfile) out = {0};
+    TRY(outfile_init(&out, comparison->settings->output));
+    diff_page_write(&(struct diff_page){paths[DIFF_BEFORE], paths[DIFF_AFTER], comparison->tables,
+                                        comparison->table_count},
+                    &out);
+    reading_print_warnings(&comparison->names.trace);
+    return outfile_commit(&out);
+}
+
+// "274 ms -> 77.3 ms (-71.8%)". The caller frees it.
+static char *describe_total(const struct diff *diff)
+{
+    const struct diff_figure *total = diff_total(diff);
+    struct figure (*spell)(int64_t) = total == &diff->total_time ? units_duration : units_count;
+    SCOPED(buffer) text = {0};
+    buffer_format(&text, "%s -> %s", spell(total->sides[DIFF_BEFORE]).text,
+                  spell(total->sides[DIFF_AFTER]).text);
+    if (isfinite(diff_percent(total)))
+        buffer_format(&text, " (%+.1f%%)", diff_percent(total));
+    if (diff_noise(total) != NO_NUMBER)
+        buffer_format(&text, ", with sampling noise of up to %s", spell(diff_noise(total)).text);
+    return buffer_take_text(&text);
+}
+
+static void print_changes(const struct comparison *comparison, enum render_format format)
+{
+    const struct table *table = &comparison->tables[0];
+    if (format == RENDER_TEXT && table_find_column(table, "change_ns") >= 0) {
+        AUTO_FREE char *total = describe_total(&comparison->diffs[0]);
+        printf("Total: %s\n\n", total);
+    }
+    if (format == RENDER_TEXT && !table_row_count(table)) {
+        puts("Nothing changed.");
+        reading_print_warnings(table->trace);
+    } else {
+        reading_print_rows(table, format, comparison->settings->row_limit);
+    }
+}
+
+static struct error *choose_format(const struct invocation *invocation, int *format)
+{
+    const struct diff_settings *settings = invocation->settings;
+    *format = settings->format != FORMAT_UNSET ? settings->format
+              : settings->output               ? FORMAT_HTML
+                                               : RENDER_TEXT;
+    if (invocation->operand_count != 2)
+        return error_usage(
+            "name two recordings, traces or folders: the one before, then the one after");
+    if (*format == FORMAT_HTML && !settings->output)
+        return error_usage("-f html needs -o FILE");
+    if (*format != FORMAT_HTML && settings->output)
+        return error_usage("-o is for -f html; redirect standard output to save other formats");
+    if (settings->fail_above_percent >= 0 && !strcmp(settings->view, "quality"))
+        return error_usage("the quality view has no total for --fail-above");
+    return NULL;
+}
+
+static void apply_gate(struct invocation *invocation, const struct diff *diff)
+{
+    double limit_percent = ((const struct diff_settings *)invocation->settings)->fail_above_percent;
+    if (limit_percent < 0 || diff_percent(diff_total(diff)) <= limit_percent)
+        return;
+    AUTO_FREE char *total = describe_total(diff);
+    fflush(stdout);
+    console_say("the total of %s grew by more than %g%%: %s", diff->view->name, limit_percent,
+                total);
+    invocation->exit_status = EXIT_REGRESSION;
+}
+
+static struct error *run_diff(struct invocation *invocation)
+{
+    int format;
+    TRY(choose_format(invocation, &format));
+    SCOPED(comparison) comparison = {invocation->settings, .table_count = 1};
+    diff_names_init(&comparison.names);
+    TRY(add_view(&comparison, comparison.settings->view));
+    for (size_t i = 0; format == FORMAT_HTML && i < COUNT_OF(page_views); i++)
+        TRY(add_view(&comparison, page_views[i]));
+    // The later run goes first, so that its files and modules are the ones shown.
+    TRY(add_run(&comparison, DIFF_AFTER, invocation->operands[DIFF_AFTER]));
+    TRY(add_run(&comparison, DIFF_BEFORE, invocation->operands[DIFF_BEFORE]));
+    TRY(diff_finish(&comparison.diffs[0], format != RENDER_TEXT, &comparison.tables[0]));
+    if (format == FORMAT_HTML)
+        TRY(write_page(&comparison, invocation->operands));
+    else
+        print_changes(&comparison, (enum render_format)format);
+    apply_gate(invocation, &comparison.diffs[0]);
+    return NULL;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "Show what changed between two runs, largest first",
+    .usage = "[OPTIONS] BEFORE AFTER",
+    .description =
+        "Each run is a recording, a trace or a folder of ranks. Rows are matched by\n"
+        "names, not by addresses, line numbers, pids or tids. A sampled figure comes with\n"
+        "its noise: sampling alone gives a smaller change 95 times in 100.",
+    .examples = "# Why the run takes longer\n"
+                "lanewise diff before.lw after.lw\n"
+                "# Fail a CI job if kernels take over 5% longer\n"
+                "lanewise diff main.json branch.json --view kernels --fail-above 5\n"
+                "# Red and blue flame graphs\n"
+                "lanewise diff before.lw after.lw -f html -o changes.html",
+    .groups =
+        (const struct option_group[]){{diff_options}, {reading_options, SETTING(reading)}, {0}},
+    .defaults = &(const struct diff_settings){READING_DEFAULTS, "summary", .format = FORMAT_UNSET,
+                                              .row_limit = -1, .fail_above_percent = -1},
+    .settings_size = sizeof(struct diff_settings),
+    .run = run_diff,
+};

@@ -2,16 +2,19 @@
 #pragma once
 #include "model/trace.h"
 
+enum { FINDING_NAME_LIMIT = 5 };
+
 // Strings belong to the trace, and hold the file's names as they are.
 struct finding {
     const char *kind;   // A stable word.
-    string_id sentence; // Stands alone, with whole names.
-    int64_t time_ns;    // At stake; a count of samples in a trace with no durations.
+    string_id sentence; // Stands alone.
+    int64_t time_ns;    // At stake: 0 if it only informs. Samples, in a trace with no durations.
     double share;       // Of what its section's heading names; NaN if that makes no sense.
     // In a list under a heading, these stand for the sentence. Advice has none.
-    string_id names[4]; // What it is about, and then the callers that tell it from others.
-    string_id place;    // "train.c:41"
-    string_id detail;   // "blocked in read"
+    string_id names[FINDING_NAME_LIMIT]; // What it is about, then callers that tell it from others.
+    string_id place;                     // "train.c:41"
+    string_id detail;                    // "blocked in read"
+    string_id breakdown;                 // "of which 40% in memcpy, 22% in deflate"
     // The evidence: a view, and where they are known, what to look for in it and when.
     const char *view;
     string_id subject;
@@ -19,7 +22,10 @@ struct finding {
 };
 
 struct finding_section {
-    string_id heading;
+    string_id heading;               // May be empty.
+    string_id note;                  // A last line, on what was left out; may be empty.
+    int64_t cost_ns;                 // The elapsed time that it explains; 0 if it only informs.
+    size_t site_count;               // If its findings are the largest parts of a whole: all parts.
     VECTOR(struct finding) findings; // Costliest first.
 };
 

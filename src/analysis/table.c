@@ -16,6 +16,7 @@ void table_deinit(struct table *table)
 {
     VECTOR_FREE(&table->cells);
     VECTOR_FREE(&table->warnings);
+    findings_deinit(&table->findings);
 }
 
 void table_add(struct table *table, const struct cell *cells, size_t count)

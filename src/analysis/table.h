@@ -1,6 +1,6 @@
 // table.h: a view's answer, as typed cells that any renderer can print.
 #pragma once
-#include "model/trace.h"
+#include "analysis/findings.h"
 
 enum cell_type {
     CELL_NULL,
@@ -48,6 +48,7 @@ struct table {
     size_t column_count;
     VECTOR(struct cell) cells;  // Row after row.
     VECTOR(string_id) warnings; // The view's own, besides the trace's.
+    struct findings findings;   // Only in the summary, whose text is laid out from them.
 };
 
 // `columns` ends with an entry that has no name, and must outlive the table.

@@ -2,15 +2,11 @@
 
 #include "base/text.h"
 
-static enum code_owner judge(const struct trace *trace, struct frame frame)
-{
-    const char *module = trace_text(trace, frame.module);
-    if (frame.kind == FRAME_SPAN)
-        return frame.span_kind == SPAN_CALL       ? CODE_SYSTEM
-               : frame.span_kind == SPAN_OPERATOR ? CODE_LIBRARY
-                                                  : CODE_LABEL;
-    return text_contains_any(module, "/usr/lib,/lib/x86") ? CODE_SYSTEM : CODE_USER;
-}
+#include <sys/param.h>
+
+struct stack_site {
+    stack_id site, callee; // `site` is 0 until it is worked out.
+};
 
 void user_code_deinit(struct user_code *code)
 {
@@ -23,37 +19,82 @@ enum code_owner user_code_owner(struct user_code *code, frame_id frame)
     VECTOR_EXTEND(&code->owners, (size_t)frame + 1);
     if (!code->owners.items[frame])
         code->owners.items[frame] =
-            (uint8_t)(judge(code->trace, stacks_frame(code->trace->stacks, frame)) + 1);
+            (uint8_t)(code_owner_judge(code->trace, stacks_frame(code->trace->stacks, frame)) + 1);
     return code->owners.items[frame] - 1;
 }
 
-// Whether the top of `stack` is a better site than `site`, which is that of its caller.
-static bool is_better_site(struct user_code *code, stack_id stack, stack_id site)
+enum code_owner user_code_top_owner(struct user_code *code, stack_id stack)
 {
-    const struct stacks *stacks = code->trace->stacks;
-    if (!site)
-        return true;
-    if (stack_top(code->trace, stack).is_inlined)
+    return stack ? user_code_owner(code, stacks_node(code->trace->stacks, stack).frame)
+                 : CODE_PLUMBING;
+}
+
+// Of equals the inner wins, except that the outermost operator or call is the one the user made.
+static bool outranks(struct user_code *code, stack_id inner, stack_id outer)
+{
+    enum code_owner owner = user_code_top_owner(code, inner);
+    enum code_owner outer_owner = user_code_top_owner(code, outer);
+    if (owner != outer_owner)
+        return owner > outer_owner;
+    return stack_top(code->trace, inner).kind != FRAME_SPAN || owner == CODE_LABEL;
+}
+
+static bool is_better_callee(struct user_code *code, stack_id stack, stack_id callee)
+{
+    enum code_owner owner = user_code_top_owner(code, stack);
+    if (owner == CODE_PLUMBING || !frame_has_name(code->trace, stack_top(code->trace, stack)))
         return false;
-    enum code_owner inner = user_code_owner(code, stacks_node(stacks, stack).frame);
-    enum code_owner outer = user_code_owner(code, stacks_node(stacks, site).frame);
-    return inner > outer || (inner == outer && inner >= CODE_PACKAGE);
+    return !callee || (owner >= CODE_OPERATOR && outranks(code, stack, callee));
+}
+
+static struct stack_site extend_site(struct user_code *code, struct stack_site outer,
+                                     stack_id stack)
+{
+    if (outer.site && stack_top(code->trace, stack).is_inlined)
+        return outer;
+    if (!outer.site || outranks(code, stack, outer.site))
+        return (struct stack_site){stack};
+    return is_better_callee(code, stack, outer.callee) ? (struct stack_site){outer.site, stack}
+                                                       : outer;
+}
+
+static struct stack_site find_site(struct user_code *code, stack_id stack)
+{
+    AUTO_VECTOR VECTOR(stack_id) pending = {0};
+    VECTOR_EXTEND(&code->sites, (size_t)stack + 1);
+    for (; stack && !code->sites.items[stack].site;
+         stack = stacks_node(code->trace->stacks, stack).parent)
+        VECTOR_PUSH(&pending, stack);
+    struct stack_site found = code->sites.items[stack];
+    while (pending.count) {
+        stack = pending.items[--pending.count];
+        found = code->sites.items[stack] = extend_site(code, found, stack);
+    }
+    return found;
 }
 
 stack_id user_code_site(struct user_code *code, stack_id stack)
 {
-    AUTO_VECTOR VECTOR(stack_id) pending = {0};
-    VECTOR_EXTEND(&code->sites, (size_t)stack + 1);
-    for (; stack && !code->sites.items[stack];
-         stack = stacks_node(code->trace->stacks, stack).parent)
-        VECTOR_PUSH(&pending, stack);
-    stack_id site = stack ? code->sites.items[stack] - 1 : 0;
-    while (pending.count) {
-        stack = pending.items[--pending.count];
-        site = is_better_site(code, stack, site) ? stack : site;
-        code->sites.items[stack] = site + 1;
-    }
-    return site;
+    return find_site(code, stack).site;
+}
+
+stack_id user_code_callee(struct user_code *code, stack_id stack)
+{
+    return find_site(code, stack).callee;
+}
+
+stack_id user_code_caller(struct user_code *code, stack_id site)
+{
+    if (!site)
+        return 0;
+    stack_id caller = user_code_site(code, stacks_node(code->trace->stacks, site).parent);
+    enum code_owner least = MIN(user_code_top_owner(code, site), CODE_PROGRAM);
+    return user_code_top_owner(code, caller) >= MAX(least, CODE_LIBRARY) ? caller : 0;
+}
+
+bool frame_has_name(const struct trace *trace, struct frame frame)
+{
+    return frame.function && !strstr(trace_text(trace, frame.function), "+0x");
 }
 
 void frame_append_place(struct buffer *out, const struct trace *trace, struct frame frame)

@@ -1,11 +1,14 @@
 #include "cli/reading.h"
 
 #include "base/clock.h"
+#include "base/units.h"
 #include "cli/console.h"
+#include "cli/job.h"
 #include "import/import.h"
 
 #include <stddef.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { DEFAULT_WIDTH = 100, LEAST_WIDTH = 40, MOST_WIDTH = 10000, DEFAULT_ROW_LIMIT = 40 };
@@ -56,21 +59,26 @@ static void progress_deinit(struct progress *progress)
         fputs("\r\033[K", stderr);
 }
 
+static struct error *prepare_import(const struct reading *reading, size_t path_count,
+                                    struct progress *progress, struct import_options *options)
+{
+    if (!path_count)
+        return error_usage("name a recording or a trace to read");
+    progress->next_ns = clock_now_ns() + SECOND_NS;
+    options->is_strict = reading->is_strict;
+    options->span_rules = reading->span_rules.items;
+    options->span_rule_count = reading->span_rules.count;
+    options->show_progress = isatty(STDERR_FILENO) ? progress_show : NULL;
+    options->progress_context = progress;
+    return selection_check(&reading->selection);
+}
+
 struct error *reading_load(const struct reading *reading, char *const *paths, size_t count,
                            bool keep_details, struct trace *trace)
 {
-    if (!count)
-        return error_usage("name a recording or a trace to read");
-    TRY(selection_check(&reading->selection));
-    SCOPED(progress) progress = {clock_now_ns() + SECOND_NS};
-    struct import_options options = {
-        .keep_details = keep_details,
-        .is_strict = reading->is_strict,
-        .span_rules = reading->span_rules.items,
-        .span_rule_count = reading->span_rules.count,
-        .show_progress = isatty(STDERR_FILENO) ? progress_show : NULL,
-        .progress_context = &progress,
-    };
+    SCOPED(progress) progress = {0};
+    struct import_options options = {keep_details};
+    TRY(prepare_import(reading, count, &progress, &options));
     TRY(import_paths((const char *const *)paths, count, &options, trace));
     return selection_apply(&reading->selection, trace);
 }
@@ -79,8 +87,16 @@ struct error *reading_view(const struct reading *reading, char *const *paths, si
                            const struct view *view, const struct view_options *options,
                            struct trace *trace, struct table *table)
 {
-    TRY(reading_load(reading, paths, count, options->by_argument != NULL, trace));
-    return view_run(view, trace, options, table);
+    bool keep_details = options->by_argument;
+    if (!selection_keeps_everything(&reading->selection)) {
+        TRY(reading_load(reading, paths, count, keep_details, trace));
+        return view_run(view, trace, options, table);
+    }
+    SCOPED(progress) progress = {0};
+    struct import_options import_options = {keep_details};
+    TRY(prepare_import(reading, count, &progress, &import_options));
+    return job_view((const char *const *)paths, count, &import_options, view, options, trace,
+                    table);
 }
 
 void reading_print_warnings(const struct trace *trace)
@@ -108,23 +124,65 @@ static bool has_cost(const struct table *table)
     return table_find_column(table, "change_ns") >= 0;
 }
 
-void reading_print_rows(const struct table *table, enum render_format format, int64_t row_limit)
+// How to look further. A path that a shell would misread is quoted. The caller frees the result.
+static char *make_hint(const struct table *table)
 {
-    struct render_options options = text_options(stdout);
-    options.format = format;
-    options.row_limit = row_limit >= 0    ? (size_t)row_limit
-                        : has_cost(table) ? DEFAULT_ROW_LIMIT
-                                          : 0;
-    render_table(stdout, table, &options);
-    if (format == RENDER_JSON)
-        return;
-    fflush(stdout);
+    const char *path = trace_text(table->trace, table->trace->path);
+    const struct findings *findings = &table->findings;
+    const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\]`|#!{}")] ? "'" : "";
+    if (!findings->sections.count || access(path, R_OK) || strchr(path, '\''))
+        return NULL;
+    return memory_format("More: lanewise open %s%s%s, or lanewise report --view %s", quote, path,
+                         quote, findings->sections.items[0].findings.items[0].view);
+}
+
+static void print_table_warnings(const struct table *table)
+{
     reading_print_warnings(table->trace);
     VECTOR_EACH (warning, &table->warnings)
         console_say("note: %s", trace_text(table->trace, *warning));
 }
 
+void reading_print_rows(const struct table *table, enum render_format format, int64_t row_limit)
+{
+    AUTO_FREE char *hint = make_hint(table);
+    struct render_options options = text_options(stdout);
+    options.format = format;
+    options.row_limit = row_limit >= 0    ? (size_t)row_limit
+                        : has_cost(table) ? DEFAULT_ROW_LIMIT
+                                          : 0;
+    options.hint = hint;
+    render_table(stdout, table, &options);
+    fflush(stdout);
+    if (format != RENDER_JSON)
+        print_table_warnings(table);
+}
+
 void reading_print_table(const struct table *table, enum render_format format)
 {
     reading_print_rows(table, format, -1);
+}
+
+struct error *reading_summarize_recording(const char *path)
+{
+    SCOPED(trace) trace = {0};
+    TRY(reading_load(&(struct reading)READING_DEFAULTS, (char *const *)&path, 1, false, &trace));
+    SCOPED(table) table = {&trace};
+    findings_collect(&trace, &table.findings);
+    struct stat file = {0};
+    stat(path, &file);
+    AUTO_FREE char *hint = make_hint(&table);
+    AUTO_FREE char *title =
+        memory_format("Recorded %s -> %s (%s)", trace_text(&trace, table.findings.overview), path,
+                      units_bytes(file.st_size).text);
+    struct render_options options = text_options(stderr);
+    options.row_limit = DEFAULT_ROW_LIMIT;
+    options.title = title;
+    options.hint = hint;
+    render_table(stderr, &table, &options);
+    reading_print_warnings(&trace);
+    if (!table.findings.sections.count)
+        console_say("the recording is empty: no stack was sampled, and no device work, range or "
+                    "probe hit was seen");
+    return NULL;
 }

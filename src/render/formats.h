@@ -11,6 +11,10 @@ void render_table_text(FILE *stream, const struct table *table,
 void render_tree_text(FILE *stream, const struct table *table,
                       const struct render_options *options);
 
+// The verdict on one screen: the least findings are left out to fit, unless the row limit is 0.
+void render_summary_text(FILE *stream, const struct table *table,
+                         const struct render_options *options);
+
 // Appends a cell as a JSON value.
 void render_json_cell(struct buffer *out, const struct table *table, struct cell cell);
 

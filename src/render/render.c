@@ -13,7 +13,9 @@ void render_table(FILE *stream, const struct table *table, const struct render_o
         render_csv(stream, table);
         break;
     case RENDER_TEXT:
-        if (!table_row_count(table))
+        if (table->findings.overview)
+            render_summary_text(stream, table, options);
+        else if (!table_row_count(table))
             fprintf(stream, "The %s view has no rows.\n", table->name);
         else if (!strcmp(table->name, "tree"))
             render_tree_text(stream, table, options);

@@ -12,6 +12,7 @@ struct render_options {
     size_t width;     // Columns that text may use.
     size_t row_limit; // Rows that text shows before it counts the rest; 0 for all.
     bool has_color;
+    const char *title, *hint; // The first and last lines of a summary; NULL for the usual.
 };
 
 // JSON includes the warnings; for the other formats the caller prints them apart.

@@ -1,0 +1,212 @@
+// The summary's sections on devices: why they were idle, and whose work they ran.
+#include "analysis/short_name.h"
+#include "analysis/summary/inquiry.h"
+#include "analysis/summary/site_words.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+// With less idle time than this, its causes are not worth their lines.
+static const double LEAST_IDLE_SHARE = 0.02;
+
+struct device_extremes {
+    const struct device *idlest, *busiest;
+    double idlest_share, busiest_share;
+};
+
+static void add_use(struct device_use *total, struct device_use use)
+{
+    total->operations += use.operations;
+    total->unlinked_operations += use.unlinked_operations;
+    total_add(&total->span_ns, use.span_ns);
+    total_add(&total->busy_ns, use.busy_ns);
+    total_add(&total->idle_ns, use.idle_ns);
+    total_add(&total->compute_ns, use.compute_ns);
+    total_add(&total->communication_ns, use.communication_ns);
+    total_add(&total->overlapped_ns, use.overlapped_ns);
+}
+
+static struct device_extremes measure_devices(struct inquiry *inquiry)
+{
+    struct device_extremes extremes = {.idlest_share = -1, .busiest_share = 2};
+    for (uint32_t row = 0; row < inquiry->trace->devices.count; row++) {
+        const struct device *device = &inquiry->trace->devices.items[row];
+        struct device_use use = device_use_measure(inquiry->trace, row);
+        double idle_share = share_of(use.idle_ns, use.span_ns);
+        if (!use.operations && !use.span_ns)
+            continue;
+        inquiry->device_count++;
+        add_use(&inquiry->use, use);
+        if (idle_share > extremes.idlest_share)
+            extremes.idlest = device, extremes.idlest_share = idle_share;
+        if (idle_share < extremes.busiest_share)
+            extremes.busiest = device, extremes.busiest_share = idle_share;
+    }
+    return extremes;
+}
+
+static void widen(struct interval *period, int64_t start_ns, int64_t end_ns)
+{
+    *period = (struct interval){MIN(period->start_ns, start_ns), MAX(period->end_ns, end_ns)};
+}
+
+static void tally_idle(struct inquiry *inquiry, uint32_t device)
+{
+    const struct trace *trace = inquiry->trace;
+    const string_id causes[] = {
+        [IDLE_LAUNCH] = trace_intern(trace, "launch latency"),
+        [IDLE_DEPENDENCY] = trace_intern(trace, "another stream's event"),
+        [IDLE_UNKNOWN] = trace_intern(trace, "work with no recorded launch"),
+    };
+    AUTO_VECTOR idle_gap_list gaps = {0};
+    AUTO_VECTOR idle_part_list parts = {0};
+    idle_gaps_find(trace, device, &gaps);
+    VECTOR_EACH (gap, &gaps) {
+        widen(&inquiry->device_period, gap->start_ns, gap->end_ns);
+        idle_gap_explain(&inquiry->host, gap, &parts);
+        VECTOR_EACH (part, &parts) {
+            struct tally_key key = {.subject = causes[part->cause]};
+            if (part->cause == IDLE_HOST)
+                key = (struct tally_key){part->stack, 0, part->syscall, gap->thread, part->state};
+            if (!trace->activities.count &&
+                user_code_top_owner(&inquiry->finder.code,
+                                    user_code_site(&inquiry->finder.code, key.stack)) ==
+                    CODE_PLUMBING)
+                key.stack = 0;
+            site_tally_add(&inquiry->idle_tally, key,
+                           (struct interval){part->start_ns, part->end_ns},
+                           part->end_ns - part->start_ns);
+        }
+    }
+}
+
+static void append_device(struct buffer *out, const struct inquiry *inquiry,
+                          const struct device *device)
+{
+    buffer_format(out, "evice %" PRId64, device->number);
+    if (device->rank != NO_RANK && inquiry->device_count > 1)
+        buffer_format(out, " of rank %d", device->rank);
+}
+
+// "Device 0 (NVIDIA H100) was", or "The 2 devices were".
+static void append_subject(struct buffer *out, const struct inquiry *inquiry,
+                           const struct device *device)
+{
+    enum { NAME_WIDTH = 32 };
+    if (inquiry->device_count > 1) {
+        buffer_format(out, "The %zu devices were", inquiry->device_count);
+        return;
+    }
+    buffer_append_text(out, "D");
+    append_device(out, inquiry, device);
+    if (device->name) {
+        buffer_append_text(out, " (");
+        name_cut(out, trace_text(inquiry->trace, device->name), NAME_WIDTH);
+        buffer_append_text(out, ")");
+    }
+    buffer_append_text(out, " was");
+}
+
+static string_id describe_extremes(const struct inquiry *inquiry, struct device_extremes extremes)
+{
+    SCOPED(buffer) text = {0};
+    if (extremes.idlest_share - extremes.busiest_share < 0.05)
+        return 0;
+    buffer_append_text(&text, "D");
+    append_device(&text, inquiry, extremes.idlest);
+    buffer_format(&text, " was idle most (%s), and d", units_share(extremes.idlest_share).text);
+    append_device(&text, inquiry, extremes.busiest);
+    buffer_format(&text, " least (%s).", units_share(extremes.busiest_share).text);
+    return trace_intern(inquiry->trace, buffer_text(&text));
+}
+
+static void report_idle(struct inquiry *inquiry, const char *subject, string_id note)
+{
+    const struct trace *trace = inquiry->trace;
+    struct device_use use = inquiry->use;
+    AUTO_VECTOR site_list sites = {0};
+    sites_find(&inquiry->finder, &inquiry->idle_tally, &sites);
+    struct finding_section *section =
+        inquiry_add_section(inquiry, use.idle_ns / (int64_t)inquiry->device_count,
+                            "%s idle for %s of the time (%s of %s), waiting for:", subject,
+                            units_share(share_of(use.idle_ns, use.span_ns)).text,
+                            units_duration(use.idle_ns).text, units_duration(use.span_ns).text);
+    section->note = note;
+    section->site_count = sites.count;
+    for (size_t i = 0; site_is_listed(&sites, i, use.idle_ns); i++) {
+        struct finding finding = site_finding(trace, &sites.items[i], use.idle_ns);
+        finding.kind = "device_idle";
+        finding.view = "idle";
+        finding.subject = sites.items[i].subject ? 0 : finding.subject;
+        finding.sentence = trace_intern_format(
+            trace, "%s idle for %s (%s of the idle time) waiting for %s%s%s.", subject,
+            units_duration(finding.time_ns).text, units_share(finding.share).text,
+            site_label(trace, &sites.items[i], SIZE_MAX), finding.detail ? ", " : "",
+            trace_text(trace, finding.detail));
+        VECTOR_PUSH(&section->findings, finding);
+    }
+}
+
+static void tally_launches(struct inquiry *inquiry, struct map *tally)
+{
+    struct user_code *code = &inquiry->finder.code;
+    string_id unnamed = trace_intern(inquiry->trace, "(unnamed)");
+    VECTOR_EACH (operation, &inquiry->trace->operations) {
+        stack_id site = user_code_site(code, operation->stack);
+        bool is_telling = user_code_top_owner(code, site) > CODE_SYSTEM;
+        widen(&inquiry->device_period, operation->start_ns, operation->end_ns);
+        site_tally_add(
+            tally,
+            (struct tally_key){is_telling ? site : 0, operation->name ? operation->name : unnamed},
+            (struct interval){operation->start_ns, operation->end_ns},
+            selected_operation_ns(inquiry->trace, operation));
+    }
+}
+
+static void report_launches(struct inquiry *inquiry, const char *busy_subject)
+{
+    const struct trace *trace = inquiry->trace;
+    struct device_use use = inquiry->use;
+    SCOPED(map) tally = SITE_TALLY;
+    AUTO_VECTOR site_list sites = {0};
+    tally_launches(inquiry, &tally);
+    sites_find(&inquiry->finder, &tally, &sites);
+    int64_t whole_ns = site_tally_ns(&tally),
+            cost_ns = use.busy_ns / (int64_t)inquiry->device_count;
+    if (!whole_ns)
+        return;
+    struct finding_section *section = inquiry_add_section(
+        inquiry, cost_ns, "%s busy for %s of the time (%s of %s), running:", busy_subject,
+        units_share(share_of(use.busy_ns, use.span_ns)).text, units_duration(use.busy_ns).text,
+        units_duration(use.span_ns).text);
+    section->site_count = sites.count;
+    for (size_t i = 0; site_is_listed(&sites, i, whole_ns); i++) {
+        const struct site *site = &sites.items[i];
+        struct finding finding = site_finding(trace, site, whole_ns);
+        finding.kind = "device_work";
+        finding.view = "launches";
+        finding.detail =
+            trace_intern_format(trace, "%s x %s", units_count(site->amount.count).text,
+                                units_duration(site->amount.time_ns / site->amount.count).text);
+        finding.sentence = trace_intern_format(
+            trace, "%s of device time (%s) went to %s, %s.", units_duration(finding.time_ns).text,
+            units_share(finding.share).text, site_label(trace, site, SIZE_MAX),
+            trace_text(trace, finding.detail));
+        VECTOR_PUSH(&section->findings, finding);
+    }
+}
+
+void inquire_into_devices(struct inquiry *inquiry)
+{
+    struct device_extremes extremes = measure_devices(inquiry);
+    if (!inquiry->device_count)
+        return;
+    SCOPED(buffer) subject = {0};
+    append_subject(&subject, inquiry, extremes.idlest);
+    inquiry->device_period = (struct interval){INT64_MAX, INT64_MIN};
+    for (uint32_t device = 0; device < inquiry->trace->devices.count; device++)
+        tally_idle(inquiry, device);
+    if (share_of(inquiry->use.idle_ns, inquiry->use.span_ns) >= LEAST_IDLE_SHARE)
+        report_idle(inquiry, buffer_text(&subject), describe_extremes(inquiry, extremes));
+    report_launches(inquiry, buffer_text(&subject));
+}

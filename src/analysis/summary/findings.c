@@ -1,0 +1,69 @@
+#include "analysis/findings.h"
+
+#include "analysis/summary/statements.h"
+
+#include <sys/param.h>
+
+static void inquiry_deinit(struct inquiry *inquiry)
+{
+    host_activity_deinit(&inquiry->host);
+    site_finder_deinit(&inquiry->finder);
+    map_deinit(&inquiry->idle_tally);
+}
+
+static int64_t measure_run_ns(const struct trace *trace)
+{
+    int64_t run_ns = trace->selected.count ? 0 : trace->end_ns - trace->start_ns;
+    VECTOR_EACH (kept, &trace->selected)
+        run_ns += MIN(kept->end_ns, trace->end_ns) - kept->start_ns;
+    return run_ns;
+}
+
+static int compare_advice(const void *left_pointer, const void *right_pointer)
+{
+    const struct finding *left = left_pointer, *right = right_pointer;
+    int order = COMPARE(right->time_ns, left->time_ns);
+    return order ? order : strcmp(left->kind, right->kind);
+}
+
+// Drops the empty ones. Equals keep their order.
+static void order_sections(struct findings *findings)
+{
+    struct finding_section *sections = findings->sections.items;
+    size_t count = 0;
+    for (size_t i = 0; i < findings->sections.count; i++) {
+        struct finding_section section = sections[i];
+        if (!section.findings.count)
+            continue;
+        size_t place = count++;
+        for (; place && sections[place - 1].cost_ns < section.cost_ns; place--)
+            sections[place] = sections[place - 1];
+        sections[place] = section;
+    }
+    findings->sections.count = count;
+}
+
+void findings_collect(const struct trace *trace, struct findings *findings)
+{
+    SCOPED(inquiry) inquiry = {
+        trace, findings, {trace}, .run_ns = measure_run_ns(trace), .idle_tally = SITE_TALLY};
+    site_finder_init(&inquiry.finder, trace);
+    inquire_into_devices(&inquiry);
+    inquire_into_threads(&inquiry);
+    inquire_into_spans(&inquiry);
+    advise_on_devices(&inquiry);
+    advise_on_host(&inquiry);
+    inquiry.advice.heading = trace_intern(trace, "Advice:");
+    VECTOR_SORT(&inquiry.advice.findings, compare_advice);
+    VECTOR_PUSH(&findings->sections, inquiry.advice);
+    order_sections(findings);
+    findings->overview = state_overview(&inquiry);
+    findings->quality = state_quality(&inquiry);
+}
+
+void findings_deinit(struct findings *findings)
+{
+    VECTOR_EACH (section, &findings->sections)
+        VECTOR_FREE(&section->findings);
+    VECTOR_FREE(&findings->sections);
+}

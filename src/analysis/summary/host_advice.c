@@ -1,0 +1,170 @@
+// Advice about the host. Each piece appears only when enough time is at stake.
+#include "analysis/locks.h"
+#include "analysis/ranks.h"
+#include "analysis/summary/inquiry.h"
+#include "analysis/summary/site_words.h"
+#include "base/text.h"
+
+enum { DEPTH_LIMIT = 256 };
+
+enum input_kind { INPUT_NONE, INPUT_READ, INPUT_WORKERS, INPUT_IN_PROCESS };
+
+static enum input_kind find_loader(const struct trace *trace, stack_id stack)
+{
+    enum input_kind kind = INPUT_NONE;
+    for (int depth = 0; stack && depth < DEPTH_LIMIT; depth++) {
+        struct frame frame = stack_top(trace, stack);
+        const char *function = trace_text(trace, frame.function);
+        const char *file = trace_text(trace, frame.file);
+        if (strstr(function, "_SingleProcessDataLoader") || strstr(file, "data/_utils/fetch.py"))
+            return INPUT_IN_PROCESS;
+        if (text_contains_any(function, "DataLoader,IteratorGetNext") ||
+            text_ends_with(file, "/dataloader.py"))
+            kind = INPUT_WORKERS;
+        stack = stacks_node(trace->stacks, stack).parent;
+    }
+    return kind;
+}
+
+// A known data loader; a read; or any wait in a function that is named for loading.
+static enum input_kind judge_input(struct inquiry *inquiry, const struct tally_key *key)
+{
+    struct user_code *code = &inquiry->finder.code;
+    enum input_kind loader = find_loader(inquiry->trace, key->stack);
+    if (loader || !key->stack || key->state != STATE_BLOCKED)
+        return loader;
+    enum wait_kind wait = wait_kind_judge(code, key->stack, key->state, key->syscall);
+    const char *function = trace_text(
+        inquiry->trace, stack_top(inquiry->trace, user_code_site(code, key->stack)).function);
+    bool is_for_input = name_is_among(function, "load,load_*,read_*,next_batch*,get_batch*");
+    return wait == WAIT_INPUT || (is_for_input && wait != WAIT_DEVICE) ? INPUT_READ : INPUT_NONE;
+}
+
+static void advise_on_input(struct inquiry *inquiry)
+{
+    static const char *const cures[] = {
+        [INPUT_READ] = "Load the next batch on another thread while the device works.",
+        [INPUT_WORKERS] = "Give the loader more workers, or less to do for each sample.",
+        [INPUT_IN_PROCESS] = "It loads in the training process: set the DataLoader's num_workers.",
+    };
+    SCOPED(map) tally = SITE_TALLY;
+    enum input_kind kind = INPUT_NONE;
+    int64_t kind_ns[COUNT_OF(cures)] = {0};
+    for (size_t i = 0; i < inquiry->idle_tally.count; i++) {
+        const struct tally_key *key = map_key(&inquiry->idle_tally, i);
+        const struct tally_amount *amount = map_value(&inquiry->idle_tally, i);
+        enum input_kind found = judge_input(inquiry, key);
+        if (!found)
+            continue;
+        tally_amount_add(map_ensure(&tally, key), amount);
+        total_add(&kind_ns[found], amount->time_ns);
+        kind = kind_ns[found] >= kind_ns[kind] ? found : kind;
+    }
+    int64_t time_ns = site_tally_ns(&tally);
+    double share = share_of(time_ns, inquiry->use.span_ns);
+    if (share < 0.1)
+        return;
+    struct site top = inquiry_top_site(inquiry, &tally);
+    inquiry_advise(
+        inquiry,
+        (struct finding){"starved_input", .time_ns = time_ns, .share = share, .view = "idle",
+                         .subject = top.names[0], .when = top.amount.longest},
+        "Starved of input: the device waited %s for %s. %s", units_duration(time_ns).text,
+        site_short_label(inquiry->trace, &top), cures[kind]);
+}
+
+static void advise_on_processors(struct inquiry *inquiry)
+{
+    int64_t running_ns = 0, runnable_ns = 0;
+    VECTOR_EACH (activity, &inquiry->trace->activities) {
+        if (activity->state == STATE_RUNNING)
+            total_add(&running_ns, activity->end_ns - activity->start_ns);
+        else if (activity->state == STATE_RUNNABLE)
+            total_add(&runnable_ns, activity->end_ns - activity->start_ns);
+    }
+    double share = (double)runnable_ns / ((double)running_ns + (double)runnable_ns);
+    if (!runnable_ns || share < 0.25 || share_of(runnable_ns, inquiry->run_ns) < 0.1)
+        return;
+    inquiry_advise(inquiry,
+                   (struct finding){"too_few_processors", .time_ns = runnable_ns, .share = share,
+                                    .view = "stacks",
+                                    .subject = trace_intern(inquiry->trace, "runnable")},
+                   "Too few processors: threads that were ready waited %s for one, and ran for %s. "
+                   "Use fewer threads, or give the program more processors of its own.",
+                   units_duration(runnable_ns).text, units_duration(running_ns).text);
+}
+
+static const char *label_of_stack(struct inquiry *inquiry, stack_id stack)
+{
+    SCOPED(map) tally = SITE_TALLY;
+    site_tally_add(&tally, (struct tally_key){stack}, (struct interval){0}, 1);
+    struct site site = inquiry_top_site(inquiry, &tally);
+    return site_short_label(inquiry->trace, &site);
+}
+
+static void advise_on_convoy(struct inquiry *inquiry)
+{
+    const struct trace *trace = inquiry->trace;
+    struct convoy convoy;
+    if (!locks_find_convoy(trace, &convoy) || share_of(convoy.contended_ns, inquiry->run_ns) < 0.1)
+        return;
+    SCOPED(buffer) holder = {0};
+    if (convoy.holder_stack)
+        buffer_format(&holder, "For %s of that, its holder was in %s.",
+                      units_share(share_of(convoy.holder_ns, convoy.waiting_ns)).text,
+                      label_of_stack(inquiry, convoy.holder_stack));
+    bool is_gil = convoy.kind == LOCK_GIL;
+    stack_id site = user_code_site(&inquiry->finder.code, convoy.stack);
+    inquiry_advise(inquiry,
+                   (struct finding){"lock_convoy", .time_ns = convoy.waiting_ns,
+                                    .share = share_of(convoy.contended_ns, inquiry->run_ns),
+                                    .view = "locks",
+                                    .subject = site ? stack_top(trace, site).function : 0},
+                   "Lock convoy: %u thread%s waited %s for %s in %s. %s %s", convoy.waiter_count,
+                   units_plural(convoy.waiter_count), units_duration(convoy.waiting_ns).text,
+                   is_gil ? "the GIL" : "one mutex", label_of_stack(inquiry, convoy.stack),
+                   holder.size ? buffer_text(&holder) : "Its holder is unknown.",
+                   is_gil ? "Use processes, or code that releases the GIL."
+                          : "Do less while holding it, or split it.");
+}
+
+static void append_extra_work(struct buffer *out, struct inquiry *inquiry, struct rank_work work)
+{
+    if (work.name)
+        buffer_format(
+            out, " It spent %s more than they did in %s.", units_duration(work.time_ns).text,
+            work.kind == RANK_WORK_HOST && work.stack ? label_of_stack(inquiry, work.stack)
+                                                      : short_name_of(inquiry->trace, work.name));
+}
+
+static void advise_on_straggler(struct inquiry *inquiry)
+{
+    struct straggler late;
+    if (!ranks_find_straggler(inquiry->trace, &late))
+        return;
+    double share = share_of(late.total.delay_ns, inquiry->run_ns);
+    if (share < 0.01)
+        return;
+    SCOPED(buffer) text = {0};
+    buffer_format(&text, "Straggler: rank %d held up the other%s by %s", late.total.rank,
+                  units_plural((int64_t)late.rank_count - 1),
+                  units_duration(late.total.delay_ns).text);
+    if (late.matched_count != NO_NUMBER)
+        buffer_format(&text, ", being last to %s of %s collectives",
+                      units_count(late.total.last_to_arrive).text,
+                      units_count(late.matched_count).text);
+    buffer_append_text(&text, ".");
+    append_extra_work(&text, inquiry, late.extra_work);
+    inquiry_advise(inquiry,
+                   (struct finding){"straggler", .time_ns = late.total.delay_ns, .share = share,
+                                    .view = "ranks"},
+                   "%s", buffer_text(&text));
+}
+
+void advise_on_host(struct inquiry *inquiry)
+{
+    advise_on_input(inquiry);
+    advise_on_processors(inquiry);
+    advise_on_convoy(inquiry);
+    advise_on_straggler(inquiry);
+}

@@ -1,0 +1,48 @@
+#include "analysis/summary/inquiry.h"
+
+#include <stdio.h>
+
+__attribute__((format(printf, 2, 0))) static string_id
+intern_formatted(const struct trace *trace, const char *format, va_list values)
+{
+    SCOPED(buffer) text = {0};
+    buffer_vformat(&text, format, values);
+    return trace_intern(trace, buffer_text(&text));
+}
+
+struct finding_section *inquiry_add_section(struct inquiry *inquiry, int64_t cost_ns,
+                                            const char *heading, ...)
+{
+    va_list values;
+    va_start(values, heading);
+    string_id text = intern_formatted(inquiry->trace, heading, values);
+    va_end(values);
+    VECTOR_PUSH(&inquiry->findings->sections, (struct finding_section){text, .cost_ns = cost_ns});
+    return VECTOR_LAST(&inquiry->findings->sections);
+}
+
+void inquiry_advise(struct inquiry *inquiry, struct finding advice, const char *sentence, ...)
+{
+    va_list values;
+    va_start(values, sentence);
+    advice.sentence = intern_formatted(inquiry->trace, sentence, values);
+    va_end(values);
+    VECTOR_PUSH(&inquiry->advice.findings, advice);
+}
+
+struct figure inquiry_amount(const struct inquiry *inquiry, int64_t time_ns)
+{
+    if (inquiry->trace->abilities & TRACE_HAS_DURATIONS)
+        return units_duration(time_ns);
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.22s sample%s", units_count(time_ns).text,
+             units_plural(time_ns));
+    return figure;
+}
+
+struct site inquiry_top_site(struct inquiry *inquiry, const struct map *tally)
+{
+    AUTO_VECTOR site_list sites = {0};
+    sites_find(&inquiry->finder, tally, &sites);
+    return sites.count ? sites.items[0] : (struct site){0};
+}

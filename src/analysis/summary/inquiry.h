@@ -1,0 +1,44 @@
+// inquiry.h: what the parts of the summary share as each adds its findings.
+#pragma once
+#include "analysis/device_use.h"
+#include "analysis/durations.h"
+#include "analysis/idle_gaps.h"
+#include "analysis/summary/site_tally.h"
+#include "base/units.h"
+
+struct inquiry {
+    const struct trace *trace;
+    struct findings *findings;
+    struct host_activity host;
+    struct site_finder finder;
+    int64_t run_ns; // The selected time.
+
+    // Set by `inquire_into_devices`, over all devices that were used.
+    size_t device_count;
+    struct device_use use;
+    struct interval device_period; // From the first operation to the last.
+    struct map idle_tally;         // A SITE_TALLY.
+
+    struct finding_section advice;
+};
+
+// In the order in which they run.
+void inquire_into_devices(struct inquiry *inquiry);
+void inquire_into_threads(struct inquiry *inquiry);
+void inquire_into_spans(struct inquiry *inquiry);
+void advise_on_devices(struct inquiry *inquiry);
+void advise_on_host(struct inquiry *inquiry);
+
+// Adds a section, which stays in place until the next is added.
+__attribute__((format(printf, 3, 4), returns_nonnull)) struct finding_section *
+inquiry_add_section(struct inquiry *inquiry, int64_t cost_ns, const char *heading, ...);
+
+// Adds `advice`, with this sentence.
+__attribute__((format(printf, 3, 4))) void
+inquiry_advise(struct inquiry *inquiry, struct finding advice, const char *sentence, ...);
+
+// "1.20 s", or "1,200 samples" in a trace with no durations.
+struct figure inquiry_amount(const struct inquiry *inquiry, int64_t time_ns);
+
+// The costliest site of a tally; zeroed if it is empty.
+struct site inquiry_top_site(struct inquiry *inquiry, const struct map *tally);

@@ -1,0 +1,284 @@
+#include "analysis/summary/site_tally.h"
+
+#include "analysis/durations.h"
+#include "base/text.h"
+
+enum { CHAIN_LIMIT = FINDING_NAME_LIMIT - 1, RECURSION_LIMIT = 64 };
+
+static const string_id SEVERAL_CALLERS = UINT32_MAX;
+
+// A caller gets a row of its own if it has this much of the function's time, and of all time.
+static const double LEAST_CALLER_SHARE = 0.12, LEAST_TOTAL_SHARE = 0.01;
+
+// A function and its nearest callers, by name. Unused places are 0.
+struct chain {
+    string_id functions[CHAIN_LIMIT];
+};
+
+struct site_key {
+    struct chain chain;
+    string_id subject, file, syscall;
+    uint32_t line, state, wait;
+};
+
+enum ballot { BALLOT_PLACE, BALLOT_CALLEE, BALLOT_THREAD };
+
+struct vote_key {
+    uint32_t site, ballot;
+    uint32_t choice; // A frame, a function's name or a thread.
+};
+
+struct vote {
+    int64_t time_ns;
+    frame_id frame;
+};
+
+struct grouping {
+    struct site_finder *finder;
+    int64_t total_ns;
+    struct map chain_ns; // Each chain and each of its beginnings, to its time.
+    struct map sites;    // struct site_key to struct site
+    struct map votes;    // struct vote_key to struct vote
+};
+
+static void grouping_deinit(struct grouping *grouping)
+{
+    map_deinit(&grouping->chain_ns);
+    map_deinit(&grouping->sites);
+    map_deinit(&grouping->votes);
+}
+
+void tally_amount_add(struct tally_amount *total, const struct tally_amount *more)
+{
+    total_add(&total->time_ns, more->time_ns);
+    total->count += more->count;
+    if (more->longest.end_ns - more->longest.start_ns >
+        total->longest.end_ns - total->longest.start_ns)
+        total->longest = more->longest;
+}
+
+void site_tally_add(struct map *tally, struct tally_key key, struct interval time, int64_t time_ns)
+{
+    tally_amount_add(map_ensure(tally, &key), &(struct tally_amount){time_ns, 1, time});
+}
+
+int64_t site_tally_ns(const struct map *tally)
+{
+    int64_t total_ns = 0;
+    for (size_t i = 0; i < tally->count; i++)
+        total_add(&total_ns, ((const struct tally_amount *)map_value(tally, i))->time_ns);
+    return total_ns;
+}
+
+void site_finder_init(struct site_finder *finder, const struct trace *trace)
+{
+    *finder = (struct site_finder){{trace}, MAP_OF(string_id, string_id)};
+    for (stack_id stack = 1; stack < stacks_count(trace->stacks); stack++) {
+        if (user_code_top_owner(&finder->code, stack) < CODE_PROGRAM)
+            continue;
+        stack_id caller = user_code_caller(&finder->code, stack);
+        string_id function = stack_top(trace, stack).function;
+        string_id by = caller ? stack_top(trace, caller).function : function;
+        string_id *known = map_ensure(&finder->callers, &function);
+        if (by != function)
+            *known = !*known || *known == by ? by : SEVERAL_CALLERS;
+    }
+}
+
+void site_finder_deinit(struct site_finder *finder)
+{
+    user_code_deinit(&finder->code);
+    map_deinit(&finder->callers);
+}
+
+// CUDA gives each kernel a host function of the same name.
+static bool is_stub_of(const char *function, const char *kernel)
+{
+    const char *found = *function ? strstr(kernel, function) : NULL;
+    return found && (found == kernel || found[-1] == ' ') &&
+           strchr("(<", found[strlen(function)]) && found[strlen(function)];
+}
+
+// Fills `links` with the site and its callers, passing over recursion, and returns their number.
+static size_t find_links(struct user_code *code, const struct tally_key *key, stack_id *links)
+{
+    const struct trace *trace = code->trace;
+    stack_id site = user_code_site(code, key->stack);
+    if (site && key->subject && user_code_caller(code, site) &&
+        is_stub_of(trace_text(trace, stack_top(trace, site).function),
+                   trace_text(trace, key->subject)))
+        site = user_code_caller(code, site);
+    size_t count = 0;
+    for (int step = 0; site && count < CHAIN_LIMIT && step < RECURSION_LIMIT; step++) {
+        if (!count ||
+            stack_top(trace, site).function != stack_top(trace, links[count - 1]).function)
+            links[count++] = site;
+        site = user_code_caller(code, site);
+    }
+    return count;
+}
+
+static struct chain chain_of(const struct trace *trace, const stack_id *links, size_t count)
+{
+    struct chain chain = {{0}};
+    for (size_t i = 0; i < count; i++)
+        chain.functions[i] = stack_top(trace, links[i]).function;
+    return chain;
+}
+
+static int64_t *chain_time_ns(struct grouping *grouping, const stack_id *links, size_t count)
+{
+    struct chain chain = chain_of(grouping->finder->code.trace, links, count);
+    return map_ensure(&grouping->chain_ns, &chain);
+}
+
+// A name that says nothing needs its caller's, as does one that several functions call.
+static bool needs_caller(const struct site_finder *finder, stack_id site)
+{
+    struct frame frame = stack_top(finder->code.trace, site);
+    const string_id *caller = map_find(&finder->callers, &frame.function);
+    return (caller && *caller == SEVERAL_CALLERS) || !frame_has_name(finder->code.trace, frame) ||
+           text_contains_any(trace_text(finder->code.trace, frame.function),
+                             "operator(),{lambda,{{closure}},<lambda>,comp>,<genexpr>");
+}
+
+// How many links it takes to tell this site from the others.
+static size_t count_telling_links(struct grouping *grouping, const stack_id *links, size_t count)
+{
+    size_t telling = count ? 1 : 0;
+    int64_t function_ns = *chain_time_ns(grouping, links, telling), outer_ns = function_ns;
+    for (size_t length = 2; length <= count; length++) {
+        int64_t time_ns = *chain_time_ns(grouping, links, length);
+        if (share_of(time_ns, function_ns) < LEAST_CALLER_SHARE ||
+            share_of(time_ns, grouping->total_ns) < LEAST_TOTAL_SHARE)
+            break;
+        if (share_of(time_ns, outer_ns) < 1 - LEAST_CALLER_SHARE ||
+            (length == 2 && needs_caller(grouping->finder, links[0])))
+            telling = length;
+        outer_ns = time_ns;
+    }
+    return telling;
+}
+
+static void cast_vote(struct grouping *grouping, struct vote_key key, frame_id frame,
+                      int64_t time_ns)
+{
+    struct vote *vote = map_ensure(&grouping->votes, &key);
+    total_add(&vote->time_ns, time_ns);
+    vote->frame = frame;
+}
+
+// A function's own work is one site, whichever line it was on. So is all that native code calls
+// while it runs. But each line that waits or launches is a site, as is each call from Python.
+static struct site_key make_key(struct user_code *code, const struct tally_key *key,
+                                const stack_id *links, size_t count)
+{
+    struct site_key site = {chain_of(code->trace, links, count), key->subject};
+    site.state = key->state == STATE_RUNNABLE ? STATE_RUNNING : key->state;
+    site.wait =
+        key->subject ? WAIT_NONE : wait_kind_judge(code, key->stack, key->state, key->syscall);
+    site.state = site.wait == WAIT_DEVICE ? STATE_UNKNOWN : site.state;
+    site.syscall = site.state == STATE_BLOCKED ? key->syscall : 0;
+    if (!count)
+        return site;
+    struct frame last = stack_top(code->trace, links[count - 1]);
+    bool is_python_call = last.kind == FRAME_PYTHON && user_code_callee(code, key->stack);
+    site.file = last.file;
+    if (count == 1 && (key->subject || site.wait != WAIT_NONE || is_python_call))
+        site.line = last.line;
+    return site;
+}
+
+static void add_to_site(struct grouping *grouping, const struct tally_key *key,
+                        const struct tally_amount *amount)
+{
+    struct user_code *code = &grouping->finder->code;
+    const struct stacks *stacks = code->trace->stacks;
+    stack_id links[CHAIN_LIMIT], callee = user_code_callee(code, key->stack);
+    size_t count = count_telling_links(grouping, links, find_links(code, key, links));
+    struct site_key site_key = make_key(code, key, links, count);
+    uint32_t number = map_intern(&grouping->sites, &site_key);
+    struct site *site = map_value(&grouping->sites, number);
+    tally_amount_add(&site->amount, amount);
+    total_add(&site->runnable_ns, key->state == STATE_RUNNABLE ? amount->time_ns : 0);
+    cast_vote(grouping, (struct vote_key){number, BALLOT_THREAD, key->thread}, 0, 0);
+    if (count) {
+        frame_id last = stacks_node(stacks, links[count - 1]).frame;
+        cast_vote(grouping, (struct vote_key){number, BALLOT_PLACE, last}, last, amount->time_ns);
+    }
+    if (callee)
+        cast_vote(grouping,
+                  (struct vote_key){number, BALLOT_CALLEE, stack_top(code->trace, callee).function},
+                  stacks_node(stacks, callee).frame, amount->time_ns);
+}
+
+static void rank_callee(struct site *site, struct site_callee callee)
+{
+    for (size_t i = 0; i < CALLEE_LIMIT; i++) {
+        if (callee.time_ns <= site->callees[i].time_ns)
+            continue;
+        struct site_callee displaced = site->callees[i];
+        site->callees[i] = callee;
+        callee = displaced;
+    }
+}
+
+static void count_votes(struct grouping *grouping)
+{
+    const struct trace *trace = grouping->finder->code.trace;
+    AUTO_FREE int64_t *place_ns = memory_new(grouping->sites.count, sizeof *place_ns);
+    for (size_t i = 0; i < grouping->votes.count; i++) {
+        const struct vote_key *key = map_key(&grouping->votes, i);
+        const struct vote *vote = map_value(&grouping->votes, i);
+        struct site *site = map_value(&grouping->sites, key->site);
+        site->thread_count += key->ballot == BALLOT_THREAD;
+        if (key->ballot == BALLOT_CALLEE)
+            rank_callee(site, (struct site_callee){vote->frame, vote->time_ns});
+        if (key->ballot == BALLOT_PLACE && vote->time_ns >= place_ns[key->site]) {
+            SCOPED(buffer) place = {0};
+            frame_append_place(&place, trace, stacks_frame(trace->stacks, vote->frame));
+            site->place = trace_intern(trace, buffer_text(&place));
+            place_ns[key->site] = vote->time_ns;
+        }
+    }
+}
+
+static struct site finish_site(const struct site_key *key, struct site site)
+{
+    size_t count = 0;
+    if (key->subject)
+        site.names[count++] = site.subject = key->subject;
+    for (size_t i = 0; i < CHAIN_LIMIT; i++)
+        site.names[count++] = key->chain.functions[i];
+    site.syscall = key->syscall;
+    site.state = key->state;
+    site.wait = key->wait;
+    return site;
+}
+
+static int compare_sites(const void *left_pointer, const void *right_pointer)
+{
+    const struct site *left = left_pointer, *right = right_pointer;
+    int order = COMPARE(right->amount.time_ns, left->amount.time_ns);
+    return order ? order : COMPARE(left->amount.longest.start_ns, right->amount.longest.start_ns);
+}
+
+void sites_find(struct site_finder *finder, const struct map *tally, site_list *sites)
+{
+    SCOPED(grouping) grouping = {finder, site_tally_ns(tally), MAP_OF(struct chain, int64_t),
+                                 MAP_OF(struct site_key, struct site),
+                                 MAP_OF(struct vote_key, struct vote)};
+    for (size_t i = 0; i < tally->count; i++) {
+        const struct tally_amount *amount = map_value(tally, i);
+        stack_id links[CHAIN_LIMIT];
+        for (size_t count = find_links(&finder->code, map_key(tally, i), links); count; count--)
+            total_add(chain_time_ns(&grouping, links, count), amount->time_ns);
+    }
+    for (size_t i = 0; i < tally->count; i++)
+        add_to_site(&grouping, map_key(tally, i), map_value(tally, i));
+    count_votes(&grouping);
+    for (size_t i = 0; i < grouping.sites.count; i++)
+        VECTOR_PUSH(sites, finish_site(map_key(&grouping.sites, i),
+                                       *(struct site *)map_value(&grouping.sites, i)));
+    VECTOR_SORT(sites, compare_sites);
+}

@@ -1,0 +1,61 @@
+// site_tally.h: time added up by the place in the user's code that spent it.
+//
+// Stacks are grouped by their site (user_code.h) and by what they were doing there, whatever their
+// thread. A function that is reached in several ways is split by its callers, but only as far as
+// each part is still large.
+#pragma once
+#include "analysis/findings.h"
+#include "analysis/summary/wait_kind.h"
+
+// Compared as bytes.
+struct tally_key {
+    stack_id stack;
+    string_id subject; // Named before the site: a kernel, or a cause that has no stack. May be 0.
+    string_id syscall;
+    uint32_t thread;
+    uint32_t state; // enum thread_state
+};
+
+struct tally_amount {
+    int64_t time_ns, count;
+    struct interval longest;
+};
+
+#define SITE_TALLY MAP_OF(struct tally_key, struct tally_amount)
+
+// `time` is the stretch of time itself, and `time_ns` how much of it counts.
+void site_tally_add(struct map *tally, struct tally_key key, struct interval time, int64_t time_ns);
+void tally_amount_add(struct tally_amount *total, const struct tally_amount *more);
+int64_t site_tally_ns(const struct map *tally);
+
+enum { CALLEE_LIMIT = 3 };
+
+struct site {
+    struct tally_amount amount;
+    string_id subject;
+    string_id names[FINDING_NAME_LIMIT]; // The subject if any, the function, then its callers.
+    string_id place;                     // Of the last name: the line that cost most.
+    string_id syscall;                   // If it was blocked.
+    enum thread_state state;             // Runnable counts as running.
+    enum wait_kind wait;
+    int64_t runnable_ns;
+    uint32_t thread_count;
+    struct site_callee {
+        frame_id frame;
+        int64_t time_ns; // 0 for an unused entry.
+    } callees[CALLEE_LIMIT];
+};
+
+typedef VECTOR(struct site) site_list;
+
+// Remembers which functions have several callers anywhere in the trace.
+struct site_finder {
+    struct user_code code;
+    struct map callers;
+};
+
+void site_finder_init(struct site_finder *finder, const struct trace *trace);
+void site_finder_deinit(struct site_finder *finder);
+
+// Fills an empty list, costliest first.
+void sites_find(struct site_finder *finder, const struct map *tally, site_list *sites);

@@ -1,0 +1,144 @@
+#include "analysis/summary/site_words.h"
+
+#include "analysis/durations.h"
+#include "analysis/short_name.h"
+#include "base/units.h"
+
+enum { ROW_LIMIT = 8, NAME_WIDTH = 60, CALLEE_WIDTH = 32 };
+
+static const double LEAST_ROW_SHARE = 0.01, LARGE_ROW_SHARE = 0.25;
+static const double MAIN_CALLEE_SHARE = 0.75, LEAST_CALLEE_SHARE = 0.08;
+
+static const char *keep(const struct trace *trace, struct buffer *text)
+{
+    return trace_text(trace, trace_intern(trace, buffer_text(text)));
+}
+
+// Time with no stack is never spread around, but its state may still say where it was.
+static string_id first_name(const struct trace *trace, const struct site *site)
+{
+    const struct argument *sees_kernel = trace_fact(trace, "kernel_time_visible");
+    if (site->names[0])
+        return site->names[0];
+    if (site->state == STATE_RUNNING && sees_kernel && !sees_kernel->integer &&
+        site->runnable_ns < site->amount.time_ns / 2)
+        return trace_intern(trace, "(in the kernel)");
+    return trace_intern(trace, trace->activities.count ? "(no stack)" : "(untraced host code)");
+}
+
+const char *site_label(const struct trace *trace, const struct site *site, size_t name_width)
+{
+    SCOPED(buffer) text = {0};
+    for (size_t i = 0; i < FINDING_NAME_LIMIT && (!i || site->names[i]); i++) {
+        const char *name = trace_text(trace, i ? site->names[i] : first_name(trace, site));
+        buffer_append_text(&text, i ? " <- " : "");
+        if (name_width == SIZE_MAX)
+            buffer_append_text(&text, name);
+        else
+            name_shorten(&text, name, name_width);
+    }
+    if (site->place)
+        buffer_format(&text, " (%s)", trace_text(trace, site->place));
+    return keep(trace, &text);
+}
+
+const char *site_short_label(const struct trace *trace, const struct site *site)
+{
+    return site_label(trace, site, NAME_WIDTH);
+}
+
+const char *short_name_of(const struct trace *trace, string_id name)
+{
+    SCOPED(buffer) text = {0};
+    name_shorten(&text, trace_text(trace, name), NAME_WIDTH);
+    return keep(trace, &text);
+}
+
+// Python has many functions of one name, so their files tell them apart.
+static void append_callee(struct buffer *out, const struct trace *trace, frame_id callee)
+{
+    struct frame frame = stacks_frame(trace->stacks, callee);
+    const char *name = trace_text(trace, frame.function);
+    name_shorten(out, name + (frame.kind == FRAME_NATIVE ? strspn(name, "_") : 0), CALLEE_WIDTH);
+    if (frame.kind == FRAME_PYTHON && frame.file) {
+        buffer_append_text(out, " (");
+        frame_append_place(out, trace, frame);
+        buffer_append_text(out, ")");
+    }
+}
+
+static bool has_main_callee(const struct site *site)
+{
+    return share_of(site->callees[0].time_ns, site->amount.time_ns) >= MAIN_CALLEE_SHARE;
+}
+
+static void append_activity(struct buffer *out, const struct trace *trace, const struct site *site)
+{
+    const char *syscall = trace_text(trace, site->syscall);
+    if (site->wait == WAIT_DEVICE)
+        buffer_append_text(out, "waiting for the device");
+    else if (site->state != STATE_UNKNOWN)
+        buffer_append_text(out, thread_state_name(site->state));
+    // Every lock and condition is a futex, so the function says more.
+    if (has_main_callee(site) && name_is_among(syscall, "futex*,restart_syscall") == !!*syscall) {
+        buffer_append_text(out, out->size ? " in " : "in ");
+        append_callee(out, trace, site->callees[0].frame);
+    } else if (*syscall) {
+        buffer_format(out, " in %s", syscall);
+    }
+}
+
+const char *site_doing(const struct trace *trace, const struct site *site)
+{
+    SCOPED(buffer) text = {0};
+    double runnable_share = share_of(site->runnable_ns, site->amount.time_ns);
+    append_activity(&text, trace, site);
+    if (site->state == STATE_RUNNING && runnable_share >= LARGE_ROW_SHARE)
+        buffer_format(&text, ", %s waiting for a CPU", units_share(runnable_share).text);
+    if (site->thread_count > 1)
+        buffer_format(&text, "%s%u threads", text.size ? ", " : "", site->thread_count);
+    return keep(trace, &text);
+}
+
+static string_id break_down(const struct trace *trace, const struct site *site)
+{
+    SCOPED(buffer) text = {0};
+    if (site->subject || site->wait != WAIT_NONE || has_main_callee(site))
+        return 0;
+    for (size_t i = 0; i < CALLEE_LIMIT; i++) {
+        double share = share_of(site->callees[i].time_ns, site->amount.time_ns);
+        if (share < LEAST_CALLEE_SHARE)
+            break;
+        buffer_format(&text, "%s%s in ", i ? ", " : "of which ", units_share(share).text);
+        append_callee(&text, trace, site->callees[i].frame);
+    }
+    return trace_intern(trace, buffer_text(&text));
+}
+
+struct finding site_finding(const struct trace *trace, const struct site *site, int64_t whole_ns)
+{
+    struct finding finding = {
+        .time_ns = site->amount.time_ns,
+        .share = share_of(site->amount.time_ns, whole_ns),
+        .place = site->place,
+        .detail = trace_intern(trace, site_doing(trace, site)),
+        .subject = site->names[0],
+    };
+    memcpy(finding.names, site->names, sizeof finding.names);
+    finding.names[0] = first_name(trace, site);
+    if (finding.share >= LARGE_ROW_SHARE)
+        finding.breakdown = break_down(trace, site);
+    if (trace->abilities & TRACE_HAS_TIMELINE)
+        finding.when = site->amount.longest;
+    return finding;
+}
+
+bool site_is_listed(const site_list *sites, size_t place, int64_t whole_ns)
+{
+    enum { ALWAYS_LISTED = 3 }; // Where time is spread thin, that is itself worth seeing.
+    if (place >= sites->count || place >= ROW_LIMIT || !sites->items[place].amount.time_ns)
+        return false;
+    return share_of(sites->items[place].amount.time_ns, whole_ns) >= LEAST_ROW_SHARE ||
+           (place < ALWAYS_LISTED &&
+            share_of(sites->items[0].amount.time_ns, whole_ns) < LARGE_ROW_SHARE);
+}

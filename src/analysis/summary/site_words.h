@@ -1,0 +1,20 @@
+// site_words.h: a site, in the words of the summary. Results belong to the trace.
+#pragma once
+#include "analysis/summary/site_tally.h"
+
+// "relax <- launch (train.c:77)", with each name shortened to `name_width`; SIZE_MAX keeps it
+// whole.
+const char *site_label(const struct trace *trace, const struct site *site, size_t name_width);
+
+// The same for use in the middle of a sentence.
+const char *site_short_label(const struct trace *trace, const struct site *site);
+const char *short_name_of(const struct trace *trace, string_id name);
+
+// "running", "blocked in read, 4 threads"; empty if nothing is known.
+const char *site_doing(const struct trace *trace, const struct site *site);
+
+// A row of a list: all but its kind, view and sentence. It has a breakdown only if it is large.
+struct finding site_finding(const struct trace *trace, const struct site *site, int64_t whole_ns);
+
+// Whether the site at this place in a ranking has a row.
+bool site_is_listed(const site_list *sites, size_t place, int64_t whole_ns);

@@ -1,0 +1,123 @@
+#include "analysis/summary/statements.h"
+
+#include "analysis/stack_quality.h"
+#include "base/clock.h"
+
+#include <ctype.h>
+#include <math.h>
+
+static void append_count(struct buffer *out, size_t count, const char *one, const char *many)
+{
+    if (count)
+        buffer_format(out, "%s%s %s", out->size ? ", " : "", units_count((int64_t)count).text,
+                      count == 1 ? one : many);
+}
+
+static void append_contents(struct buffer *out, const struct inquiry *inquiry)
+{
+    const struct trace *trace = inquiry->trace;
+    SCOPED(map) ranks = SET_OF(int32_t);
+    SCOPED(map) processes = SET_OF(uint32_t);
+    AUTO_FREE bool *has_rows = memory_new(trace->threads.count, sizeof *has_rows);
+    size_t thread_count = 0;
+    VECTOR_EACH (mark, &trace->marks)
+        has_rows[mark->thread] |= mark->kind == MARK_PROBE;
+    VECTOR_EACH (span, &trace->spans)
+        has_rows[span->thread] |= span->kind != SPAN_WINDOW;
+    for (uint32_t row = 0; row < trace->threads.count; row++) {
+        if (!has_rows[row] && !trace->threads.items[row].activities.count)
+            continue;
+        thread_count++;
+        map_intern(&processes, &trace->threads.items[row].process);
+        map_intern(&ranks, &trace_thread_process(trace, row)->rank);
+    }
+    append_count(out, ranks.count > 1 ? ranks.count : 0, "rank", "ranks");
+    append_count(out, processes.count, "process", "processes");
+    append_count(out, thread_count, "thread", "threads");
+    append_count(out, inquiry->device_count, "device", "devices");
+}
+
+static size_t count_ranks(const struct trace *trace)
+{
+    SCOPED(map) ranks = SET_OF(int32_t);
+    VECTOR_EACH (process, &trace->processes)
+        map_intern(&ranks, &process->rank);
+    return ranks.count;
+}
+
+string_id state_overview(const struct inquiry *inquiry)
+{
+    const struct trace *trace = inquiry->trace;
+    SCOPED(buffer) text = {0};
+    SCOPED(buffer) contents = {0};
+    append_contents(&contents, inquiry);
+    if (trace->detailed_rank != NO_RANK)
+        buffer_format(&text, "Rank %d of %zu ranks in detail (--rank picks another), ",
+                      trace->detailed_rank, count_ranks(trace));
+    if (!(trace->abilities & TRACE_HAS_TIMELINE))
+        buffer_format(&text, "%s samples", units_count(stack_quality_measure(trace).samples).text);
+    else if (trace->selected.count)
+        buffer_format(&text, "%s selected of %s", units_duration(inquiry->run_ns).text,
+                      units_duration(trace->end_ns - trace->start_ns).text);
+    else
+        buffer_append_text(&text, units_duration(inquiry->run_ns).text);
+    buffer_format(&text, "%s%s", contents.size ? ": " : "", buffer_text(&contents));
+    return trace_intern(trace, buffer_text(&text));
+}
+
+static int64_t count_of(const struct trace *trace, const char *name)
+{
+    const struct argument *fact = trace_fact(trace, name);
+    return fact && fact->type != VALUE_TEXT && fact->type != VALUE_REAL ? fact->integer : 0;
+}
+
+static void append_losses(struct buffer *out, const struct inquiry *inquiry)
+{
+    const struct trace *trace = inquiry->trace;
+    int64_t lost = count_of(trace, "lost_events"), skipped = count_of(trace, "skipped_events");
+    bool is_damaged = false;
+    VECTOR_EACH (warning, &trace->warnings)
+        is_damaged |= warning->is_damage;
+    if (trace_fact(trace, "complete") && !count_of(trace, "complete"))
+        buffer_append_text(out, "the file is cut short; ");
+    if (lost)
+        buffer_format(out, "%s event%s lost; ", units_count(lost).text, units_plural(lost));
+    if (skipped)
+        buffer_format(out, "%s event%s skipped; ", units_count(skipped).text,
+                      units_plural(skipped));
+    if (!out->size)
+        buffer_append_text(out, is_damaged ? "the file has damage (see the warnings); "
+                                           : "no events lost; ");
+    if (inquiry->use.unlinked_operations)
+        buffer_format(out, "%s of %s operations have no launch; ",
+                      units_count(inquiry->use.unlinked_operations).text,
+                      units_count(inquiry->use.operations).text);
+}
+
+static void append_sampling(struct buffer *out, const struct trace *trace)
+{
+    const struct argument *sampler = trace_fact(trace, "sampler");
+    const char *name =
+        sampler && sampler->type == VALUE_TEXT ? trace_text(trace, sampler->text) : "";
+    double complete_share = stack_quality_measure(trace).complete_share;
+    if (!isnan(complete_share))
+        buffer_format(out, "%s of stacks complete; ", units_share(complete_share).text);
+    if (!strcmp(name, "off")) {
+        buffer_append_text(out, "threads were not sampled; ");
+    } else if (*name) {
+        buffer_format(out, "sampled by %s", name);
+        if (trace->sample_period_ns)
+            buffer_format(out, " at %.0f Hz", share_of(SECOND_NS, trace->sample_period_ns));
+        buffer_append_text(out, strcmp(name, "ptrace") ? "; " : ", which pauses running threads; ");
+    }
+}
+
+string_id state_quality(const struct inquiry *inquiry)
+{
+    SCOPED(buffer) text = {0};
+    append_losses(&text, inquiry);
+    append_sampling(&text, inquiry->trace);
+    const char *clauses = buffer_text(&text);
+    return trace_intern_format(inquiry->trace, "%c%.*s.", toupper((unsigned char)*clauses),
+                               (int)(text.size - strlen("; ") - 1), clauses + 1);
+}

@@ -1,0 +1,43 @@
+// The `summary` view: every finding as a sentence.
+#include "analysis/view.h"
+
+static const struct column columns[] = {
+    {"kind", COLUMN_IS_KEY},
+    {"time_ns", COLUMN_IS_TIME},
+    {"share"},
+    {"finding"},
+    {"view", COLUMN_IS_DETAIL},
+    {"subject", COLUMN_IS_KEY | COLUMN_IS_DETAIL},
+    {0},
+};
+
+static struct error *build(const struct trace *trace, const struct view_options *options,
+                           struct table *table)
+{
+    (void)options;
+    bool has_durations = trace->abilities & TRACE_HAS_DURATIONS;
+    findings_collect(trace, &table->findings);
+    if (!table->findings.sections.count) // An empty verdict would read as a good one.
+        return error_new("%s: there is nothing to sum up: no samples, spans, probe hits or device "
+                         "work",
+                         trace_text(trace, trace->path));
+    VECTOR_EACH (section, &table->findings.sections)
+        VECTOR_EACH (finding, &section->findings)
+            TABLE_ADD(table, cell_word(table, finding->kind),
+                      cell_duration(has_durations ? finding->time_ns : NO_NUMBER),
+                      cell_share(finding->share), cell_text(finding->sentence),
+                      cell_word(table, finding->view), cell_text(finding->subject));
+    TABLE_ADD(table, cell_word(table, "quality"), cell_duration(has_durations ? 0 : NO_NUMBER),
+              cell_null(), cell_text(table->findings.quality), cell_word(table, "quality"),
+              cell_null());
+    table_sort_descending(table, "time_ns");
+    return NULL;
+}
+
+const struct view summary_view = {
+    .name = "summary",
+    .description = "The verdict: the largest costs, their causes, and advice",
+    .columns = columns,
+    .needs_all_ranks = true,
+    .build = build,
+};

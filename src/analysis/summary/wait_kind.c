@@ -1,0 +1,57 @@
+#include "analysis/summary/wait_kind.h"
+
+#include "base/text.h"
+
+enum { FRAME_LIMIT = 24 };
+
+// The first kind that any frame has wins, since each is built on those after it.
+static const struct {
+    enum wait_kind kind;
+    const char *parts_of_functions, *syscalls;
+} signs[] = {
+    {WAIT_DEVICE,
+     "clFinish,clWaitForEvents,DeviceSynchronize,StreamSynchronize,EventSynchronize,"
+     "CtxSynchronize,clEnqueueRead,clEnqueueMap",
+     ""},
+    {WAIT_LOCK, "pthread_mutex_lock,pthread_rwlock_,take_gil", "GIL"},
+    {WAIT_JOIN, "pthread_join,pthread_clockjoin,thread::join,_wait_for_tstate_lock,waitpid",
+     "wait4,waitid"},
+    {WAIT_WORK,
+     "pthread_cond_wait,pthread_cond_timedwait,pthread_cond_clockwait,condition_variable::,"
+     "sem_wait,sem_timedwait,sem_clockwait,epoll_wait,epoll_pwait,__poll,sigwait,acquire of "
+     "_thread,"
+     "built-in method poll",
+     "futex*,epoll_*,poll,ppoll,select,pselect6,accept*,pause,rt_sig*,io_*,msgrcv,sem*"},
+    {WAIT_SLEEP, "nanosleep", "nanosleep,clock_nanosleep,restart_syscall"},
+    {WAIT_INPUT, "", "read,readv,pread*,recv*"},
+};
+
+// The position in `signs` of the first that a frame of a library shows.
+static size_t find_sign(struct user_code *code, stack_id stack)
+{
+    size_t found = COUNT_OF(signs);
+    for (int depth = 0; stack && depth < FRAME_LIMIT; depth++) {
+        if (user_code_top_owner(code, stack) >= CODE_LABEL)
+            break;
+        const char *function = trace_text(code->trace, stack_top(code->trace, stack).function);
+        for (size_t i = 0; i < found; i++)
+            if (text_contains_any(function, signs[i].parts_of_functions))
+                found = i;
+        stack = stacks_node(code->trace->stacks, stack).parent;
+    }
+    return found;
+}
+
+enum wait_kind wait_kind_judge(struct user_code *code, stack_id stack, enum thread_state state,
+                               string_id syscall)
+{
+    size_t found = find_sign(code, stack);
+    if (state == STATE_RUNNING || state == STATE_RUNNABLE) // Drivers spin as they wait.
+        return !found ? WAIT_DEVICE : WAIT_NONE;
+    for (size_t i = 0; syscall && i < COUNT_OF(signs) && found == COUNT_OF(signs); i++)
+        if (name_is_among(trace_text(code->trace, syscall), signs[i].syscalls))
+            found = i;
+    if (found < COUNT_OF(signs))
+        return signs[found].kind;
+    return state == STATE_BLOCKED ? WAIT_OTHER : WAIT_NONE;
+}

@@ -1,0 +1,18 @@
+// wait_kind.h: what a thread was waiting for, judged by its innermost frames and its system call.
+#pragma once
+#include "analysis/user_code.h"
+
+enum wait_kind {
+    WAIT_NONE,
+    WAIT_DEVICE,
+    WAIT_LOCK,
+    WAIT_JOIN, // For a thread or a child to end.
+    WAIT_WORK, // For a condition, a semaphore, a signal or a connection.
+    WAIT_SLEEP,
+    WAIT_INPUT, // For a file, a pipe or a socket to give data.
+    WAIT_OTHER,
+};
+
+// A profile that gives no states is judged by names alone.
+enum wait_kind wait_kind_judge(struct user_code *code, stack_id stack, enum thread_state state,
+                               string_id syscall);

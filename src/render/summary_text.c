@@ -1,0 +1,240 @@
+// The summary as text that fits one screen.
+#include "analysis/short_name.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "render/cell_text.h"
+#include "render/formats.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+enum { SCREEN_LINES = 28, MOST_WIDTH = 140, SHARE_WIDTH = 5, INDENT = SHARE_WIDTH + 2, GAP = 2 };
+enum { LEAST_LABEL_WIDTH = 40, LEAST_NAME_WIDTH = 10, MOST_PLACE_WIDTH = 28 };
+
+// The rest of a section gets a line of its own if it is at least this much.
+static const double LEAST_REST_SHARE = 0.1;
+
+struct screen {
+    FILE *stream; // NULL while lines are only being counted.
+    const struct trace *trace;
+    const struct findings *findings;
+    struct render_options options;
+    size_t *shown; // By section: how many of its findings.
+    size_t line_count;
+};
+
+static void put_line(struct screen *screen, struct buffer *line, enum text_style style)
+{
+    screen->line_count++;
+    if (screen->stream)
+        line_print(screen->stream, line, style, &screen->options);
+    line->size = 0;
+}
+
+// Wraps text at spaces. Later lines are indented as far as `opening` is wide.
+static void put_paragraph(struct screen *screen, const char *opening, const char *text,
+                          enum text_style style)
+{
+    SCOPED(buffer) printable = {0};
+    SCOPED(buffer) line = {0};
+    size_t indent = strlen(opening), room = screen->options.width - indent;
+    text_append_printable(&printable, text, strlen(text));
+    buffer_append_text(&line, opening);
+    char *position = NULL;
+    for (char *word = strtok_r(buffer_text(&printable), " ", &position); word;
+         word = strtok_r(NULL, " ", &position)) {
+        if (line.size > indent &&
+            name_width(buffer_text(&line)) + 1 + name_width(word) > screen->options.width) {
+            put_line(screen, &line, style);
+            buffer_format(&line, "%*s", (int)indent, "");
+        }
+        buffer_append_text(&line, line.size > indent ? " " : "");
+        name_cut(&line, word, room);
+    }
+    put_line(screen, &line, style);
+}
+
+static size_t count_names(const struct finding *finding)
+{
+    size_t count = 0;
+    while (count < FINDING_NAME_LIMIT && finding->names[count])
+        count++;
+    return count;
+}
+
+// The width of the names and their arrows, if none is wider than `limit`.
+static size_t label_width(const struct trace *trace, const struct finding *finding, size_t limit)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < count_names(finding); i++) {
+        SCOPED(buffer) name = {0};
+        name_shorten(&name, trace_text(trace, finding->names[i]), limit);
+        width += name_width(buffer_text(&name)) + (i ? strlen(" <- ") : 0);
+    }
+    return width;
+}
+
+static void append_label(struct buffer *out, const struct trace *trace, struct short_names *names,
+                         const struct finding *finding, size_t width)
+{
+    SCOPED(buffer) label = {0};
+    size_t limit = width;
+    while (limit > LEAST_NAME_WIDTH && label_width(trace, finding, limit) > width)
+        limit -= 2;
+    for (size_t i = 0; i < count_names(finding); i++) {
+        const char *name = trace_text(trace, finding->names[i]);
+        const char *known = short_names_add(names, name, limit);
+        buffer_append_text(&label, i ? " <- " : "");
+        if (name_width(known) <= limit)
+            buffer_append_text(&label, known);
+        else
+            name_shorten(&label, name, limit);
+    }
+    name_cut(out, buffer_text(&label), width);
+}
+
+struct row_layout {
+    size_t label, place, detail;
+};
+
+static struct row_layout lay_out(const struct screen *screen, const struct finding *rows,
+                                 size_t count)
+{
+    struct row_layout widths = {0};
+    for (size_t i = 0; i < count; i++) {
+        size_t label = label_width(screen->trace, &rows[i], screen->options.width);
+        widths.label = MAX(widths.label, label);
+        widths.place = MAX(widths.place, name_width(trace_text(screen->trace, rows[i].place)));
+        widths.detail = MAX(widths.detail, name_width(trace_text(screen->trace, rows[i].detail)));
+    }
+    size_t room = screen->options.width - INDENT - (widths.detail ? GAP : 0);
+    widths.place = MIN(widths.place, MIN(MOST_PLACE_WIDTH, room / 4));
+    room -= widths.place ? widths.place + GAP : 0;
+    size_t least_label = MIN(widths.label, MAX(LEAST_LABEL_WIDTH * room / 80, LEAST_NAME_WIDTH));
+    widths.detail = MIN(widths.detail, room - least_label);
+    widths.label = MIN(widths.label, room - widths.detail);
+    return widths;
+}
+
+static void append_share(struct buffer *line, double share)
+{
+    line_append_padded(line, isnan(share) ? "" : units_share(share).text, SHARE_WIDTH, true);
+    buffer_format(line, "%*s", GAP, "");
+}
+
+static void put_row(struct screen *screen, const struct finding *row, struct row_layout widths,
+                    struct short_names *names)
+{
+    const struct trace *trace = screen->trace;
+    SCOPED(buffer) line = {0};
+    SCOPED(buffer) label = {0};
+    SCOPED(buffer) place = {0};
+    if (screen->stream) {
+        append_share(&line, row->share);
+        append_label(&label, trace, names, row, widths.label);
+        line_append_padded(&line, buffer_text(&label), widths.label + GAP, false);
+        name_shorten(&place, trace_text(trace, row->place), widths.place);
+        line_append_padded(&line, buffer_text(&place), widths.place ? widths.place + GAP : 0,
+                           false);
+        name_cut(&line, trace_text(trace, row->detail), widths.detail);
+    }
+    put_line(screen, &line, STYLE_PLAIN);
+    if (!row->breakdown)
+        return;
+    buffer_format(&line, "%*s", INDENT + GAP, "");
+    name_cut(&line, trace_text(trace, row->breakdown), screen->options.width - line.size);
+    put_line(screen, &line, STYLE_FAINT);
+}
+
+static void put_rest(struct screen *screen, const struct finding_section *section, size_t shown)
+{
+    SCOPED(buffer) line = {0};
+    double share = 1;
+    for (size_t i = 0; i < shown; i++)
+        share -= section->findings.items[i].share;
+    if (section->site_count <= shown || share < LEAST_REST_SHARE)
+        return;
+    int64_t count = (int64_t)(section->site_count - shown);
+    append_share(&line, share);
+    buffer_format(&line, "%s other%s", units_count(count).text, units_plural(count));
+    put_line(screen, &line, STYLE_FAINT);
+}
+
+static void put_section(struct screen *screen, const struct finding_section *section, size_t shown)
+{
+    const struct trace *trace = screen->trace;
+    const struct finding *rows = section->findings.items;
+    struct row_layout widths =
+        screen->stream ? lay_out(screen, rows, shown) : (struct row_layout){0};
+    SCOPED(short_names) names = {0};
+    put_paragraph(screen, "", "", STYLE_PLAIN);
+    put_paragraph(screen, "", trace_text(trace, section->heading), STYLE_BOLD);
+    for (size_t i = 0; i < shown; i++) {
+        if (rows[i].names[0])
+            put_row(screen, &rows[i], widths, &names);
+        else
+            put_paragraph(screen, "  - ", trace_text(trace, rows[i].sentence), STYLE_PLAIN);
+    }
+    put_rest(screen, section, shown);
+    if (section->note)
+        put_paragraph(screen, "       ", trace_text(trace, section->note), STYLE_FAINT);
+}
+
+static size_t put_screen(struct screen *screen)
+{
+    const struct findings *findings = screen->findings;
+    const char *quality = trace_text(screen->trace, findings->quality);
+    const char *title = screen->options.title;
+    screen->line_count = 0;
+    put_paragraph(screen, "", title ? title : trace_text(screen->trace, findings->overview),
+                  STYLE_PLAIN);
+    for (size_t i = 0; i < findings->sections.count; i++)
+        if (screen->shown[i])
+            put_section(screen, &findings->sections.items[i], screen->shown[i]);
+    put_paragraph(screen, "", "", STYLE_PLAIN);
+    put_paragraph(screen, "", quality, STYLE_PLAIN);
+    if (screen->options.hint)
+        put_paragraph(screen, "", screen->options.hint, STYLE_FAINT);
+    return screen->line_count;
+}
+
+// How sorry we would be to lose a section's last row. A first row goes only after all later ones.
+static double worth_of_last(const struct screen *screen, size_t index)
+{
+    const struct finding_section *section = &screen->findings->sections.items[index];
+    const struct finding *row = &section->findings.items[screen->shown[index] - 1];
+    double largest_ns = (double)MAX(screen->findings->sections.items[0].cost_ns, 1);
+    double share = isnan(row->share) ? 0.2 / (double)screen->shown[index] : row->share;
+    if (!row->names[0])
+        return screen->shown[index] == 1 ? 3 : share / 2;
+    double weight = section->cost_ns ? (double)section->cost_ns / largest_ns : 0.3;
+    return share * weight + (screen->shown[index] == 1 ? weight : 0);
+}
+
+static bool drop_least(struct screen *screen)
+{
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < screen->findings->sections.count; i++)
+        if (screen->shown[i] > (i ? 0 : 1) &&
+            (least == SIZE_MAX || worth_of_last(screen, i) < worth_of_last(screen, least)))
+            least = i;
+    if (least != SIZE_MAX)
+        screen->shown[least]--;
+    return least != SIZE_MAX;
+}
+
+void render_summary_text(FILE *stream, const struct table *table,
+                         const struct render_options *options)
+{
+    const struct findings *findings = &table->findings;
+    AUTO_FREE size_t *shown = memory_new(findings->sections.count, sizeof *shown);
+    struct screen screen = {NULL, table->trace, findings, *options, shown};
+    screen.options.width = MIN(options->width, MOST_WIDTH);
+    for (size_t i = 0; i < findings->sections.count; i++)
+        shown[i] = findings->sections.items[i].findings.count;
+    while (options->row_limit && put_screen(&screen) > SCREEN_LINES)
+        if (!drop_least(&screen))
+            break;
+    screen.stream = stream;
+    put_screen(&screen);
+}

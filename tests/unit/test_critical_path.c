@@ -1,0 +1,199 @@
+#include "analysis/critical_path.h"
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "sketch.h"
+
+#include <inttypes.h>
+
+#define US MICROSECOND_NS
+#define MS MILLISECOND_NS
+
+// Finishes the trace, and compares its path with "t1 0-10, launch latency 10-20, gemm 20-90".
+static void assert_path(struct trace *trace, int64_t unit_ns, const char *expected)
+{
+    trace_finish(trace);
+    VECTOR_EACH (thread, &trace->threads)
+        thread->name = trace_intern_format(trace, "t%" PRId64, thread->tid);
+    AUTO_VECTOR segment_list path = {0};
+    critical_path_find(trace, &path);
+    SCOPED(buffer) text = {0};
+    VECTOR_EACH (segment, &path) {
+        int64_t start_ns = segment->start_ns;
+        while (segment < VECTOR_LAST(&path) && segment[1].kind == SEGMENT_HOST &&
+               segment->kind == SEGMENT_HOST && segment[1].row == segment->row)
+            segment++;
+        buffer_format(&text, "%s%s %" PRId64 "-%" PRId64, text.size ? ", " : "",
+                      trace_text(trace, segment_name(trace, segment)), start_ns / unit_ns,
+                      segment->end_ns / unit_ns);
+    }
+    assert_string_equal(buffer_text(&text), expected);
+}
+
+static void work_that_nothing_waits_for_is_not_on_the_path(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t thread = sketch_thread(&trace, 1);
+    sketch_span(&trace, thread, SPAN_OPERATOR, "work", 0, 100);
+    sketch_call(&trace, thread, "launch", 10, 15, 1);
+    sketch_kernel(&trace, sketch_stream(&trace, 0, 7), "hidden", 20, 50, 1);
+    sketch_call(&trace, thread, "cudaDeviceSynchronize", 60, 61, 2);
+    assert_path(&trace, 1, "t1 0-100");
+}
+
+static void a_blocking_read_is_charged_to_the_kernels_before_it(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t thread = sketch_thread(&trace, 1), stream = sketch_stream(&trace, 0, 7);
+    sketch_span(&trace, thread, SPAN_OPERATOR, "work", 0, 120);
+    sketch_call(&trace, thread, "launch", 10, 15, 1);
+    sketch_call(&trace, thread, "read", 16, 110, 2)->flags = SPAN_IS_BLOCKING;
+    sketch_kernel(&trace, stream, "gemm", 20, 90, 1);
+    sketch_kernel(&trace, stream, "copy", 92, 100, 2);
+    assert_path(&trace, 1,
+                "t1 0-10, launch latency 10-20, gemm 20-90, gap between queued operations 90-92, "
+                "copy 92-100, t1 100-120");
+}
+
+static void the_path_crosses_streams_by_stated_and_inferred_dependencies(void **state)
+{
+    for (int is_stated = 0; is_stated < 2; is_stated++) {
+        SCOPED(trace) trace = sketch_new();
+        uint32_t thread = sketch_thread(&trace, 1);
+        sketch_call(&trace, thread, "launch", 0, 5 * US, 1);
+        sketch_call(&trace, thread, "launch", 10 * US, 15 * US, 2);
+        sketch_kernel(&trace, sketch_stream(&trace, 0, 7), "producer", 8 * US, 500 * US, 1);
+        sketch_kernel(&trace, sketch_stream(&trace, 0, 8), "consumer", 502 * US, 600 * US, 2);
+        if (is_stated)
+            VECTOR_PUSH(&trace.waits,
+                        (struct wait){2, 1, NO_ROW, NO_ROW, WAITER_OPERATION, AWAITED_OPERATION});
+        AUTO_FREE char *expected = memory_format(
+            "launch latency 0-8, producer 8-500, %s dependency 500-502, consumer 502-600",
+            is_stated ? "event" : "inferred");
+        assert_path(&trace, US, expected);
+    }
+}
+
+static void every_kernel_of_a_graph_can_be_on_the_path(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    sketch_call(&trace, sketch_thread(&trace, 1), "cudaGraphLaunch", 0, 5 * US, 1);
+    sketch_kernel(&trace, sketch_stream(&trace, 0, 7), "root", 10 * US, 100 * US, 1);
+    sketch_kernel(&trace, sketch_stream(&trace, 0, 8), "branch", 100 * US, 300 * US, 1);
+    sketch_kernel(&trace, sketch_stream(&trace, 0, 7), "join", 300 * US, 400 * US, 1);
+    assert_path(&trace, US, "launch latency 0-10, root 10-100, branch 100-300, join 300-400");
+}
+
+static void the_path_follows_the_autograd_thread_and_comes_back(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t leader = sketch_thread(&trace, 1), autograd = sketch_thread(&trace, 2);
+    uint32_t stream = sketch_stream(&trace, 0, 7);
+    sketch_span(&trace, sketch_thread(&trace, 3), SPAN_PYTHON, "threading.py(1): wait", 0, 900);
+    sketch_span(&trace, leader, SPAN_ANNOTATION, "step", 0, 100);
+    sketch_call(&trace, leader, "forward", 0, 20, 1);
+    sketch_call(&trace, autograd, "backward", 25, 40, 2);
+    sketch_call(&trace, autograd, "backward", 45, 70, 3);
+    sketch_call(&trace, leader, "optimize", 80, 95, 4);
+    sketch_kernel(&trace, stream, "small", 21, 22, 1);
+    sketch_kernel(&trace, stream, "small", 41, 42, 2);
+    assert_path(&trace, 1, "t1 0-25, t2 25-70, t1 70-100");
+}
+
+static void a_join_leads_to_the_thread_that_was_joined(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t leader = sketch_thread(&trace, 1);
+    sketch_activity(&trace, leader, "main;prepare", NULL, 0, 200 * MS);
+    sketch_activity(&trace, leader, "main;pthread_join", "futex", 200 * MS, 900 * MS);
+    sketch_activity(&trace, leader, "main;print", NULL, 900 * MS, 950 * MS);
+    sketch_activity(&trace, sketch_thread(&trace, 2), "quick", NULL, 100 * MS, 400 * MS);
+    sketch_activity(&trace, sketch_thread(&trace, 3), "slow", NULL, 100 * MS, 900 * MS);
+    assert_path(&trace, MS, "t1 0-200, t3 200-900, t1 900-950");
+}
+
+static void a_runtimes_own_workers_are_never_the_path(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t leader = sketch_thread(&trace, 1);
+    sketch_activity(&trace, leader, "main", NULL, 0, 20 * MS);
+    sketch_activity(&trace, leader, "main;clFinish", "futex", 20 * MS, 100 * MS);
+    sketch_activity(&trace, sketch_thread(&trace, 2), "worker", NULL, 0, 100 * MS);
+    sketch_call(&trace, leader, "clEnqueueNDRangeKernel", 10 * MS, 11 * MS, 1);
+    sketch_call(&trace, leader, "clFinish", 20 * MS, 100 * MS, 2);
+    sketch_kernel(&trace, sketch_stream(&trace, 0, 1), "relax", 12 * MS, 99 * MS, 1);
+    assert_path(&trace, MS, "t1 0-10, launch latency 10-12, relax 12-99, t1 99-100");
+}
+
+static void a_very_long_chain_needs_no_deep_stack(void **state)
+{
+    enum { KERNELS = 300000 };
+    SCOPED(trace) trace = sketch_new();
+    uint32_t stream = sketch_stream(&trace, 0, 7);
+    for (int64_t i = 0; i < KERNELS; i++)
+        sketch_kernel(&trace, stream, "link", 10 * i, 10 * i + 9, 0);
+    trace_finish(&trace);
+    SCOPED(table) table = {0};
+    sketch_view(&trace, "critical-path", &table);
+    assert_int_equal(sketch_cell(&table, 0, "time_ns").integer, 9 * KERNELS);
+    assert_int_equal(sketch_cell(&table, 1, "time_ns").integer, KERNELS - 1);
+}
+
+static uint32_t below(uint32_t limit)
+{
+    return (uint32_t)random() % limit;
+}
+
+static void add_nonsense(struct trace *trace)
+{
+    static const char *const calls[] = {"launch", "cudaDeviceSynchronize", "cudaMemcpy"};
+    int64_t start_ns = below(50) * US, end_ns = start_ns + below(30) * US;
+    uint32_t thread = sketch_thread(trace, 1 + below(3)),
+             stream = sketch_stream(trace, below(2), below(2));
+    sketch_call(trace, thread, calls[below(3)], start_ns, end_ns, below(12))->flags =
+        below(2) ? SPAN_IS_BLOCKING : 0;
+    start_ns = below(70) * US;
+    sketch_kernel(trace, stream, "kernel", start_ns, start_ns + below(9) * US, below(12));
+    VECTOR_PUSH(&trace->waits, (struct wait){below(12), below(12), stream, below(2) ? 0 : NO_ROW,
+                                             (uint8_t)below(3), (uint8_t)below(4)});
+    VECTOR_PUSH(&trace->lock_waits,
+                (struct lock_wait){start_ns, start_ns + below(9) * US, 1, thread,
+                                   below((uint32_t)trace->threads.count)});
+}
+
+static void contradictory_traces_still_give_rows_that_add_up(void **state)
+{
+    for (uint32_t turn = 0; turn < 2000; turn++) {
+        SCOPED(trace) trace = sketch_new();
+        for (uint32_t i = 0; i <= turn % 20; i++)
+            add_nonsense(&trace);
+        trace_finish(&trace);
+        AUTO_VECTOR segment_list path = {0};
+        critical_path_find(&trace, &path);
+        int64_t length_ns = 0;
+        VECTOR_EACH (segment, &path) {
+            assert_int_equal(segment->start_ns, path.items->start_ns + length_ns);
+            length_ns += segment->end_ns - segment->start_ns;
+        }
+        SCOPED(table) table = {0};
+        sketch_view(&trace, "critical-path", &table);
+        for (size_t row = 0; row < table_row_count(&table); row++)
+            length_ns -= sketch_cell(&table, row, "time_ns").integer;
+        assert_int_equal(length_ns, 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(work_that_nothing_waits_for_is_not_on_the_path),
+        cmocka_unit_test(a_blocking_read_is_charged_to_the_kernels_before_it),
+        cmocka_unit_test(the_path_crosses_streams_by_stated_and_inferred_dependencies),
+        cmocka_unit_test(every_kernel_of_a_graph_can_be_on_the_path),
+        cmocka_unit_test(the_path_follows_the_autograd_thread_and_comes_back),
+        cmocka_unit_test(a_join_leads_to_the_thread_that_was_joined),
+        cmocka_unit_test(a_runtimes_own_workers_are_never_the_path),
+        cmocka_unit_test(a_very_long_chain_needs_no_deep_stack),
+        cmocka_unit_test(contradictory_traces_still_give_rows_that_add_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

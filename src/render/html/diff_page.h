@@ -13,4 +13,4 @@ struct diff_page {
 };
 
 // Write errors are left for `outfile_commit` to report.
-void diff_page_write(const struct diff_page *diff, struct outfile *out);
+struct error *diff_page_write(const struct diff_page *diff, struct outfile *out);

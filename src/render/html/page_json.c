@@ -1,0 +1,49 @@
+#include "render/html/page_json.h"
+
+#include "codec/json_text.h"
+
+#include <inttypes.h>
+
+void put_key(struct buffer *out, const char *key)
+{
+    uint8_t last = out->size ? out->bytes[out->size - 1] : '[';
+    if (last != '[' && last != '{')
+        buffer_append_byte(out, ',');
+    if (key)
+        buffer_format(out, "\"%s\":", key);
+}
+
+void put_open(struct buffer *out, const char *key, char bracket)
+{
+    put_key(out, key);
+    buffer_append_byte(out, (uint8_t)bracket);
+}
+
+void put_close(struct buffer *out, char bracket)
+{
+    buffer_append_byte(out, (uint8_t)bracket);
+}
+
+void put_json(struct buffer *out, const char *key, const char *json)
+{
+    put_key(out, key);
+    buffer_append_text(out, json);
+}
+
+void put_text(struct buffer *out, const char *key, const char *text)
+{
+    put_key(out, key);
+    json_append_text(out, text);
+}
+
+void put_integer(struct buffer *out, const char *key, int64_t value)
+{
+    put_key(out, key);
+    buffer_format(out, "%" PRId64, value);
+}
+
+void put_real(struct buffer *out, const char *key, double value)
+{
+    put_key(out, key);
+    json_append_real(out, value);
+}

@@ -1,0 +1,25 @@
+// paint.h: what each colour of the page stands for. viewer/style.css gives the colours.
+#pragma once
+#include "base/buffer.h"
+#include "model/trace.h"
+
+enum paint {
+    PAINT_COMPUTE,
+    PAINT_COMMUNICATION,
+    PAINT_COPY,
+    PAINT_IDLE,                   // Plus an enum idle_cause.
+    PAINT_STATE = PAINT_IDLE + 4, // Plus an enum thread_state.
+    PAINT_SPAN = PAINT_STATE + 4, // Plus an enum span_kind, short of SPAN_WINDOW.
+    PAINT_MARK = PAINT_SPAN + SPAN_WINDOW,
+    PAINT_COUNTER,
+    PAINT_INSTRUCTION,
+    PAINT_SHRANK,
+    PAINT_GREW,
+    PAINT_COUNT,
+};
+
+enum paint paint_of_operation(const struct operation *operation);
+const char *paint_label(enum paint paint);
+
+// Appends the member `paints`.
+void paints_put(struct buffer *out);

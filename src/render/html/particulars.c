@@ -1,0 +1,205 @@
+#include "render/html/particulars.h"
+
+#include "analysis/durations.h"
+#include "analysis/idle_gaps.h"
+#include "analysis/stack_totals.h"
+#include "base/units.h"
+#include "render/cell_text.h"
+#include "render/html/page_json.h"
+#include "render/html/paint.h"
+
+#include <sys/param.h>
+
+enum { BUDGET_BYTES = 8 << 20, MOST_STACKS = 8, LONGEST_VALUE = 1000 };
+
+// Serial numbers differ for every event, so they would fill the page, and say nothing to a reader.
+static const char *const serial_numbers[] = {
+    "External id",      "external id",          "Ev Idx",          "correlation",
+    "Python id",        "Python parent id",     "Sequence number", "Record function id",
+    "Python module id", "Fwd thread id",        "external ts",     "Trace iteration",
+    "Trace name",       "Profiler Event Index",
+};
+
+void particulars_deinit(struct particulars *particulars)
+{
+    user_code_deinit(&particulars->code);
+    string_pool_deinit(&particulars->texts);
+}
+
+static void put_field(struct buffer *out, const char *name, const char *value)
+{
+    put_open(out, NULL, '[');
+    put_text(out, NULL, name);
+    put_text(out, NULL, value);
+    put_close(out, ']');
+}
+
+static bool is_serial_number(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(serial_numbers); i++)
+        if (!strcmp(name, serial_numbers[i]))
+            return true;
+    return false;
+}
+
+static void put_arguments(struct buffer *out, const struct trace *trace, arguments_id id)
+{
+    struct argument_list arguments = trace_arguments(trace, id);
+    const struct table table = {trace};
+    SCOPED(buffer) value = {0};
+    for (size_t i = 0; i < arguments.count; i++) {
+        const char *name = trace_text(trace, arguments.items[i].name);
+        if (is_serial_number(name))
+            continue;
+        value.size = 0;
+        cell_append_text(&value, &table, "", cell_value(&table, &arguments.items[i]));
+        if (value.size > LONGEST_VALUE) {
+            value.size = LONGEST_VALUE;
+            buffer_append_text(&value, "\u2026");
+        }
+        put_field(out, name, buffer_text(&value));
+    }
+}
+
+static void put_dimensions(struct buffer *out, const char *name, const uint32_t sizes[3])
+{
+    AUTO_FREE char *text = memory_format("%u \u00d7 %u \u00d7 %u", sizes[0], sizes[1], sizes[2]);
+    if (sizes[0])
+        put_field(out, name, text);
+}
+
+// What the model knows of an operation, for one whose file gave no arguments.
+static void put_operation(struct buffer *out, const struct trace *trace,
+                          const struct operation *operation)
+{
+    const struct kernel_shape *shape = trace_shape(trace, operation->shape);
+    if (operation->bytes != NO_NUMBER)
+        put_field(out, "size", units_bytes(operation->bytes).text);
+    if (operation->flags & OPERATION_IS_PAGEABLE)
+        put_field(out, "host memory", "pageable");
+    if (!shape)
+        return;
+    put_dimensions(out, "grid", shape->grid);
+    put_dimensions(out, "block", shape->block);
+    if (shape->registers_per_thread)
+        put_field(out, "registers per thread", units_count(shape->registers_per_thread).text);
+    if (shape->shared_memory_bytes)
+        put_field(out, "shared memory", units_bytes(shape->shared_memory_bytes).text);
+    if (shape->occupancy >= 0)
+        put_field(out, "occupancy", units_share(shape->occupancy).text);
+}
+
+struct share {
+    struct stack_key key;
+    int64_t time_ns;
+};
+
+typedef VECTOR(struct share) share_list;
+
+static int compare_shares(const void *left, const void *right)
+{
+    const struct share *first = left, *second = right;
+    int order = COMPARE(second->time_ns, first->time_ns);
+    return order ? order : memcmp(&first->key, &second->key, sizeof first->key);
+}
+
+// Shares out the slice as the `idle` view would, the largest share first.
+static void share_out(struct host_activity *host, const struct slice *slice, share_list *shares)
+{
+    struct idle_gap gap = {slice->start_ns, slice->end_ns, .launch_ns = slice->end_ns,
+                           .operation = NO_ROW, .thread = slice->source};
+    AUTO_VECTOR idle_part_list parts = {0};
+    idle_gap_explain(host, &gap, &parts);
+    SCOPED(map) keys = SET_OF(struct stack_key);
+    VECTOR_EACH (part, &parts) {
+        struct stack_key key = {part->stack, part->syscall, part->state};
+        uint32_t number = map_intern(&keys, &key);
+        VECTOR_EXTEND(shares, number + 1);
+        shares->items[number].key = key;
+        shares->items[number].time_ns += part->end_ns - part->start_ns;
+    }
+    VECTOR_SORT(shares, compare_shares);
+}
+
+// The name of the user's own frame under which most of the time was spent, if any has half of it.
+static string_id main_site(struct particulars *particulars, const share_list *shares,
+                           int64_t length_ns)
+{
+    SCOPED(map) times = MAP_OF(string_id, int64_t);
+    VECTOR_EACH (share, shares) {
+        if (!share->key.stack)
+            continue;
+        stack_id site = user_code_site(&particulars->code, share->key.stack);
+        string_id name = stack_top(particulars->code.trace, site).function;
+        if ((*(int64_t *)map_ensure(&times, &name) += share->time_ns) > length_ns / 2)
+            return name;
+    }
+    return 0;
+}
+
+static void put_host(struct buffer *out, struct particulars *particulars, struct slice *slice)
+{
+    AUTO_VECTOR share_list shares = {0};
+    share_out(particulars->host, slice, &shares);
+    int64_t length_ns = slice->end_ns - slice->start_ns;
+    string_id site = main_site(particulars, &shares, length_ns);
+    if (site && (slice->paint == PAINT_IDLE + IDLE_HOST || slice->paint == PAINT_STATE))
+        slice->name = site;
+    put_open(out, "host", '[');
+    for (size_t i = 0; i < MIN(shares.count, MOST_STACKS); i++) {
+        struct stack_key key = shares.items[i].key;
+        put_open(out, NULL, '[');
+        put_integer(out, NULL, dictionary_stack(particulars->dictionary, key.stack));
+        put_integer(out, NULL, PAINT_STATE + key.state);
+        put_integer(out, NULL, dictionary_name(particulars->dictionary, key.syscall));
+        put_integer(out, NULL, shares.items[i].time_ns);
+        put_close(out, ']');
+    }
+    put_close(out, ']');
+    if (shares.count > MOST_STACKS)
+        put_integer(out, "more_stacks", (int64_t)shares.count - MOST_STACKS);
+}
+
+static void put_fields(struct buffer *out, const struct trace *trace, const struct slice *slice)
+{
+    const struct operation *operation =
+        slice->source_kind == SOURCE_OPERATION ? &trace->operations.items[slice->source] : NULL;
+    put_open(out, "fields", '[');
+    if (operation && !operation->arguments)
+        put_operation(out, trace, operation);
+    put_arguments(out, trace, operation ? operation->arguments : slice->source);
+    put_close(out, ']');
+}
+
+uint32_t particulars_add(struct particulars *particulars, struct slice *slice)
+{
+    if (slice->source_kind == SOURCE_NONE ||
+        (slice->source_kind == SOURCE_ARGUMENTS && !slice->source))
+        return 0;
+    SCOPED(buffer) text = {0};
+    put_open(&text, NULL, '{');
+    if (slice->source_kind == SOURCE_HOST)
+        put_host(&text, particulars, slice);
+    else
+        put_fields(&text, particulars->dictionary->trace, slice);
+    put_close(&text, '}');
+
+    string_id known = string_pool_find(&particulars->texts, buffer_text(&text), text.size);
+    if (known)
+        return known;
+    if (particulars->size > BUDGET_BYTES) {
+        particulars->left_out++;
+        return 0;
+    }
+    particulars->size += text.size;
+    return string_pool_intern(&particulars->texts, buffer_text(&text), text.size);
+}
+
+void particulars_put(struct buffer *out, const struct particulars *particulars)
+{
+    put_open(out, "particulars", '[');
+    put_json(out, NULL, "{}");
+    VECTOR_EACH (text, &particulars->texts.strings)
+        put_json(out, NULL, text->text);
+    put_close(out, ']');
+}

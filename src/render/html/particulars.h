@@ -1,0 +1,25 @@
+// particulars.h: what the page shows of a slice only when it is selected: its arguments, a kernel's
+// shape, or what a thread was doing meanwhile. Equal ones are kept once, within a budget.
+#pragma once
+#include "analysis/host_activity.h"
+#include "analysis/user_code.h"
+#include "render/html/dictionary.h"
+#include "render/html/lanes.h"
+
+// Start as `SCOPED(particulars) particulars = {dictionary, host, {trace}};`.
+struct particulars {
+    struct dictionary *dictionary;
+    struct host_activity *host;
+    struct user_code code;
+    struct string_pool texts; // JSON objects.
+    size_t size;
+    int64_t left_out; // Slices that came after the budget was spent.
+};
+
+void particulars_deinit(struct particulars *particulars);
+
+// Returns the page's number for them; 0 for none. A wait for the host is named after its cause.
+uint32_t particulars_add(struct particulars *particulars, struct slice *slice);
+
+// Appends the member `particulars`.
+void particulars_put(struct buffer *out, const struct particulars *particulars);

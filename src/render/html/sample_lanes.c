@@ -1,0 +1,136 @@
+#include "render/html/sample_lanes.h"
+
+#include "analysis/user_code.h"
+#include "render/html/host_lanes.h"
+#include "render/html/paint.h"
+
+// Draws stacks that follow one another as a chart, with a row for each depth.
+struct chart {
+    struct lanes *lanes;
+    struct user_code code;
+    VECTOR(stack_id) shown; // By stack: the same without plumbing and line numbers.
+    lane_id lane;
+    int64_t until_ns;
+    size_t depth;
+    struct slice open[LANE_MOST_ROWS];
+};
+
+static void chart_deinit(struct chart *chart)
+{
+    user_code_deinit(&chart->code);
+    VECTOR_FREE(&chart->shown);
+}
+
+// Frames beyond the last row are counted as too deep, once for each distinct stack.
+static stack_id shown_stack(struct chart *chart, stack_id stack)
+{
+    struct stacks *stacks = chart->lanes->trace->stacks;
+    VECTOR_EXTEND(&chart->shown, 1);
+    while (chart->shown.count <= stack) {
+        struct stack_node node = stacks_node(stacks, (stack_id)chart->shown.count);
+        stack_id shown = chart->shown.items[node.parent];
+        struct frame frame = stacks_frame(stacks, node.frame);
+        frame.line = 0;
+        if (stacks_depth(stacks, shown) == LANE_MOST_ROWS)
+            chart->lanes->too_deep++;
+        else if (user_code_owner(&chart->code, node.frame) != CODE_PLUMBING)
+            shown = stacks_push(stacks, shown, stacks_intern_frame(stacks, frame));
+        VECTOR_PUSH(&chart->shown, shown);
+    }
+    return chart->shown.items[stack];
+}
+
+static void close_frames(struct chart *chart, size_t kept)
+{
+    for (size_t row = kept; row < chart->depth; row++) {
+        chart->open[row].end_ns = chart->until_ns;
+        lanes_place_in_row(chart->lanes, chart->lane, row, chart->open[row]);
+    }
+    chart->depth = kept;
+}
+
+static void chart_add(struct chart *chart, const struct activity *activity)
+{
+    const struct trace *trace = chart->lanes->trace;
+    lane_id lane = host_lane(activity->thread, LANE_SAMPLES);
+    if (lane != chart->lane || activity->start_ns != chart->until_ns)
+        close_frames(chart, 0);
+    stack_id stack = shown_stack(chart, activity->stack), shared = stack;
+    size_t depth = stacks_depth(trace->stacks, stack), kept = depth;
+    for (; kept && (kept > chart->depth || chart->open[kept - 1].stack != shared); kept--)
+        shared = stacks_node(trace->stacks, shared).parent;
+    close_frames(chart, kept);
+    for (size_t row = depth; row-- > kept; stack = stacks_node(trace->stacks, stack).parent) {
+        struct frame frame = stack_top(trace, stack);
+        chart->open[row] = (struct slice){
+            activity->start_ns, .name = frame.function, .stack = stack,
+            .paint = frame.kind == FRAME_PYTHON ? PAINT_SPAN + SPAN_PYTHON : PAINT_STATE};
+    }
+    chart->lane = lane;
+    chart->depth = depth;
+    chart->until_ns = activity->end_ns;
+}
+
+static bool continues_state(const struct activity *last, const struct activity *next)
+{
+    return next->thread == last->thread && next->start_ns == last->end_ns &&
+           next->state == last->state && next->syscall == last->syscall;
+}
+
+static void place_states(struct lanes *lanes)
+{
+    const struct trace *trace = lanes->trace;
+    const struct activity *all = trace->activities.items;
+    for (size_t first = 0, next = 1; first < trace->activities.count; first = next++) {
+        while (next < trace->activities.count && continues_state(&all[next - 1], &all[next]))
+            next++;
+        const char *state = thread_state_name(all[first].state);
+        if (!state)
+            continue;
+        const char *syscall = trace_text(trace, all[first].syscall);
+        string_id name =
+            trace_intern_format(trace, "%s%s%s", state, *syscall ? " in " : "", syscall);
+        lanes_place(lanes, host_lane(all[first].thread, LANE_STATE),
+                    (struct slice){all[first].start_ns, all[next - 1].end_ns, .name = name,
+                                   .source = all[first].thread, .source_kind = SOURCE_HOST,
+                                   .paint = (uint8_t)(PAINT_STATE + all[first].state)});
+    }
+}
+
+// A row of source lines, over a row of instructions. A step's time is its place in the sequence.
+static void place_steps(struct lanes *lanes)
+{
+    const struct trace *trace = lanes->trace;
+    const struct step *steps = trace->steps.items;
+    for (int64_t first = 0, next = 0; first < (int64_t)trace->steps.count; first = next) {
+        lane_id lane = host_lane(steps[first].thread, LANE_STEPS);
+        struct frame frame = stacks_frame(trace->stacks, steps[first].frame);
+        SCOPED(buffer) place = {0};
+        frame_append_place(&place, trace, frame);
+        struct slice slice = {.stack = stacks_push(trace->stacks, 0, steps[first].frame)};
+        for (; next < (int64_t)trace->steps.count && steps[next].frame == steps[first].frame &&
+               steps[next].thread == steps[first].thread;
+             next++)
+            lanes_place_in_row(lanes, lane, 1,
+                               (struct slice){trace->start_ns + next, trace->start_ns + next + 1,
+                                              .name = steps[next].instruction, .stack = slice.stack,
+                                              .source = steps[next].writes,
+                                              .source_kind = SOURCE_ARGUMENTS,
+                                              .paint = PAINT_INSTRUCTION});
+        slice.start_ns = trace->start_ns + first;
+        slice.end_ns = trace->start_ns + next;
+        slice.name = place.size ? trace_intern(trace, buffer_text(&place)) : frame.function;
+        slice.paint = PAINT_SPAN;
+        lanes_place_in_row(lanes, lane, 0, slice);
+    }
+}
+
+void sample_lanes_fill(struct lanes *lanes)
+{
+    SCOPED(chart) chart = {lanes, {lanes->trace}};
+    VECTOR_EACH (activity, &lanes->trace->activities)
+        chart_add(&chart, activity);
+    close_frames(&chart, 0);
+    place_states(lanes);
+    place_steps(lanes);
+}

@@ -1,0 +1,168 @@
+#include "render/html/table_json.h"
+
+#include "analysis/durations.h"
+#include "analysis/short_name.h"
+#include "analysis/user_code.h"
+#include "render/cell_text.h"
+#include "render/formats.h"
+#include "render/html/page_json.h"
+
+#include <sys/param.h>
+
+enum { MOST_ROWS = 5000, RANKED_ROWS = 6 };
+
+static const char *const type_names[] = {
+    [CELL_NULL] = "null",   [CELL_BOOLEAN] = "boolean",   [CELL_INTEGER] = "integer",
+    [CELL_COUNT] = "count", [CELL_DURATION] = "duration", [CELL_BYTES] = "bytes",
+    [CELL_REAL] = "real",   [CELL_ADDRESS] = "address",   [CELL_SHARE] = "share",
+    [CELL_TEXT] = "text",   [CELL_STACK] = "stack",       [CELL_ARGUMENTS] = "arguments",
+};
+
+// A column of mixed types is given as CELL_ARGUMENTS, whose cells are written as their text.
+static enum cell_type column_type(const struct table *table, size_t column, size_t row_count)
+{
+    enum cell_type type = CELL_NULL;
+    for (size_t row = 0; row < row_count; row++) {
+        enum cell_type found = table_row(table, row)[column].type;
+        if (found != CELL_NULL)
+            type = type == CELL_NULL || type == found ? found : CELL_ARGUMENTS;
+    }
+    return type;
+}
+
+static void put_cell(struct buffer *out, struct dictionary *dictionary, const struct table *table,
+                     const char *column_name, enum cell_type type, struct cell cell)
+{
+    if (cell.type == CELL_STACK) {
+        put_integer(out, NULL, dictionary_stack(dictionary, cell.stack));
+    } else if (cell.type != CELL_NULL && type == CELL_ARGUMENTS) {
+        SCOPED(buffer) text = {0};
+        cell_append_text(&text, table, column_name, cell);
+        put_text(out, NULL, buffer_text(&text));
+    } else if (cell.type == CELL_TEXT) {
+        put_integer(out, NULL, dictionary_name(dictionary, cell.text));
+    } else {
+        put_key(out, NULL);
+        render_json_cell(out, table, cell);
+    }
+}
+
+void table_put(struct buffer *out, struct dictionary *dictionary, const struct table *table,
+               const char *description)
+{
+    size_t row_count = MIN(table_row_count(table), MOST_ROWS);
+    AUTO_FREE enum cell_type *types = memory_new(table->column_count, sizeof *types);
+    put_open(out, NULL, '{');
+    put_text(out, "name", table->name);
+    put_text(out, "description", description);
+    put_integer(out, "row_count", (int64_t)table_row_count(table));
+    put_open(out, "warnings", '[');
+    VECTOR_EACH (warning, &table->warnings)
+        put_text(out, NULL, trace_text(table->trace, *warning));
+    put_close(out, ']');
+    put_open(out, "columns", '[');
+    for (size_t i = 0; i < table->column_count; i++) {
+        types[i] = column_type(table, i, row_count);
+        put_open(out, NULL, '{');
+        put_text(out, "name", table->columns[i].name);
+        put_text(out, "type", type_names[types[i]]);
+        put_close(out, '}');
+    }
+    put_close(out, ']');
+    put_open(out, "rows", '[');
+    for (size_t row = 0; row < row_count; row++) {
+        put_open(out, NULL, '[');
+        for (size_t i = 0; i < table->column_count; i++)
+            put_cell(out, dictionary, table, table->columns[i].name, types[i],
+                     table_row(table, row)[i]);
+        put_close(out, ']');
+    }
+    put_close(out, ']');
+    put_close(out, '}');
+}
+
+int64_t table_amount(const struct table *table, size_t row, int column)
+{
+    const struct cell *cells = table_row(table, row);
+    return column < 0 || cells[column].type == CELL_NULL ? 0 : cells[column].integer;
+}
+
+// The column that says best what a row is about, or -1.
+static int subject_column(const struct table *table)
+{
+    static const char *const names[] = {"name", "function", "stack"};
+    int column = -1;
+    for (size_t i = 0; i < COUNT_OF(names) && column < 0; i++)
+        column = table_find_column(table, names[i]);
+    for (size_t i = 0; i < table->column_count && column < 0; i++)
+        if (table_row(table, 0)[i].type == CELL_TEXT)
+            column = (int)i;
+    return column;
+}
+
+struct ranked {
+    string_id name;
+    int64_t amount;
+};
+
+typedef VECTOR(struct ranked) ranked_list;
+
+static int compare_ranked(const void *left, const void *right)
+{
+    const struct ranked *first = left, *second = right;
+    int order = COMPARE(second->amount, first->amount);
+    return order ? order : COMPARE(first->name, second->name);
+}
+
+// The sums are multiplied by the ranking's sign, and only positive ones are kept.
+static void rank_rows(const struct table *table, struct ranking ranking, ranked_list *out)
+{
+    int subject = subject_column(table), amount = table_find_column(table, ranking.column);
+    SCOPED(user_code) code = {table->trace};
+    SCOPED(map) sums = MAP_OF(string_id, int64_t);
+    for (size_t row = 0; row < table_row_count(table) && subject >= 0; row++) {
+        struct cell cell = table_row(table, row)[subject];
+        string_id name = cell.type == CELL_TEXT ? cell.text : 0;
+        if (cell.type == CELL_STACK && cell.stack)
+            name = stack_top(table->trace, user_code_site(&code, cell.stack)).function;
+        if (name)
+            total_add(map_ensure(&sums, &name), ranking.sign * table_amount(table, row, amount));
+    }
+    for (size_t i = 0; i < sums.count; i++) {
+        struct ranked ranked = {*(const string_id *)map_key(&sums, i),
+                                *(int64_t *)map_value(&sums, i)};
+        if (ranked.amount > 0)
+            VECTOR_PUSH(out, ranked);
+    }
+    VECTOR_SORT(out, compare_ranked);
+}
+
+bool table_put_ranking(struct buffer *out, const struct table *table, struct ranking ranking)
+{
+    AUTO_VECTOR ranked_list rows = {0};
+    if (table_row_count(table))
+        rank_rows(table, ranking, &rows);
+    if (!rows.count)
+        return false;
+    int64_t total = 0;
+    VECTOR_EACH (row, &rows)
+        total_add(&total, row->amount);
+    SCOPED(short_names) short_names = {0};
+    put_open(out, NULL, '{');
+    put_text(out, "title", ranking.title);
+    put_text(out, "view", table->name);
+    put_text(out, "unit", ranking.unit);
+    put_open(out, "rows", '[');
+    for (size_t i = 0; i < MIN(rows.count, RANKED_ROWS); i++) {
+        const char *name = trace_text(table->trace, rows.items[i].name);
+        put_open(out, NULL, '{');
+        put_text(out, "name", short_names_add(&short_names, name, SHORT_NAME_WIDTH));
+        put_text(out, "whole_name", name);
+        put_integer(out, "amount", ranking.sign * rows.items[i].amount);
+        put_real(out, "share", share_of(rows.items[i].amount, total));
+        put_close(out, '}');
+    }
+    put_close(out, ']');
+    put_close(out, '}');
+    return true;
+}

@@ -1,0 +1,21 @@
+// table_json.h: a view's table, as the page's sortable one and as a short ranking.
+#pragma once
+#include "analysis/table.h"
+#include "render/html/dictionary.h"
+
+// Appends an item of `tables`. Of a long table it keeps the first rows, and their count.
+void table_put(struct buffer *out, struct dictionary *dictionary, const struct table *table,
+               const char *description);
+
+struct ranking {
+    const char *title;
+    const char *column; // Holds the amounts, which are added up for rows of one name.
+    const char *unit;
+    int sign; // 1 for the largest positive sums, -1 for the largest negative ones.
+};
+
+// Appends an item of `rankings`. Returns false, having appended nothing, if it would be empty.
+bool table_put_ranking(struct buffer *out, const struct table *table, struct ranking ranking);
+
+// The number in a row's cell; 0 if it is null, or if `column` is negative.
+int64_t table_amount(const struct table *table, size_t row, int column);

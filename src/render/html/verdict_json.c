@@ -1,0 +1,57 @@
+#include "render/html/verdict_json.h"
+
+#include "analysis/short_name.h"
+#include "render/html/page_json.h"
+#include "render/render.h"
+
+static void put_finding(struct buffer *out, const struct trace *trace, struct short_names *names,
+                        const struct finding *finding)
+{
+    put_open(out, NULL, '{');
+    put_text(out, "sentence", trace_text(trace, finding->sentence));
+    put_open(out, "names", '[');
+    for (size_t i = 0; i < COUNT_OF(finding->names) && finding->names[i]; i++)
+        put_text(out, NULL,
+                 short_names_add(names, trace_text(trace, finding->names[i]), SHORT_NAME_WIDTH));
+    put_close(out, ']');
+    put_text(out, "place", trace_text(trace, finding->place));
+    put_text(out, "detail", trace_text(trace, finding->detail));
+    put_integer(out, "amount", finding->time_ns == NO_NUMBER ? 0 : finding->time_ns);
+    put_real(out, "share", finding->share);
+    put_text(out, "view", finding->view ? finding->view : "");
+    put_text(out, "subject", trace_text(trace, finding->subject));
+    if (finding->when.end_ns > finding->when.start_ns) {
+        put_open(out, "interval", '[');
+        put_integer(out, NULL, finding->when.start_ns - trace->start_ns);
+        put_integer(out, NULL, finding->when.end_ns - trace->start_ns);
+        put_close(out, ']');
+    }
+    put_close(out, '}');
+}
+
+void verdict_put(struct page *page, const struct findings *findings)
+{
+    const struct trace *trace = page->trace;
+    struct buffer *out = &page->report;
+    SCOPED(short_names) names = {0};
+    put_text(out, "overview", trace_text(trace, findings->overview));
+    put_open(out, "sections", '[');
+    VECTOR_EACH (section, &findings->sections) {
+        put_open(out, NULL, '{');
+        put_text(out, "heading", trace_text(trace, section->heading));
+        put_open(out, "findings", '[');
+        VECTOR_EACH (finding, &section->findings)
+            put_finding(out, trace, &names, finding);
+        put_close(out, ']');
+        put_close(out, '}');
+    }
+    put_close(out, ']');
+    put_text(out, "quality", trace_text(trace, findings->quality));
+    put_open(out, "warnings", '[');
+    VECTOR_EACH (warning, &trace->warnings) {
+        SCOPED(buffer) sentence = {0};
+        render_warning(&sentence, trace, warning);
+        put_text(out, NULL, buffer_text(&sentence));
+    }
+    put_close(out, ']');
+}

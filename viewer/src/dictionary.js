@@ -1,0 +1,81 @@
+// dictionary.js: names, frames and stacks by number.
+/** @import {DictionaryData} from "./types.js" */
+import { element, fill } from "./dom.js";
+import { formatCounted } from "./format.js";
+
+const MOST_FRAMES_LISTED = 500;
+
+export class Dictionary {
+  /** @param {DictionaryData} data */
+  constructor(data) {
+    this.data = data;
+  }
+
+  /** @param {number} name */
+  whole(name) {
+    return this.data.names[name];
+  }
+
+  /** Without template arguments and parameters. @param {number} name */
+  short(name) {
+    return this.data.short_names[name] || this.data.names[name];
+  }
+
+  /** @param {number} frame */
+  functionOf(frame) {
+    return this.data.frames[frame][0];
+  }
+
+  /** The frame's source line, else its module. @param {number} frame */
+  placeOf(frame) {
+    const [, module, file, line] = this.data.frames[frame];
+    const name = this.whole(file || module).replace(/^.*\//s, "");
+    return file && line ? `${name}:${line}` : name;
+  }
+
+  /** Innermost first. @param {number} stack @param {number} limit */
+  framesOf(stack, limit = Infinity) {
+    const frames = [];
+    for (let at = stack; at && frames.length < limit; at = this.data.stack_parents[at]) {
+      frames.push(this.data.stack_frames[at]);
+    }
+    return frames;
+  }
+
+  /** The innermost calls, on one line. @param {number} stack */
+  summarize(stack) {
+    const names = this.framesOf(stack, 8).map((frame) => this.short(this.functionOf(frame)));
+    return names.join(" ← ");
+  }
+
+  /** For each name, whether it contains `text`, in either case. @param {string} text */
+  matchNames(text) {
+    const wanted = text.toLowerCase();
+    return this.data.names.map((name, id) =>
+      [name, this.short(id)].some((form) => form.toLowerCase().includes(wanted)));
+  }
+
+  /** For each stack, whether one of its functions matches. @param {boolean[]} matchedNames */
+  matchStacks(matchedNames) {
+    const { stack_parents: parents, stack_frames: frames } = this.data;
+    const matched = [false];
+    for (let stack = 1; stack < parents.length; stack++) {
+      matched.push(matched[parents[stack]] || matchedNames[this.functionOf(frames[stack])]);
+    }
+    return matched;
+  }
+
+  /** @param {number} stack */
+  stackList(stack) {
+    const frames = this.framesOf(stack);
+    const items = frames.slice(0, MOST_FRAMES_LISTED).map((frame) => {
+      const name = this.functionOf(frame);
+      return element("li", { title: this.whole(name) },
+        element("span", { class: "name" }, this.short(name)),
+        element("span", { class: "muted" }, this.placeOf(frame)));
+    });
+    const rest = frames.length - items.length;
+    if (rest) items.push(element("li", { class: "muted" }, formatCounted(rest, "outer frame")));
+    return fill(element("ol", { class: "stack" }), items);
+  }
+}

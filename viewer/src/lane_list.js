@@ -1,0 +1,125 @@
+// lane_list.js: the timeline's left column, which folds groups and lanes and sets their places.
+/** @import {LaneData} from "./types.js" */
+/** @import {Slice} from "./lanes.js" */
+import { button, element, fill } from "./dom.js";
+import { LANE_PADDING, Lane } from "./lanes.js";
+
+export const GROUP_HEIGHT = 24;
+const FEWEST_ROWS_TO_FOLD = 4;
+
+/** @typedef {{lanes: Lane[], top: number, isFolded: boolean, heading: HTMLElement}} Group */
+
+export class LaneList {
+  /** @param {LaneData[]} lanes @param {() => void} onChange */
+  constructor(lanes, onChange) {
+    this.onChange = onChange;
+    this.lanes = lanes.map((data) => new Lane(data));
+    this.byId = new Map(this.lanes.map((lane) => [lane.data.id, lane]));
+    this.labels = new Map(this.lanes.map((lane, at) =>
+      [lane, this.laneLabel(lane, lanes[at - 1])]));
+    /** @type {Group[]} */
+    this.groups = [];
+    for (const lane of this.lanes) {
+      const last = this.groups.at(-1);
+      if (last?.lanes[0].data.group === lane.data.group) last.lanes.push(lane);
+      else this.groups.push(this.newGroup(lane));
+    }
+    this.element = fill(element("div", { class: "lanes" }), this.groups.flatMap((group) =>
+      [group.heading, ...group.lanes.map((lane) => this.labels.get(lane))]));
+  }
+
+  /** @param {Lane} first */
+  newGroup(first) {
+    const heading = button(first.data.group, "", () => {
+      group.isFolded = !group.isFolded;
+      this.arrange();
+    });
+    heading.className = "group";
+    heading.style.height = `${GROUP_HEIGHT}px`;
+    const group = { lanes: [first], top: 0, isFolded: false, heading };
+    return group;
+  }
+
+  /** @param {Lane} lane @param {LaneData | undefined} above @returns {HTMLElement} */
+  laneLabel(lane, above) {
+    const { group, title, subtitle } = lane.data;
+    const isSequel = above?.group === group && above.title === title && subtitle !== "";
+    const label = lane.rows.length < FEWEST_ROWS_TO_FOLD
+      ? element("div", { title })
+      : button("", `${title}: show its ${lane.rows.length} rows tall or thin`, () => {
+        lane.isThin = !lane.isThin;
+        this.arrange();
+      });
+    label.className = "lane";
+    return fill(label, [
+      element("span", {}, !isSequel && title), element("span", { class: "muted" }, subtitle)]);
+  }
+
+  arrange() {
+    let top = 0;
+    for (const group of this.groups) {
+      group.top = top;
+      group.heading.setAttribute("aria-expanded", String(!group.isFolded));
+      top += GROUP_HEIGHT;
+      for (const lane of group.lanes) {
+        const label = /** @type {HTMLElement} */ (this.labels.get(lane));
+        lane.top = group.isFolded ? group.top : top;
+        label.hidden = lane.isHidden = group.isFolded;
+        label.style.height = `${lane.height}px`;
+        if (label.localName === "button") label.setAttribute("aria-expanded", String(!lane.isThin));
+        if (!lane.isHidden) top += lane.height;
+      }
+    }
+    this.onChange();
+  }
+
+  /** @param {Lane} lane */
+  unfold(lane) {
+    if (!lane.isHidden) return;
+    for (const group of this.groups) group.isFolded &&= !group.lanes.includes(lane);
+    this.arrange();
+  }
+
+  /** A stream's lane, or all those that show a thread's stacks. @param {number} id */
+  lanesOnPath(id) {
+    const lane = this.byId.get(id);
+    const python = this.byId.get(id - 1);
+    return [lane, python?.data.subtitle === "Python" && python].flatMap((each) => each || []);
+  }
+
+  /** @param {number} y */
+  laneAt(y) {
+    return this.lanes.find((lane) => !lane.isHidden && y >= lane.top && y < lane.top + lane.height);
+  }
+
+  /** @param {number} time @param {number} y @param {number} reach */
+  sliceAt(time, y, reach) {
+    const lane = this.laneAt(y);
+    if (!lane?.rows.length) return null;
+    const depth = Math.floor((y - lane.top - LANE_PADDING) / lane.rowHeight);
+    return lane.rows[Math.min(Math.max(depth, 0), lane.rows.length - 1)].nearest(time, reach);
+  }
+
+  /** Where a slice's link leads: an operation's launch. @param {Slice} slice */
+  linkOf({ row, index }) {
+    const time = row.starts[index] - row.get("link_lead", index);
+    return this.byId.get(row.get("link_lane", index))?.sliceStartingAt(time) ?? null;
+  }
+
+  /** The operations that a call launched. @param {Slice} call */
+  launchedBy(call) {
+    const [id, time] = [call.row.lane.data.id, call.row.starts[call.index]];
+    /** @type {Slice[]} */
+    const found = [];
+    if (call.row.lane.sliceStartingAt(time)?.row !== call.row) return found;
+    for (const lane of this.lanes.filter((other) => other.data.role === "stream")) {
+      for (const row of lane.rows) {
+        row.data.link_lane?.forEach((linked, index) => {
+          const launchTime = row.starts[index] - row.get("link_lead", index);
+          if (linked === id && launchTime === time) found.push({ row, index });
+        });
+      }
+    }
+    return found;
+  }
+}

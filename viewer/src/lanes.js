@@ -1,0 +1,90 @@
+// lanes.js: the timeline's lanes, as rows of slices that can be searched by time.
+/** @import {LaneData, RowData} from "./types.js" */
+
+/** @typedef {{row: Row, index: number}} Slice */
+
+const ROW_HEIGHT = 17;
+const THIN_ROW_HEIGHT = 4;
+const COUNTER_HEIGHT = 36;
+const MOST_ROWS_SHOWN_TALL = 14;
+const TALLEST_THIN_LANE = 120;
+export const LANE_PADDING = 3;
+
+/**
+ * The first position whose value is above `bound`.
+ * @param {ArrayLike<number>} sorted @param {number} bound
+ */
+export function firstAbove(sorted, bound, from = 0) {
+  let [low, high] = [from, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (sorted[middle] > bound) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+export class Row {
+  /** @param {RowData} data @param {Lane} lane @param {number} depth */
+  constructor(data, lane, depth) {
+    this.data = data;
+    this.lane = lane;
+    this.depth = depth;
+    this.starts = new Float64Array(data.size);
+    this.ends = new Float64Array(data.size);
+    /** The time that the slices before each position cover. */
+    this.covered = new Float64Array(data.size + 1);
+    for (let index = 0, end = 0; index < data.size; index++) {
+      const length = this.get("length", index);
+      this.starts[index] = end + this.get("gap", index);
+      this.ends[index] = end = this.starts[index] + length;
+      this.covered[index + 1] = this.covered[index] + length - this.get("vacant", index);
+    }
+  }
+
+  /** @param {Exclude<keyof RowData, "size">} column @param {number} index */
+  get(column, index) {
+    return this.data[column]?.[index] ?? 0;
+  }
+
+  get top() {
+    return this.lane.top + LANE_PADDING + this.depth * this.lane.rowHeight;
+  }
+
+  /** The slice nearest to `time`, if within `reach`. @param {number} time */
+  nearest(time, reach = Infinity) {
+    const after = firstAbove(this.starts, time);
+    const behind = after > 0 ? Math.max(time - this.ends[after - 1], 0) : Infinity;
+    const ahead = after < this.data.size ? this.starts[after] - time : Infinity;
+    if (!this.data.size || Math.min(behind, ahead) > reach) return null;
+    return { row: this, index: behind <= ahead ? after - 1 : after };
+  }
+}
+
+export class Lane {
+  /** @param {LaneData} data */
+  constructor(data) {
+    this.data = data;
+    /** @type {Row[]} */
+    this.rows = data.rows.map((row, depth) => new Row(row, this, depth));
+    this.top = 0;
+    this.isHidden = false;
+    this.isThin = this.rows.length > MOST_ROWS_SHOWN_TALL;
+  }
+
+  get rowHeight() {
+    if (!this.isThin) return ROW_HEIGHT;
+    return Math.max(Math.min(THIN_ROW_HEIGHT, Math.floor(TALLEST_THIN_LANE / this.rows.length)), 1);
+  }
+
+  get height() {
+    const inner = this.data.counter ? COUNTER_HEIGHT : this.rows.length * this.rowHeight;
+    return Math.max(inner, ROW_HEIGHT) + 2 * LANE_PADDING;
+  }
+
+  /** The deepest slice that starts at `time`, else the deepest around it. @param {number} time */
+  sliceStartingAt(time) {
+    const around = this.rows.flatMap((row) => row.nearest(time, 0) ?? []).reverse();
+    return around.find(({ row, index }) => row.starts[index] === time) ?? around[0] ?? null;
+  }
+}

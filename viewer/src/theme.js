@@ -1,0 +1,67 @@
+// theme.js: light and dark, and the style sheet's colours for those who draw on a canvas.
+import { button, element, fill } from "./dom.js";
+import { report } from "./page_data.js";
+
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+
+/** @param {boolean} isDark */
+function applyTheme(isDark) {
+  document.documentElement.dataset.theme = isDark ? "dark" : "light";
+  dispatchEvent(new Event("themechange"));
+}
+
+/** Follows the system's choice, and returns a button that overrides it. */
+export function startTheme() {
+  applyTheme(prefersDark.matches);
+  prefersDark.addEventListener("change", () => applyTheme(prefersDark.matches));
+  const made = button("", "Switch between light and dark", () =>
+    applyTheme(document.documentElement.dataset.theme !== "dark"));
+  made.className = "theme";
+  made.setAttribute("aria-label", made.title);
+  return made;
+}
+
+/** @typedef {ReturnType<typeof readPalette>} Palette */
+
+export function readPalette() {
+  const style = getComputedStyle(document.documentElement);
+  const read = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`).trim();
+  return {
+    font: `11px ${read("sans")}`,
+    surface: read("surface"),
+    band: read("page"),
+    line: read("line"),
+    text: read("text"),
+    muted: read("muted"),
+    accent: read("accent"),
+    label: read("label"),
+    paints: report.paints.map((paint) => read(`paint-${paint.name}`)),
+  };
+}
+
+/** @param {string} name */
+export function paintNamed(name) {
+  return report.paints.findIndex((paint) => paint.name === name);
+}
+
+/** @param {HTMLElement} target @param {number} paint */
+export function painted(target, paint) {
+  target.style.background = `var(--paint-${report.paints[paint].name})`;
+  return target;
+}
+
+/** @param {number} paint */
+export function swatch(paint) {
+  return painted(element("span", { class: "swatch" }), paint);
+}
+
+/** @param {number} paint */
+export function paintLabel(paint) {
+  return element("span", { class: "paint" }, swatch(paint), report.paints[paint].label);
+}
+
+/** @param {Iterable<number>} paints */
+export function legend(paints) {
+  const sorted = [...new Set(paints)].sort((left, right) => left - right);
+  return fill(element("div", { class: "legend" }), sorted.map(paintLabel));
+}

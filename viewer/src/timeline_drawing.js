@@ -1,0 +1,242 @@
+// timeline_drawing.js: paints one frame of the timeline.
+//
+// The cost of a frame follows the pixels in view and not the number of slices: all the slices of
+// one pixel are passed over in a single search, and shade it by how much of it they cover.
+/** @import {Lane, Row, Slice} from "./lanes.js" */
+/** @import {Timeline} from "./timeline.js" */
+import { formatAmount, formatInstant, formatReal } from "./format.js";
+import { GROUP_HEIGHT } from "./lane_list.js";
+import { LANE_PADDING, firstAbove } from "./lanes.js";
+import { report } from "./page_data.js";
+import { paintNamed } from "./theme.js";
+
+export const RULER_HEIGHT = 26;
+const FAINTEST = 0.35;
+const UNMATCHED_STRENGTH = 0.18;
+const MOST_ARROWS = 200;
+
+export class TimelineDrawing {
+  /** @param {Timeline} timeline */
+  constructor(timeline) {
+    this.timeline = timeline;
+    this.surface = timeline.surface;
+    this.palette = timeline.surface.palette;
+    this.window = timeline.window;
+    this.width = timeline.width;
+    this.height = timeline.surface.height;
+    this.scale = this.width / this.window.length;
+    this.shift = RULER_HEIGHT - timeline.scroller.scrollTop;
+    this.ticks = this.window.ticks(this.width);
+  }
+
+  /** Kept near the canvas, since huge coordinates are drawn wrongly. @param {number} time */
+  xOf(time) {
+    return Math.min(Math.max((time - this.window.start) * this.scale, -8), this.width + 8);
+  }
+
+  /** @param {Lane} lane */
+  isInView(lane) {
+    const top = lane.top + this.shift;
+    return !lane.isHidden && top + lane.height > RULER_HEIGHT && top < this.height;
+  }
+
+  draw() {
+    const { surface, palette, timeline } = this;
+    for (const time of this.ticks.times) {
+      surface.box(palette.line, Math.round(this.xOf(time)), 0, 1, this.height, 0.5);
+    }
+    for (const { top } of timeline.list.groups) {
+      surface.box(palette.band, 0, top + this.shift, surface.width, GROUP_HEIGHT);
+    }
+    for (const lane of timeline.list.lanes.filter((each) => this.isInView(each))) {
+      surface.box(palette.line, 0, lane.top + lane.height + this.shift - 1, surface.width, 1);
+      for (const row of lane.rows) this.drawRow(row);
+      if (lane.data.counter) this.drawCounter(lane, lane.data.counter);
+    }
+    if (timeline.showsPath) this.fadeAllButPath();
+    this.drawSelection();
+    this.drawRuler();
+    if (timeline.range) this.drawRange(...timeline.range);
+  }
+
+  /** @param {Row} row */
+  drawRow(row) {
+    const { starts, ends, covered } = row;
+    const top = row.top + this.shift;
+    if (top + row.lane.rowHeight < RULER_HEIGHT || top > this.height) return;
+    const { start, end } = this.window;
+    for (let index = firstAbove(ends, start - 1); index < starts.length && starts[index] < end; ) {
+      const [left, right] = [this.xOf(starts[index]), this.xOf(ends[index])];
+      if (right - left >= 1) {
+        this.drawSlice(row, index, left, right - left);
+        index++;
+        continue;
+      }
+      const pixel = Math.floor(left);
+      const next = Math.max(firstAbove(ends, start + (pixel + 1) / this.scale, index), index + 1);
+      const time = covered[next] - covered[index];
+      const typical = Math.min(firstAbove(covered, covered[index] + time / 2, index), next) - 1;
+      this.drawPixel(row, [index, Math.max(typical, index), next], pixel, time * this.scale);
+      index = next;
+    }
+  }
+
+  /** @param {Row} row */
+  thickness(row) {
+    return row.lane.isThin ? row.lane.rowHeight : row.lane.rowHeight - 1;
+  }
+
+  /** @param {Row} row @param {number} index @param {number} left @param {number} width */
+  drawSlice(row, index, left, width) {
+    const { surface, palette, timeline } = this;
+    const [top, height] = [row.top + this.shift, this.thickness(row)];
+    const [name, merged] = [row.get("name", index), row.get("merged", index)];
+    const isFaded = !timeline.search.hasMatch(row, index, index + 1);
+    const fullness = 1 - row.get("vacant", index) / row.get("length", index);
+    const strength = isFaded ? UNMATCHED_STRENGTH : FAINTEST + (1 - FAINTEST) * fullness;
+    const color = palette.paints[row.get("paint", index)];
+    surface.box(color, left, top, width > 3 ? width - 1 : width, height, strength);
+    if (row.lane.isThin || width < 20) return;
+    const text = merged ? `${merged + 1} merged` : timeline.dictionary.short(name);
+    const [from, to] = [Math.max(left, 0), Math.min(left + width, this.width)];
+    surface.label(text, from, top + height / 2, to - from, isFaded ? palette.muted : palette.label);
+  }
+
+  /**
+   * @param {Row} row @param {number[]} slices The first, the most typical, and one past the last.
+   * @param {number} pixel @param {number} fullness
+   */
+  drawPixel(row, [first, typical, next], pixel, fullness) {
+    const { search } = this.timeline;
+    const isMark = row.lane.data.role === "marks";
+    let strength = isMark ? 1 : FAINTEST + (1 - FAINTEST) * Math.min(fullness, 1);
+    if (search.isActive) strength = search.hasMatch(row, first, next) ? 1 : UNMATCHED_STRENGTH / 2;
+    const color = this.palette.paints[row.get("paint", typical)];
+    const top = row.top + this.shift;
+    this.surface.box(color, pixel, top, isMark ? 3 : 1, this.thickness(row), strength);
+  }
+
+  /** @param {Lane} lane @param {NonNullable<Lane["data"]["counter"]>} counter */
+  drawCounter(lane, { times, values, low, high }) {
+    const { surface, palette } = this;
+    const height = lane.height - 2 * LANE_PADDING;
+    const bottom = lane.top + LANE_PADDING + height + this.shift;
+    const floor = Math.min(low, 0);
+    const color = palette.paints[paintNamed("counter")];
+    let index = Math.max(firstAbove(times, this.window.start) - 1, 0);
+    while (index < times.length && times[index] < this.window.end) {
+      const left = Math.floor(this.xOf(times[index]));
+      const pixelEnd = this.window.start + (left + 1) / this.scale;
+      let peak = values[index++];
+      for (; times[index] < pixelEnd; index++) peak = Math.max(peak, values[index]);
+      const right = Math.floor(this.xOf(times[index] ?? this.timeline.data.end));
+      for (const [value, width] of [[peak, 1], [values[index - 1], right - left]]) {
+        const level = Math.max((height * (value - floor)) / (high - floor || 1), 1);
+        surface.box(color, left, bottom - level, width, level);
+      }
+    }
+    surface.label(`max ${formatReal(high)}`, 0, bottom - height + 6, this.width, palette.text);
+  }
+
+  /** For each lane in view, the pixels in which it is on the critical path. */
+  pathClips() {
+    const { window, timeline } = this;
+    /** @type {Map<Lane, Path2D>} */
+    const clips = new Map();
+    for (const path of timeline.pathRows) {
+      let index = firstAbove(path.ends, window.start);
+      while (index < path.data.size && path.starts[index] < window.end) {
+        const left = Math.floor(this.xOf(path.starts[index]));
+        const right = Math.max(Math.ceil(this.xOf(path.ends[index])), left + 1);
+        for (const lane of timeline.list.lanesOnPath(path.get("link_lane", index))) {
+          if (!this.isInView(lane)) continue;
+          const clip = clips.get(lane) ?? new Path2D();
+          clip.rect(left, lane.top + this.shift, right - left, lane.height);
+          clips.set(lane, clip);
+        }
+        const pixelEnd = window.start + (left + 1) / this.scale;
+        index = Math.max(firstAbove(path.ends, pixelEnd, index), index + 1);
+      }
+    }
+    return clips;
+  }
+
+  /** Veils everything, and then paints again what lies on the critical path. */
+  fadeAllButPath() {
+    const { surface, timeline } = this;
+    surface.box(this.palette.surface, 0, 0, this.width, this.height, 0.8);
+    for (const path of timeline.pathRows) if (!path.lane.isHidden) this.drawRow(path);
+    for (const [lane, clip] of this.pathClips()) {
+      surface.context.save();
+      surface.context.clip(clip);
+      for (const row of lane.rows) this.drawRow(row);
+      surface.box(this.palette.text, 0, lane.top + this.shift, this.width, 2);
+      surface.context.restore();
+    }
+  }
+
+  drawSelection() {
+    const { selected, arrows } = this.timeline;
+    if (!selected) return;
+    const { row, index } = selected;
+    if (row.lane.data.role === "idle") {
+      const [left, right] = [this.xOf(row.starts[index]), this.xOf(row.ends[index])];
+      const color = this.palette.paints[row.get("paint", index)];
+      this.surface.box(color, left, 0, Math.max(right - left, 1), this.height, 0.16);
+    }
+    for (const [from, to] of arrows.slice(0, MOST_ARROWS)) this.drawArrow(from, to);
+    for (const slice of [selected, ...(arrows.length === 1 ? arrows[0] : [])]) this.outline(slice);
+  }
+
+  /** @param {Slice} slice */
+  outline({ row, index }) {
+    if (row.lane.isHidden) return;
+    const [left, right] = [this.xOf(row.starts[index]), this.xOf(row.ends[index])];
+    const width = Math.max(right - left, 1);
+    this.surface.outline(left, row.top + this.shift, width, this.thickness(row));
+  }
+
+  /** @param {Slice} from @param {Slice} to */
+  drawArrow(from, to) {
+    const { context } = this.surface;
+    const [[x0, y0], [x1, y1]] = [from, to].map(({ row, index }) => [
+      this.xOf(row.starts[index]),
+      (row.lane.isHidden ? row.lane.top + GROUP_HEIGHT / 2 : row.top + row.lane.rowHeight / 2) +
+        this.shift,
+    ]);
+    const bend = Math.max(Math.abs(x1 - x0) / 2, 30);
+    context.strokeStyle = context.fillStyle = this.palette.text;
+    context.lineWidth = 1.25;
+    context.stroke(new Path2D(`M${x0} ${y0}C${x0 + bend} ${y0} ${x1 - bend} ${y1} ${x1} ${y1}`));
+    context.fill(new Path2D(`M${x1} ${y1}l-8 -4.5v9z`));
+  }
+
+  drawRuler() {
+    const { surface, palette, window, ticks } = this;
+    surface.box(palette.surface, 0, 0, surface.width, RULER_HEIGHT);
+    surface.box(palette.line, 0, RULER_HEIGHT - 1, surface.width, 1);
+    for (const time of ticks.times) {
+      const x = Math.round(this.xOf(time));
+      surface.box(palette.line, x, 6, 1, RULER_HEIGHT - 6);
+      const text = formatInstant(time, ticks.step, report.unit);
+      if (x + surface.context.measureText(text).width + 8 > this.width) continue;
+      surface.label(text, x, RULER_HEIGHT / 2 + 1, this.width, palette.muted);
+    }
+    if (window.length === window.longest) return;
+    const scale = this.width / window.longest;
+    const left = (window.start - window.first) * scale;
+    surface.box(palette.line, 0, 0, this.width, 3);
+    surface.box(palette.accent, left, 0, Math.max(window.length * scale, 4), 3);
+  }
+
+  /** @param {number} from @param {number} to */
+  drawRange(from, to) {
+    const { surface, palette } = this;
+    const [left, right] = [this.xOf(Math.min(from, to)), this.xOf(Math.max(from, to))];
+    surface.box(palette.accent, left, 0, right - left, this.height, 0.15);
+    const text = formatAmount(Math.round(Math.abs(to - from)), report.unit);
+    const width = surface.context.measureText(text).width + 10;
+    surface.box(palette.accent, (left + right - width) / 2, 5, width, RULER_HEIGHT - 8);
+    surface.label(text, (left + right - width) / 2, RULER_HEIGHT / 2 + 1, width, palette.surface);
+  }
+}

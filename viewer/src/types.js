@@ -1,0 +1,152 @@
+// types.js: the data that src/render/html writes into the page.
+//
+// `Report` is plain JSON, so that the verdict shows at once. `Detail` is gzipped JSON in base64.
+// In `Detail`, a name, frame or stack is a position in its `dictionary`, where 0 is the empty one.
+// A paint is a position in `Report.paints`. Times count from the trace's start.
+
+/**
+ * What an amount counts: nanoseconds, samples, executed instructions, or anything else.
+ * @typedef {"ns" | "samples" | "steps" | "count"} Unit
+ */
+
+/**
+ * @typedef {object} Report
+ * @property {string} title
+ * @property {string} version
+ * @property {string} overview
+ * @property {{name: string, label: string}[]} paints
+ * @property {Unit} unit
+ * @property {boolean} [is_diff]
+ * @property {{heading: string, findings: Finding[]}[]} sections
+ * @property {Bar[]} bars
+ * @property {Ranking[]} rankings
+ * @property {string} quality
+ * @property {string[]} warnings
+ */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} sentence
+ * @property {string[]} names If there are any, they stand for the sentence, with the next two.
+ * @property {string} place
+ * @property {string} detail
+ * @property {number} amount
+ * @property {number | null} share
+ * @property {string} view The table that holds its evidence.
+ * @property {string} subject What to look for there.
+ * @property {[number, number]} [interval] Where the timeline shows it best.
+ */
+
+/**
+ * @typedef {object} Bar One device's time.
+ * @property {string} label
+ * @property {number} span_ns
+ * @property {{paint: number, time_ns: number, share: number}[]} parts
+ */
+
+/**
+ * @typedef {object} Ranking The first rows of a table.
+ * @property {string} title
+ * @property {string} view
+ * @property {Unit} unit
+ * @property {{name: string, whole_name: string, amount: number, share: number}[]} rows
+ */
+
+/**
+ * @typedef {object} Detail
+ * @property {TimelineData | null} [timeline]
+ * @property {FlameData[]} flames
+ * @property {TableData[]} tables
+ * @property {DictionaryData} dictionary
+ */
+
+/**
+ * @typedef {object} DictionaryData
+ * @property {string[]} names
+ * @property {(string | 0)[]} short_names 0 where a name is short as it is.
+ * @property {[number, number, number, number][]} frames Function, module, file and line.
+ * @property {number[]} stack_parents
+ * @property {number[]} stack_frames
+ */
+
+/**
+ * @typedef {object} TimelineData
+ * @property {number} start
+ * @property {number} end
+ * @property {string[]} notes What was merged or left out.
+ * @property {LaneData[]} lanes
+ * @property {Particulars[]} particulars
+ */
+
+/**
+ * @typedef {object} Particulars What is shown of a slice only when it is selected.
+ * @property {[string, string][]} [fields]
+ * @property {[number, number, number, number][]} [host] Stack, state's paint, system call and time.
+ * @property {number} [more_stacks] Those that `host` leaves out.
+ */
+
+/**
+ * @typedef {object} LaneData
+ * @property {number} id
+ * @property {string} group
+ * @property {string} title
+ * @property {string} subtitle
+ * @property {"path" | "idle" | "stream" | "spans" | "samples" | "locks" | "marks" | "counter"} role
+ * @property {RowData[]} rows
+ * @property {{times: number[], values: number[], low: number, high: number}} [counter]
+ */
+
+/**
+ * Slices that do not overlap, in order, as columns. A column of zeros is left out.
+ * @typedef {object} RowData
+ * @property {number} size
+ * @property {number[]} [gap] From the end of the slice before.
+ * @property {number[]} [length]
+ * @property {number[]} [name]
+ * @property {number[]} [paint]
+ * @property {number[]} [stack]
+ * @property {number[]} [particulars]
+ * @property {number[]} [merged] How many more slices this one stands for.
+ * @property {number[]} [vacant] How much of its length those leave empty.
+ * @property {number[]} [link_lane] The id of the lane of its launch, or of the work on the path.
+ * @property {number[]} [link_lead] How long before its start that was.
+ */
+
+/**
+ * @typedef {object} FlameData
+ * @property {string} view
+ * @property {string} title
+ * @property {number[]} paints One for each of a tree's `parts`.
+ * @property {TreeData} callers_first
+ * @property {TreeData} callees_first
+ */
+
+/**
+ * Node 0 is the root. Parents come before their children.
+ * @typedef {object} TreeData
+ * @property {number[]} parents
+ * @property {number[]} frames
+ * @property {number[][]} parts For each paint, every node's amount.
+ */
+
+/** @typedef {null | boolean | number | string} Cell */
+
+/**
+ * @typedef {object} TableData
+ * @property {string} name
+ * @property {string} description
+ * @property {{name: string, type: string}[]} columns
+ * @property {number} row_count Of which `rows` may hold only the first.
+ * @property {Cell[][]} rows
+ * @property {string[]} warnings
+ */
+
+/**
+ * A tab's contents.
+ * @typedef {object} Pane
+ * @property {HTMLElement} element
+ * @property {(query: URLSearchParams) => void} [show] Called with what the address asks for.
+ * @property {(event: KeyboardEvent) => boolean} [handleKey] Returns whether it took the key.
+ */
+
+export {};

@@ -1,0 +1,116 @@
+// verdict.js: the first tab: findings, each device's time, the costliest names, and quality.
+/** @import {Bar, Finding, Pane, Ranking} from "./types.js" */
+import { element, fill, meter, tabLink } from "./dom.js";
+import { formatAmount, formatChange, formatShare } from "./format.js";
+import { report } from "./page_data.js";
+import { paintLabel, painted } from "./theme.js";
+
+const NARROWEST_LABELLED_SHARE = 0.07;
+const FLAME_OF_VIEW = new Map([
+  ["stacks", "stacks"], ["tree", "stacks"], ["functions", "stacks"],
+  ["launches", "launches"], ["kernels", "launches"], ["idle", "idle"],
+]);
+
+/** @param {string} title @param {Node | null} aside @param {(Node | false)[]} contents */
+function card(title, aside, contents) {
+  const heading = element("header", {}, element("h2", {}, title), aside);
+  return fill(element("section", { class: "card" }), [heading, ...contents]);
+}
+
+/** @param {Finding} finding */
+function evidenceLinks({ view, subject, interval }) {
+  const find = subject ? { find: subject } : undefined;
+  const flame = FLAME_OF_VIEW.get(view);
+  return element("div", { class: "links" },
+    interval && tabLink("Timeline", "timeline", { from: `${interval[0]}`, to: `${interval[1]}` }),
+    flame && tabLink("Flame graph", "flames", { view: flame, ...find }),
+    view && tabLink("Table", "tables", { view, ...find }));
+}
+
+/** @param {Finding} finding */
+function findingItem(finding) {
+  const { sentence, names, place, detail, amount, share } = finding;
+  const cost = (report.is_diff ? formatChange : formatAmount)(amount, report.unit);
+  const sign = report.is_diff && amount > 0 ? "+" : "";
+  const trend = !report.is_diff || !amount ? "" : amount > 0 ? "grew" : "shrank";
+  const callers = names.slice(1).map((name) => ` ← ${name}`).join("");
+  const notes = [place, detail].filter(Boolean).join(" · ");
+  return element("li", {},
+    element("div", { class: `cost ${trend}` },
+      share !== null && element("strong", {}, sign + formatShare(share)),
+      amount !== 0 && element("span", { class: "muted" }, cost),
+      share !== null && meter(share)),
+    element("div", {},
+      names.length
+        ? element("p", { title: sentence }, element("strong", {}, names[0]), callers)
+        : element("p", {}, sentence),
+      element("div", { class: "evidence" },
+        element("span", { class: "muted" }, notes), evidenceLinks(finding))));
+}
+
+function findingCards() {
+  const cards = report.sections.map(({ heading, findings }) =>
+    card(heading, null, [
+      findings.length > 0 && fill(element("ol", { class: "findings" }), findings.map(findingItem)),
+    ]));
+  const none = element("p", { class: "muted" }, "Nothing stands out in this file.");
+  return cards.length ? cards : [card("Findings", null, [none])];
+}
+
+/** @param {Bar["parts"][number]} part */
+function barPart({ paint, time_ns: time, share }) {
+  const title = `${report.paints[paint].label}: ${formatAmount(time, "ns")}, ${formatShare(share)}`;
+  const label = share >= NARROWEST_LABELLED_SHARE && formatShare(share);
+  const made = painted(element("span", { title }, label), paint);
+  made.style.width = `${share * 100}%`;
+  return made;
+}
+
+/** @param {Bar} bar */
+function deviceBar(bar) {
+  const figures = bar.parts.map(({ paint, time_ns: time }) =>
+    element("span", {}, paintLabel(paint),
+      element("span", { class: "muted" }, formatAmount(time, "ns"))));
+  return element("div", { class: "device" },
+    element("div", { class: "spread" },
+      element("span", { class: "name" }, bar.label),
+      element("span", { class: "muted" }, formatAmount(bar.span_ns, "ns"))),
+    fill(element("div", { class: "bar" }), bar.parts.map(barPart)),
+    fill(element("div", { class: "legend" }), figures));
+}
+
+/** @param {Ranking} ranking */
+function rankingCard({ title, view, unit, rows }) {
+  const items = rows.map(({ name, whole_name: wholeName, amount, share }) => {
+    const link = tabLink(name, "tables", { view, find: wholeName });
+    link.className = "name";
+    link.title = wholeName;
+    const figure = (report.is_diff ? formatChange : formatAmount)(amount, unit);
+    const trend = report.is_diff ? { class: amount > 0 ? "grew" : "shrank" } : undefined;
+    return element("li", trend, link, meter(share), element("span", {}, figure));
+  });
+  const list = fill(element("ol", { class: "ranking" }), items);
+  return card(title, tabLink("All rows", "tables", { view }), [list]);
+}
+
+function qualityCard() {
+  const warnings = report.warnings.map((warning) => element("li", {}, warning));
+  return card("Quality", report.is_diff ? null : tabLink("Facts", "tables", { view: "quality" }), [
+    report.quality !== "" && element("p", {}, report.quality),
+    warnings.length > 0 && fill(element("ul", { class: "warnings" }), warnings),
+  ]);
+}
+
+/** @returns {Pane} */
+export function verdictPane() {
+  const hasQuality = report.quality !== "" || report.warnings.length > 0;
+  const bars = report.bars.length > 0 &&
+    card("Device time", tabLink("Timeline", "timeline"), report.bars.map(deviceBar));
+  const figures = [bars, ...report.rankings.map(rankingCard), hasQuality && qualityCard()];
+  return {
+    element: element("div", { class: "verdict" },
+      element("div", { class: "columns" },
+        fill(element("div"), findingCards()),
+        figures.some(Boolean) && fill(element("div"), figures))),
+  };
+}

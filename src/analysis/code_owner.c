@@ -36,7 +36,8 @@ static const char system_functions[] =
 
 // PyTorch's profiler gives the paths of installed files from their package's folder.
 static const char framework_packages[] =
-    "<frozen *,<string>,torch/*,triton/*,tensorflow/*,jax/*,numpy/*,pyopencl/*,cupy/*,tqdm/*,"
+    "<frozen "
+    "*,<eval_with_key>*,torch/*,triton/*,tensorflow/*,jax/*,numpy/*,pyopencl/*,cupy/*,tqdm/*,"
     "abc.py,_collections_abc.py,_weakrefset.py,asyncio/*,collections/*,concurrent/*,contextlib.py,"
     "copy.py,copyreg.py,ctypes/*,dataclasses.py,enum.py,functools.py,importlib/*,inspect.py,json/*,"
     "logging/*,multiprocessing/*,os.py,pathlib.py,pickle.py,queue.py,random.py,re.py,re/*,runpy.py,"
@@ -94,6 +95,15 @@ static bool is_cuda_call(const char *function)
     return text_starts_with(function, "cuda") && isupper((unsigned char)function[strlen("cuda")]);
 }
 
+// Go keeps `net/http.Serve` in a folder src/net/http.
+static bool is_go_library(const char *function, const char *file)
+{
+    if (!text_ends_with(file, ".go") && !text_ends_with(file, ".s"))
+        return false;
+    AUTO_FREE char *folder = memory_format("/src/%.*s/", (int)strcspn(function, "."), function);
+    return strstr(file, folder) && !text_starts_with(function, "main.");
+}
+
 static enum code_owner judge_native(const struct trace *trace, struct frame frame)
 {
     const char *function = trace_text(trace, frame.function), *file = trace_text(trace, frame.file);
@@ -106,18 +116,22 @@ static enum code_owner judge_native(const struct trace *trace, struct frame fram
         text_contains_any(file, system_sources) || text_starts_with(function, "__device_stub__") ||
         (!frame.file && (name_is_among(function, system_functions) || is_cuda_call(function))))
         return CODE_SYSTEM;
-    if (is_installed_library(trace, module) || text_contains_any(file, package_folders))
+    if (is_installed_library(trace, module) || text_contains_any(file, package_folders) ||
+        is_go_library(function, file))
         return CODE_LIBRARY;
     return frame.file ? CODE_USER : CODE_PROGRAM;
 }
 
-static enum code_owner judge_python(const char *file)
+static enum code_owner judge_python(const char *function, const char *file)
 {
     const char *packages = strstr(file, "-packages/");
     const char *inside = packages ? packages + strlen("-packages/") : file;
     if (!*file)
         return CODE_LIBRARY; // A built-in function, or a module's marker.
-    if (name_is_among(inside, framework_packages) || (!packages && strstr(file, "/lib/python")))
+    bool is_generated = (!strcmp(file, "<string>") && text_starts_with(function, "__")) ||
+                        strstr(file, "/torchinductor_");
+    if (is_generated || name_is_among(inside, framework_packages) ||
+        (!packages && strstr(file, "/lib/python")))
         return CODE_FRAMEWORK;
     return packages || name_is_among(file, other_packages) ? CODE_PACKAGE : CODE_USER;
 }
@@ -137,6 +151,6 @@ enum code_owner code_owner_judge(const struct trace *trace, struct frame frame)
     if (frame.kind == FRAME_SPAN)
         return judge_span(trace_text(trace, frame.function), frame.span_kind);
     if (frame.kind == FRAME_PYTHON)
-        return judge_python(trace_text(trace, frame.file));
+        return judge_python(trace_text(trace, frame.function), trace_text(trace, frame.file));
     return judge_native(trace, frame);
 }

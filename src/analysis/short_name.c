@@ -84,11 +84,14 @@ static bool is_symbol(const char *name)
                             (*rest == '(' && text_ends_with(rest, ")"))));
 }
 
-// Drops "void", and every parenthesis with what it holds.
+// Drops what many names begin with, and every parenthesis with what it holds.
 static void drop_signature(struct buffer *out, const char *name)
 {
+    static const char *const prefixes[] = {"void ", "autograd::engine::evaluate_function: "};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        name += text_starts_with(name, prefixes[i]) ? strlen(prefixes[i]) : 0;
     size_t depth = 0;
-    for (const char *at = name + (text_starts_with(name, "void ") ? 5 : 0); *at; at++) {
+    for (const char *at = name; *at; at++) {
         if (text_starts_with(at, "(anonymous namespace)::"))
             at += strlen("(anonymous namespace):");
         else if (*at == '(' || (*at == ')' && depth))
@@ -133,6 +136,7 @@ static bool is_telling(const char *word, size_t length)
 static void append_telling_words(struct buffer *out, const char *text, const char *end, size_t room)
 {
     SCOPED(buffer) words = {0};
+    const char *start = text;
     while (text < end && words.size + 4 < room) {
         size_t length = MAX(identifier_length(text), 1);
         if (is_telling(text, length) && !memmem(buffer_text(&words), words.size, text, length)) {
@@ -142,7 +146,9 @@ static void append_telling_words(struct buffer *out, const char *text, const cha
         }
         text += length;
     }
-    append_cut(out, words.size ? buffer_text(&words) : ELLIPSIS, room, 0);
+    if (!words.size)
+        buffer_append(&words, start, (size_t)(end - start));
+    append_cut(out, buffer_text(&words), room, 0);
 }
 
 // Appends `name<…>`, with the telling words of `hint` or else of its arguments in the brackets.
@@ -163,7 +169,7 @@ static bool sum_up_arguments(struct buffer *out, const char *name, const char *h
     if (hint)
         append_cut(&inside, hint, room, 0);
     else
-        append_telling_words(&inside, open, close, room);
+        append_telling_words(&inside, open + 1, close, room);
     append_cut(out, head, free_width - name_width(buffer_text(&inside)), 0);
     buffer_format(out, "<%s%s", buffer_text(&inside), close);
     return true;
@@ -180,9 +186,15 @@ static void shorten_with_hint(struct buffer *out, const char *name, const char *
         AUTO_FREE char *longer = buffer_take_text(&text);
         steps[i](&text, longer);
     }
-    if (name_width(buffer_text(&text)) <= width || !is_code ||
-        !sum_up_arguments(out, buffer_text(&text), hint, width))
+    bool fits = name_width(buffer_text(&text)) <= width;
+    if (!fits && is_code && sum_up_arguments(out, buffer_text(&text), hint, width))
+        return;
+    if (!fits && hint) {
+        append_cut(out, buffer_text(&text), width / 2, 0);
+        append_cut(out, hint + strlen(ELLIPSIS), width - width / 2, 0);
+    } else {
         append_cut(out, buffer_text(&text), width, width / 3);
+    }
 }
 
 void name_shorten(struct buffer *out, const char *name, size_t width)
@@ -196,18 +208,19 @@ void short_names_deinit(struct short_names *names)
     string_pool_deinit(&names->results);
 }
 
-// The word of `name` at which it first differs from `other`. The caller frees it.
+// An ellipsis, and `name` from the word at which it first differs from `other` to the end of that
+// identifier. The caller frees it.
 static char *first_difference(const char *name, const char *other)
 {
     size_t at = 0;
     while (name[at] && name[at] == other[at])
         at++;
-    while (at && identifier_length((char[]){name[at - 1], 0}))
+    while (at && isalnum((unsigned char)name[at - 1]))
         at--;
     for (size_t length;
          (length = identifier_length(name + at)) && text_starts_with(name + at + length, "::");)
         at += length + 2;
-    return memory_format(ELLIPSIS "%.*s" ELLIPSIS, (int)identifier_length(name + at), name + at);
+    return memory_format(ELLIPSIS "%.*s", (int)identifier_length(name + at), name + at);
 }
 
 static string_id find_result(const struct short_names *names, struct buffer *text)

@@ -39,12 +39,14 @@ static bool outranks(struct user_code *code, stack_id inner, stack_id outer)
     return stack_top(code->trace, inner).kind != FRAME_SPAN || owner == CODE_LABEL;
 }
 
-static bool is_better_callee(struct user_code *code, stack_id stack, stack_id callee)
+static bool is_better_callee(struct user_code *code, stack_id stack, struct stack_site outer)
 {
     enum code_owner owner = user_code_top_owner(code, stack);
+    if (user_code_top_owner(code, outer.site) == CODE_OPERATOR) // Its parts add nothing.
+        return false;
     if (owner == CODE_PLUMBING || !frame_has_name(code->trace, stack_top(code->trace, stack)))
         return false;
-    return !callee || (owner >= CODE_OPERATOR && outranks(code, stack, callee));
+    return !outer.callee || (owner >= CODE_OPERATOR && outranks(code, stack, outer.callee));
 }
 
 static struct stack_site extend_site(struct user_code *code, struct stack_site outer,
@@ -54,8 +56,7 @@ static struct stack_site extend_site(struct user_code *code, struct stack_site o
         return outer;
     if (!outer.site || outranks(code, stack, outer.site))
         return (struct stack_site){stack};
-    return is_better_callee(code, stack, outer.callee) ? (struct stack_site){outer.site, stack}
-                                                       : outer;
+    return is_better_callee(code, stack, outer) ? (struct stack_site){outer.site, stack} : outer;
 }
 
 static struct stack_site find_site(struct user_code *code, stack_id stack)

@@ -79,7 +79,8 @@ struct error *reading_load(const struct reading *reading, char *const *paths, si
     SCOPED(progress) progress = {0};
     struct import_options options = {keep_details};
     TRY(prepare_import(reading, count, &progress, &options));
-    TRY(import_paths((const char *const *)paths, count, &options, trace));
+    TRY(import_rank((const char *const *)paths, count, &options, (int32_t)reading->selection.rank,
+                    trace));
     return selection_apply(&reading->selection, trace);
 }
 
@@ -132,8 +133,8 @@ static char *make_hint(const struct table *table)
     const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\]`|#!{}")] ? "'" : "";
     if (!findings->sections.count || access(path, R_OK) || strchr(path, '\''))
         return NULL;
-    return memory_format("More: lanewise open %s%s%s, or lanewise report --view %s", quote, path,
-                         quote, findings->sections.items[0].findings.items[0].view);
+    return memory_format("More: lanewise open %s%s%s, or report --view %s", quote, path, quote,
+                         findings->sections.items[0].findings.items[0].view);
 }
 
 static void print_table_warnings(const struct table *table)

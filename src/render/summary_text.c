@@ -5,11 +5,23 @@
 #include "render/cell_text.h"
 #include "render/formats.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <sys/param.h>
 
-enum { SCREEN_LINES = 28, MOST_WIDTH = 140, SHARE_WIDTH = 5, INDENT = SHARE_WIDTH + 2, GAP = 2 };
+enum {
+    SHORT_SCREEN_LINES = 23,
+    SCREEN_LINES = 29,
+    MOST_WIDTH = 140,
+    SHARE_WIDTH = 5,
+    INDENT = SHARE_WIDTH + 2,
+    GAP = 2
+};
 enum { LEAST_LABEL_WIDTH = 40, LEAST_NAME_WIDTH = 10, MOST_PLACE_WIDTH = 28 };
+
+// A row that is worth less than this is dropped even to fit a short screen.
+static const double SLIGHT_WORTH = 0.04;
+static const double LEAST_WORTH = 0.002; // And this is not worth a line at all.
 
 // The rest of a section gets a line of its own if it is at least this much.
 static const double LEAST_REST_SHARE = 0.1;
@@ -31,6 +43,17 @@ static void put_line(struct screen *screen, struct buffer *line, enum text_style
     line->size = 0;
 }
 
+// Ends the first word of `text`, and returns the rest. A figure keeps its unit.
+static char *split_word(char *text)
+{
+    char *end = text + strcspn(text, " ");
+    if (*end && end > text && isdigit((unsigned char)end[-1]))
+        end += 1 + strcspn(end + 1, " ");
+    if (*end)
+        *end++ = 0;
+    return end;
+}
+
 // Wraps text at spaces. Later lines are indented as far as `opening` is wide.
 static void put_paragraph(struct screen *screen, const char *opening, const char *text,
                           enum text_style style)
@@ -40,9 +63,8 @@ static void put_paragraph(struct screen *screen, const char *opening, const char
     size_t indent = strlen(opening), room = screen->options.width - indent;
     text_append_printable(&printable, text, strlen(text));
     buffer_append_text(&line, opening);
-    char *position = NULL;
-    for (char *word = strtok_r(buffer_text(&printable), " ", &position); word;
-         word = strtok_r(NULL, " ", &position)) {
+    for (char *word = buffer_text(&printable), *rest; *word; word = rest) {
+        rest = split_word(word);
         if (line.size > indent &&
             name_width(buffer_text(&line)) + 1 + name_width(word) > screen->options.width) {
             put_line(screen, &line, style);
@@ -108,7 +130,7 @@ static struct row_layout lay_out(const struct screen *screen, const struct findi
         widths.detail = MAX(widths.detail, name_width(trace_text(screen->trace, rows[i].detail)));
     }
     size_t room = screen->options.width - INDENT - (widths.detail ? GAP : 0);
-    widths.place = MIN(widths.place, MIN(MOST_PLACE_WIDTH, room / 4));
+    widths.place = MIN(widths.place, MIN(MOST_PLACE_WIDTH, room * 3 / 10));
     room -= widths.place ? widths.place + GAP : 0;
     size_t least_label = MIN(widths.label, MAX(LEAST_LABEL_WIDTH * room / 80, LEAST_NAME_WIDTH));
     widths.detail = MIN(widths.detail, room - least_label);
@@ -203,24 +225,27 @@ static double worth_of_last(const struct screen *screen, size_t index)
 {
     const struct finding_section *section = &screen->findings->sections.items[index];
     const struct finding *row = &section->findings.items[screen->shown[index] - 1];
-    double largest_ns = (double)MAX(screen->findings->sections.items[0].cost_ns, 1);
+    double largest_ns = 1;
+    VECTOR_EACH (other, &screen->findings->sections)
+        largest_ns = MAX(largest_ns, (double)other->cost_ns);
     double share = isnan(row->share) ? 0.2 / (double)screen->shown[index] : row->share;
     if (!row->names[0])
         return screen->shown[index] == 1 ? 3 : share / 2;
     double weight = section->cost_ns ? (double)section->cost_ns / largest_ns : 0.3;
-    return share * weight + (screen->shown[index] == 1 ? weight : 0);
+    return share * weight + (screen->shown[index] == 1 ? MAX(weight, SLIGHT_WORTH) : 0);
 }
 
-static bool drop_least(struct screen *screen)
+static bool drop_least(struct screen *screen, double most_worth)
 {
     size_t least = SIZE_MAX;
     for (size_t i = 0; i < screen->findings->sections.count; i++)
         if (screen->shown[i] > (i ? 0 : 1) &&
             (least == SIZE_MAX || worth_of_last(screen, i) < worth_of_last(screen, least)))
             least = i;
-    if (least != SIZE_MAX)
-        screen->shown[least]--;
-    return least != SIZE_MAX;
+    if (least == SIZE_MAX || worth_of_last(screen, least) > most_worth)
+        return false;
+    screen->shown[least]--;
+    return true;
 }
 
 void render_summary_text(FILE *stream, const struct table *table,
@@ -232,8 +257,10 @@ void render_summary_text(FILE *stream, const struct table *table,
     screen.options.width = MIN(options->width, MOST_WIDTH);
     for (size_t i = 0; i < findings->sections.count; i++)
         shown[i] = findings->sections.items[i].findings.count;
-    while (options->row_limit && put_screen(&screen) > SCREEN_LINES)
-        if (!drop_least(&screen))
+    while (options->row_limit && drop_least(&screen, LEAST_WORTH))
+        ;
+    for (size_t lines; options->row_limit && (lines = put_screen(&screen)) > SHORT_SCREEN_LINES;)
+        if (!drop_least(&screen, lines > SCREEN_LINES ? INFINITY : SLIGHT_WORTH))
             break;
     screen.stream = stream;
     put_screen(&screen);

@@ -12,7 +12,9 @@ enum { LEAST_TINY_COUNT = 20, LEAST_SYNCHRONIZATION_COUNT = 4 };
 
 // A tiny kernel takes about as long as it does to launch one. A longer gap than the short one is
 // more than the cost of a launch, even through a framework.
-static const int64_t TINY_KERNEL_NS = 30 * MICROSECOND_NS, SHORT_GAP_NS = 250 * MICROSECOND_NS;
+static const int64_t TINY_KERNEL_NS = 30 * MICROSECOND_NS, SHORT_GAP_NS = 500 * MICROSECOND_NS;
+
+static const double LEAST_RUN_SHARE = 0.02;
 
 // What some operations or waits cost, and where.
 struct evidence {
@@ -42,7 +44,8 @@ static void evidence_add_operation(struct evidence *evidence, const struct trace
 
 static bool matters(const struct inquiry *inquiry, int64_t time_ns, double least_share)
 {
-    return time_ns && share_of(time_ns, inquiry->use.span_ns) >= least_share;
+    return time_ns && share_of(time_ns, inquiry->use.span_ns) >= least_share &&
+           share_of(time_ns, inquiry->run_ns) >= LEAST_RUN_SHARE;
 }
 
 static struct finding advice_about(const struct inquiry *inquiry, const char *kind,

@@ -8,6 +8,11 @@
 
 // With less idle time than this, its causes are not worth their lines.
 static const double LEAST_IDLE_SHARE = 0.02;
+static const double LEAST_BREAKDOWN_SHARE = 0.2;
+
+enum { LATENCY_NAME_WIDTH = 36 };
+
+static const char LATENCY[] = "launch latency";
 
 struct device_extremes {
     const struct device *idlest, *busiest;
@@ -50,12 +55,57 @@ static void widen(struct interval *period, int64_t start_ns, int64_t end_ns)
     *period = (struct interval){MIN(period->start_ns, start_ns), MAX(period->end_ns, end_ns)};
 }
 
-static void tally_idle(struct inquiry *inquiry, uint32_t device)
+// Time between a launch's start and its operation's.
+struct latency {
+    struct map in_calls;   // While the call was still running: by call and site.
+    struct map afterwards; // By operation and site.
+};
+
+static void latency_deinit(struct latency *latency)
+{
+    map_deinit(&latency->in_calls);
+    map_deinit(&latency->afterwards);
+}
+
+// Empty where it would name only the runtime's own call.
+static stack_id launch_site(struct inquiry *inquiry, stack_id stack)
+{
+    stack_id site = user_code_site(&inquiry->finder.code, stack);
+    return user_code_top_owner(&inquiry->finder.code, site) > CODE_SYSTEM ? site : 0;
+}
+
+static void tally_latency(struct inquiry *inquiry, const struct operation *operation,
+                          struct interval time, struct latency *latency)
+{
+    const struct span *call = &inquiry->trace->spans.items[operation->launch];
+    int64_t return_ns = MAX(time.start_ns, MIN(call->end_ns, time.end_ns));
+    stack_id site = launch_site(inquiry, operation->stack);
+    site_tally_add(&latency->in_calls, (struct tally_key){site, call->name}, time,
+                   return_ns - time.start_ns);
+    site_tally_add(&latency->afterwards, (struct tally_key){site, operation->name}, time,
+                   time.end_ns - return_ns);
+}
+
+static string_id break_down_latency(struct inquiry *inquiry, const struct latency *latency,
+                                    int64_t latency_ns)
+{
+    bool is_in_calls = site_tally_ns(&latency->in_calls) > site_tally_ns(&latency->afterwards);
+    struct site top =
+        inquiry_top_site(inquiry, is_in_calls ? &latency->in_calls : &latency->afterwards);
+    double share = share_of(top.amount.time_ns, latency_ns);
+    if (share < LEAST_BREAKDOWN_SHARE)
+        return 0;
+    return trace_intern_format(inquiry->trace, "of which %s %s %s", units_share(share).text,
+                               is_in_calls ? "inside" : "before",
+                               site_label(inquiry->trace, &top, LATENCY_NAME_WIDTH));
+}
+
+static void tally_idle(struct inquiry *inquiry, uint32_t device, struct latency *latency)
 {
     const struct trace *trace = inquiry->trace;
     const string_id causes[] = {
-        [IDLE_LAUNCH] = trace_intern(trace, "launch latency"),
-        [IDLE_DEPENDENCY] = trace_intern(trace, "another stream's event"),
+        [IDLE_LAUNCH] = trace_intern(trace, LATENCY),
+        [IDLE_DEPENDENCY] = trace_intern(trace, "an event from other work"),
         [IDLE_UNKNOWN] = trace_intern(trace, "work with no recorded launch"),
     };
     AUTO_VECTOR idle_gap_list gaps = {0};
@@ -65,17 +115,13 @@ static void tally_idle(struct inquiry *inquiry, uint32_t device)
         widen(&inquiry->device_period, gap->start_ns, gap->end_ns);
         idle_gap_explain(&inquiry->host, gap, &parts);
         VECTOR_EACH (part, &parts) {
+            struct interval time = {part->start_ns, part->end_ns};
             struct tally_key key = {.subject = causes[part->cause]};
             if (part->cause == IDLE_HOST)
                 key = (struct tally_key){part->stack, 0, part->syscall, gap->thread, part->state};
-            if (!trace->activities.count &&
-                user_code_top_owner(&inquiry->finder.code,
-                                    user_code_site(&inquiry->finder.code, key.stack)) ==
-                    CODE_PLUMBING)
-                key.stack = 0;
-            site_tally_add(&inquiry->idle_tally, key,
-                           (struct interval){part->start_ns, part->end_ns},
-                           part->end_ns - part->start_ns);
+            site_tally_add(&inquiry->idle_tally, key, time, time.end_ns - time.start_ns);
+            if (part->cause == IDLE_LAUNCH && gap->operation != NO_ROW)
+                tally_latency(inquiry, &trace->operations.items[gap->operation], time, latency);
         }
     }
 }
@@ -90,7 +136,7 @@ static void append_device(struct buffer *out, const struct inquiry *inquiry,
 
 // "Device 0 (NVIDIA H100) was", or "The 2 devices were".
 static void append_subject(struct buffer *out, const struct inquiry *inquiry,
-                           const struct device *device)
+                           const struct device *device, bool has_name)
 {
     enum { NAME_WIDTH = 32 };
     if (inquiry->device_count > 1) {
@@ -99,7 +145,7 @@ static void append_subject(struct buffer *out, const struct inquiry *inquiry,
     }
     buffer_append_text(out, "D");
     append_device(out, inquiry, device);
-    if (device->name) {
+    if (device->name && has_name) {
         buffer_append_text(out, " (");
         name_cut(out, trace_text(inquiry->trace, device->name), NAME_WIDTH);
         buffer_append_text(out, ")");
@@ -120,7 +166,8 @@ static string_id describe_extremes(const struct inquiry *inquiry, struct device_
     return trace_intern(inquiry->trace, buffer_text(&text));
 }
 
-static void report_idle(struct inquiry *inquiry, const char *subject, string_id note)
+static void report_idle(struct inquiry *inquiry, const char *subject, string_id note,
+                        const struct latency *latency)
 {
     const struct trace *trace = inquiry->trace;
     struct device_use use = inquiry->use;
@@ -137,7 +184,13 @@ static void report_idle(struct inquiry *inquiry, const char *subject, string_id 
         struct finding finding = site_finding(trace, &sites.items[i], use.idle_ns);
         finding.kind = "device_idle";
         finding.view = "idle";
-        finding.subject = sites.items[i].subject ? 0 : finding.subject;
+        if (sites.items[i].subject) {
+            finding.subject = 0;
+            finding.detail = site_count_and_mean(trace, &sites.items[i]);
+        }
+        if (sites.items[i].subject == trace_intern(trace, LATENCY) &&
+            finding.share >= LEAST_BREAKDOWN_SHARE)
+            finding.breakdown = break_down_latency(inquiry, latency, finding.time_ns);
         finding.sentence = trace_intern_format(
             trace, "%s idle for %s (%s of the idle time) waiting for %s%s%s.", subject,
             units_duration(finding.time_ns).text, units_share(finding.share).text,
@@ -149,17 +202,14 @@ static void report_idle(struct inquiry *inquiry, const char *subject, string_id 
 
 static void tally_launches(struct inquiry *inquiry, struct map *tally)
 {
-    struct user_code *code = &inquiry->finder.code;
     string_id unnamed = trace_intern(inquiry->trace, "(unnamed)");
     VECTOR_EACH (operation, &inquiry->trace->operations) {
-        stack_id site = user_code_site(code, operation->stack);
-        bool is_telling = user_code_top_owner(code, site) > CODE_SYSTEM;
         widen(&inquiry->device_period, operation->start_ns, operation->end_ns);
-        site_tally_add(
-            tally,
-            (struct tally_key){is_telling ? site : 0, operation->name ? operation->name : unnamed},
-            (struct interval){operation->start_ns, operation->end_ns},
-            selected_operation_ns(inquiry->trace, operation));
+        site_tally_add(tally,
+                       (struct tally_key){launch_site(inquiry, operation->stack),
+                                          operation->name ? operation->name : unnamed},
+                       (struct interval){operation->start_ns, operation->end_ns},
+                       selected_operation_ns(inquiry->trace, operation));
     }
 }
 
@@ -185,9 +235,7 @@ static void report_launches(struct inquiry *inquiry, const char *busy_subject)
         struct finding finding = site_finding(trace, site, whole_ns);
         finding.kind = "device_work";
         finding.view = "launches";
-        finding.detail =
-            trace_intern_format(trace, "%s x %s", units_count(site->amount.count).text,
-                                units_duration(site->amount.time_ns / site->amount.count).text);
+        finding.detail = site_count_and_mean(trace, site);
         finding.sentence = trace_intern_format(
             trace, "%s of device time (%s) went to %s, %s.", units_duration(finding.time_ns).text,
             units_share(finding.share).text, site_label(trace, site, SIZE_MAX),
@@ -201,12 +249,16 @@ void inquire_into_devices(struct inquiry *inquiry)
     struct device_extremes extremes = measure_devices(inquiry);
     if (!inquiry->device_count)
         return;
+    bool reports_idle = share_of(inquiry->use.idle_ns, inquiry->use.span_ns) >= LEAST_IDLE_SHARE;
     SCOPED(buffer) subject = {0};
-    append_subject(&subject, inquiry, extremes.idlest);
+    SCOPED(latency) latency = {SITE_TALLY, SITE_TALLY};
     inquiry->device_period = (struct interval){INT64_MAX, INT64_MIN};
     for (uint32_t device = 0; device < inquiry->trace->devices.count; device++)
-        tally_idle(inquiry, device);
-    if (share_of(inquiry->use.idle_ns, inquiry->use.span_ns) >= LEAST_IDLE_SHARE)
-        report_idle(inquiry, buffer_text(&subject), describe_extremes(inquiry, extremes));
+        tally_idle(inquiry, device, &latency);
+    append_subject(&subject, inquiry, extremes.idlest, true);
+    if (reports_idle)
+        report_idle(inquiry, buffer_text(&subject), describe_extremes(inquiry, extremes), &latency);
+    subject.size = 0;
+    append_subject(&subject, inquiry, extremes.idlest, !reports_idle);
     report_launches(inquiry, buffer_text(&subject));
 }

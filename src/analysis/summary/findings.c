@@ -26,6 +26,13 @@ static int compare_advice(const void *left_pointer, const void *right_pointer)
     return order ? order : strcmp(left->kind, right->kind);
 }
 
+// The elapsed time of a section's largest finding.
+static double leading_cost_ns(const struct finding_section *section)
+{
+    double cost_ns = (double)section->cost_ns;
+    return section->site_count ? cost_ns * section->findings.items[0].share : cost_ns;
+}
+
 // Drops the empty ones. Equals keep their order.
 static void order_sections(struct findings *findings)
 {
@@ -36,7 +43,7 @@ static void order_sections(struct findings *findings)
         if (!section.findings.count)
             continue;
         size_t place = count++;
-        for (; place && sections[place - 1].cost_ns < section.cost_ns; place--)
+        for (; place && leading_cost_ns(&sections[place - 1]) < leading_cost_ns(&section); place--)
             sections[place] = sections[place - 1];
         sections[place] = section;
     }

@@ -155,10 +155,11 @@ static void advise_on_straggler(struct inquiry *inquiry)
                       units_count(late.matched_count).text);
     buffer_append_text(&text, ".");
     append_extra_work(&text, inquiry, late.extra_work);
-    inquiry_advise(inquiry,
-                   (struct finding){"straggler", .time_ns = late.total.delay_ns, .share = share,
-                                    .view = "ranks"},
-                   "%s", buffer_text(&text));
+    struct finding_section *section =
+        inquiry_add_section(inquiry, late.total.delay_ns, "Across the %zu ranks:", late.rank_count);
+    VECTOR_PUSH(&section->findings,
+                (struct finding){"straggler", trace_intern(inquiry->trace, buffer_text(&text)),
+                                 late.total.delay_ns, share, .view = "ranks"});
 }
 
 void advise_on_host(struct inquiry *inquiry)

@@ -25,12 +25,7 @@ enum ballot { BALLOT_PLACE, BALLOT_CALLEE, BALLOT_THREAD };
 
 struct vote_key {
     uint32_t site, ballot;
-    uint32_t choice; // A frame, a function's name or a thread.
-};
-
-struct vote {
-    int64_t time_ns;
-    frame_id frame;
+    uint32_t choice; // A frame or a thread.
 };
 
 struct grouping {
@@ -38,7 +33,7 @@ struct grouping {
     int64_t total_ns;
     struct map chain_ns; // Each chain and each of its beginnings, to its time.
     struct map sites;    // struct site_key to struct site
-    struct map votes;    // struct vote_key to struct vote
+    struct map votes;    // struct vote_key to its time
 };
 
 static void grouping_deinit(struct grouping *grouping)
@@ -108,6 +103,11 @@ static size_t find_links(struct user_code *code, const struct tally_key *key, st
         is_stub_of(trace_text(trace, stack_top(trace, site).function),
                    trace_text(trace, key->subject)))
         site = user_code_caller(code, site);
+    if (site && stack_top(trace, site).kind == FRAME_SPAN) { // Its name was chosen to stand alone.
+        links[0] = site;
+        return user_code_top_owner(code, site) != CODE_PLUMBING &&
+               stack_top(trace, site).function != key->subject;
+    }
     size_t count = 0;
     for (int step = 0; site && count < CHAIN_LIMIT && step < RECURSION_LIMIT; step++) {
         if (!count ||
@@ -160,12 +160,9 @@ static size_t count_telling_links(struct grouping *grouping, const stack_id *lin
     return telling;
 }
 
-static void cast_vote(struct grouping *grouping, struct vote_key key, frame_id frame,
-                      int64_t time_ns)
+static void cast_vote(struct grouping *grouping, struct vote_key key, int64_t time_ns)
 {
-    struct vote *vote = map_ensure(&grouping->votes, &key);
-    total_add(&vote->time_ns, time_ns);
-    vote->frame = frame;
+    total_add(map_ensure(&grouping->votes, &key), time_ns);
 }
 
 // A function's own work is one site, whichever line it was on. So is all that native code calls
@@ -193,7 +190,7 @@ static void add_to_site(struct grouping *grouping, const struct tally_key *key,
                         const struct tally_amount *amount)
 {
     struct user_code *code = &grouping->finder->code;
-    const struct stacks *stacks = code->trace->stacks;
+    struct stacks *stacks = code->trace->stacks;
     stack_id links[CHAIN_LIMIT], callee = user_code_callee(code, key->stack);
     size_t count = count_telling_links(grouping, links, find_links(code, key, links));
     struct site_key site_key = make_key(code, key, links, count);
@@ -201,15 +198,18 @@ static void add_to_site(struct grouping *grouping, const struct tally_key *key,
     struct site *site = map_value(&grouping->sites, number);
     tally_amount_add(&site->amount, amount);
     total_add(&site->runnable_ns, key->state == STATE_RUNNABLE ? amount->time_ns : 0);
-    cast_vote(grouping, (struct vote_key){number, BALLOT_THREAD, key->thread}, 0, 0);
+    cast_vote(grouping, (struct vote_key){number, BALLOT_THREAD, key->thread}, 0);
     if (count) {
         frame_id last = stacks_node(stacks, links[count - 1]).frame;
-        cast_vote(grouping, (struct vote_key){number, BALLOT_PLACE, last}, last, amount->time_ns);
+        cast_vote(grouping, (struct vote_key){number, BALLOT_PLACE, last}, amount->time_ns);
     }
-    if (callee)
+    if (callee) {
+        struct frame called = stack_top(code->trace, callee);
+        called.line = called.kind == FRAME_PYTHON ? called.line : 0;
         cast_vote(grouping,
-                  (struct vote_key){number, BALLOT_CALLEE, stack_top(code->trace, callee).function},
-                  stacks_node(stacks, callee).frame, amount->time_ns);
+                  (struct vote_key){number, BALLOT_CALLEE, stacks_intern_frame(stacks, called)},
+                  amount->time_ns);
+    }
 }
 
 static void rank_callee(struct site *site, struct site_callee callee)
@@ -229,16 +229,16 @@ static void count_votes(struct grouping *grouping)
     AUTO_FREE int64_t *place_ns = memory_new(grouping->sites.count, sizeof *place_ns);
     for (size_t i = 0; i < grouping->votes.count; i++) {
         const struct vote_key *key = map_key(&grouping->votes, i);
-        const struct vote *vote = map_value(&grouping->votes, i);
+        int64_t time_ns = *(int64_t *)map_value(&grouping->votes, i);
         struct site *site = map_value(&grouping->sites, key->site);
         site->thread_count += key->ballot == BALLOT_THREAD;
         if (key->ballot == BALLOT_CALLEE)
-            rank_callee(site, (struct site_callee){vote->frame, vote->time_ns});
-        if (key->ballot == BALLOT_PLACE && vote->time_ns >= place_ns[key->site]) {
+            rank_callee(site, (struct site_callee){key->choice, time_ns});
+        if (key->ballot == BALLOT_PLACE && time_ns >= place_ns[key->site]) {
             SCOPED(buffer) place = {0};
-            frame_append_place(&place, trace, stacks_frame(trace->stacks, vote->frame));
+            frame_append_place(&place, trace, stacks_frame(trace->stacks, key->choice));
             site->place = trace_intern(trace, buffer_text(&place));
-            place_ns[key->site] = vote->time_ns;
+            place_ns[key->site] = time_ns;
         }
     }
 }
@@ -267,7 +267,7 @@ void sites_find(struct site_finder *finder, const struct map *tally, site_list *
 {
     SCOPED(grouping) grouping = {finder, site_tally_ns(tally), MAP_OF(struct chain, int64_t),
                                  MAP_OF(struct site_key, struct site),
-                                 MAP_OF(struct vote_key, struct vote)};
+                                 MAP_OF(struct vote_key, int64_t)};
     for (size_t i = 0; i < tally->count; i++) {
         const struct tally_amount *amount = map_value(tally, i);
         stack_id links[CHAIN_LIMIT];

@@ -100,6 +100,12 @@ const char *site_doing(const struct trace *trace, const struct site *site)
     return keep(trace, &text);
 }
 
+string_id site_count_and_mean(const struct trace *trace, const struct site *site)
+{
+    return trace_intern_format(trace, "%s x %s", units_count(site->amount.count).text,
+                               units_duration(site->amount.time_ns / site->amount.count).text);
+}
+
 static string_id break_down(const struct trace *trace, const struct site *site)
 {
     SCOPED(buffer) text = {0};

@@ -94,11 +94,12 @@ static void report_tail(struct inquiry *inquiry, struct tail tail)
                                     .view = "spans", .subject = tail.key->name,
                                     .when = {longest->start_ns, longest->end_ns}},
                    "Long tail: %s of %s '%s' spans took up to %s against a median of %s, %s too "
-                   "long in all.%s Look closer with --within and --slowest %.0f.",
+                   "long in all.%s See --within '%s' --slowest %.0f.",
                    units_count(tail.count).text, units_count(count).text, name,
                    units_duration(longest->end_ns - longest->start_ns).text,
                    units_duration(tail.median_ns).text, units_duration(tail.excess_ns).text,
-                   buffer_text(&difference), ceil(100 * share_of(tail.count, count)));
+                   buffer_text(&difference), trace_text(inquiry->trace, tail.key->name),
+                   ceil(100 * share_of(tail.count, count)));
 }
 
 static bool is_users_own(const struct span_group *group)

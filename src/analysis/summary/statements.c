@@ -31,6 +31,8 @@ static void append_contents(struct buffer *out, const struct inquiry *inquiry)
         map_intern(&processes, &trace->threads.items[row].process);
         map_intern(&ranks, &trace_thread_process(trace, row)->rank);
     }
+    if (thread_count == 1 && !(trace->abilities & TRACE_HAS_TIMELINE)) // Most merge their threads.
+        return;
     append_count(out, ranks.count > 1 ? ranks.count : 0, "rank", "ranks");
     append_count(out, processes.count, "process", "processes");
     append_count(out, thread_count, "thread", "threads");
@@ -52,8 +54,8 @@ string_id state_overview(const struct inquiry *inquiry)
     SCOPED(buffer) contents = {0};
     append_contents(&contents, inquiry);
     if (trace->detailed_rank != NO_RANK)
-        buffer_format(&text, "Rank %d of %zu ranks in detail (--rank picks another), ",
-                      trace->detailed_rank, count_ranks(trace));
+        buffer_format(&text, "%zu ranks. Rank %d in detail (--rank picks another), ",
+                      count_ranks(trace), trace->detailed_rank);
     if (!(trace->abilities & TRACE_HAS_TIMELINE))
         buffer_format(&text, "%s samples", units_count(stack_quality_measure(trace).samples).text);
     else if (trace->selected.count)

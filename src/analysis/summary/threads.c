@@ -301,9 +301,9 @@ static void report_beside_device(struct inquiry *inquiry, const uint8_t *roles)
     measure_scope(inquiry, roles, (struct scope){{inquiry->device_period}, ROLE_OTHER}, &time);
     if (share_of(site_tally_ns(&time.active), inquiry->run_ns) < LEAST_RUN_SHARE)
         return;
-    struct finding_section *section =
-        inquiry_add_section(inquiry, 0, "Meanwhile, threads that launch nothing (%s) were in:",
-                            describe_total(inquiry, &time.active));
+    struct finding_section *section = inquiry_add_section(
+        inquiry, 0,
+        "Meanwhile, threads with no launches spent %s:", describe_total(inquiry, &time.active));
     list_sites(inquiry, section, "other_threads", &time.active);
 }
 
@@ -315,6 +315,8 @@ void inquire_into_threads(struct inquiry *inquiry)
         return;
     }
     report_around_device(inquiry, roles);
-    if (inquiry->trace->activities.count)
+    // A framework's helper threads are mostly asleep in spans that do not say so.
+    if (inquiry->trace->activities.count ||
+        inquiry->use.unlinked_operations > inquiry->use.operations / 2)
         report_beside_device(inquiry, roles);
 }

@@ -3,9 +3,13 @@
 #include "base/clock.h"
 #include "capture/namer.h"
 
+#include <sys/param.h>
+
 enum { MAX_REMEMBERED = 1 << 18 };
 
-static const int64_t MAPS_INTERVAL_NS = 20 * MILLISECOND_NS;
+// After reading a process's mappings, we wait this many times as long as that took.
+enum { MAPS_PAUSE_FACTOR = 25 };
+static const int64_t LONGEST_MAPS_PAUSE_NS = 50 * MILLISECOND_NS;
 
 struct native_key {
     const struct module *module; // NULL outside all code.
@@ -51,10 +55,14 @@ const struct code_region *capture_find_code(struct capture *capture, struct live
 {
     struct live_process *process = thread->process;
     const struct code_region *region = address_space_find(&process->space, address);
-    if (region || thread->ended_ns || clock_now_ns() - process->space_read_ns < MAPS_INTERVAL_NS)
+    if (region || thread->ended_ns)
         return region;
+    int64_t began_ns = clock_now_ns();
+    if (began_ns < process->next_space_read_ns)
+        return NULL;
     address_space_reload(&process->space, &capture->modules, thread->tid);
-    process->space_read_ns = clock_now_ns();
+    int64_t pause_ns = (clock_now_ns() - began_ns) * MAPS_PAUSE_FACTOR;
+    process->next_space_read_ns = began_ns + MIN(pause_ns, LONGEST_MAPS_PAUSE_NS);
     return address_space_find(&process->space, address);
 }
 

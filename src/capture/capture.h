@@ -9,6 +9,7 @@ struct capture {
     struct census census;
     struct modules modules;
     struct namer *namer;
+    bool is_told_of_mappings; // A source keeps the address spaces up to date.
     // Each gives the id of what was written before. They are emptied when large, so that memory
     // stays flat; what is seen again is then written again.
     struct map native_locations, named_locations, stacks;

@@ -11,9 +11,9 @@ struct live_process {
     pid_t pid;
     int64_t number;
     struct address_space space;
-    int64_t space_read_ns;  // When /proc was last asked.
-    uint32_t program_count; // How often it has called exec, as far as was seen.
-    size_t thread_count;    // Including ended ones that are not yet forgotten.
+    int64_t next_space_read_ns; // When /proc may next be asked.
+    uint32_t program_count;     // How often it has called exec, as far as was seen.
+    size_t thread_count;        // Including ended ones that are not yet forgotten.
     size_t running_thread_count;
     int64_t name, command_line; // As last written.
 };
@@ -24,6 +24,7 @@ struct live_thread {
     struct live_process *process;
     char name[THREAD_NAME_BYTES];
     int64_t ended_ns; // 0 while it lives.
+    void *sampling;   // The sampler's own, which it frees when the thread ends.
 };
 
 struct census {

@@ -15,7 +15,10 @@ struct stack_reader {
 static bool find_code(void *context, uint64_t address, struct code *code)
 {
     struct stack_reader *reader = context;
-    const struct code_region *region = capture_find_code(reader->capture, reader->thread, address);
+    const struct code_region *region =
+        reader->capture->is_told_of_mappings
+            ? address_space_find(&reader->thread->process->space, address)
+            : capture_find_code(reader->capture, reader->thread, address);
     if (region && region->module->is_readable)
         *code = (struct code){&region->module->binary, &region->module->rules, region->bias};
     return region;
@@ -72,6 +75,9 @@ struct recorded_stack thread_stack_record(struct capture *capture, struct live_t
         [UNWOUND_BY_INFERENCE] = RECORDED_RECOVERED,
         [UNWOUND_IN_PART] = RECORDED_CUT,
     };
+    // As during exec, when the registers are still those of the program before.
+    if (!capture_find_code(capture, thread, snapshot->registers.values[REGISTER_PROGRAM_COUNTER]))
+        return (struct recorded_stack){0};
     struct recorded_stack result = {.unwind =
                                         qualities[unwind_snapshot(capture, thread, snapshot)]};
     for (size_t i = capture->frames.count; i--;) {

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -47,15 +48,65 @@ static struct error *expand(const char *pattern, struct buffer *path)
     return NULL;
 }
 
-struct error *output_choose_path(const char *pattern, char **path)
+static struct error *keep_old_default(void)
+{
+    if (rename(DEFAULT_RECORDING_PATH, DEFAULT_RECORDING_PATH ".old") && errno != ENOENT)
+        return error_system("cannot keep the existing " DEFAULT_RECORDING_PATH " as .old");
+    return NULL;
+}
+
+static struct error *name_path(const char *pattern, char **path)
 {
     SCOPED(buffer) expanded = {0};
-    if (!pattern && rename(DEFAULT_RECORDING_PATH, DEFAULT_RECORDING_PATH ".old") &&
-        errno != ENOENT)
-        return error_system("cannot keep the existing " DEFAULT_RECORDING_PATH " as .old");
     TRY(expand(pattern ? pattern : DEFAULT_RECORDING_PATH, &expanded));
     *path = buffer_take_text(&expanded);
     return NULL;
+}
+
+struct error *output_choose_path(const char *pattern, char **path)
+{
+    TRY(pattern ? NULL : keep_old_default());
+    return name_path(pattern, path);
+}
+
+struct error *output_init(struct output *output, const char *pattern)
+{
+    struct stat existing;
+    *output = (struct output){.is_default = !pattern};
+    TRY(name_path(pattern, &output->path));
+    if (!stat(output->path, &existing) && !S_ISREG(existing.st_mode))
+        return writer_init(&output->writer, output->path);
+    AUTO_FREE char *temporary = memory_format("%s.%d.partial", output->path, getpid());
+    struct error *error = writer_init(&output->writer, temporary);
+    output->is_temporary = output->writer.descriptor >= 0;
+    if (!error)
+        return NULL;
+    errno = error->system_code;
+    struct error *renamed =
+        error_system("cannot write %s (choose another place with -o)", output->path);
+    error_free(error);
+    return renamed;
+}
+
+struct error *output_publish(struct output *output)
+{
+    if (!output->is_temporary)
+        return NULL;
+    TRY(output->is_default ? keep_old_default() : NULL);
+    if (rename(output->writer.path, output->path))
+        return error_system("cannot write %s", output->path);
+    output->is_temporary = false;
+    free(output->writer.path);
+    output->writer.path = memory_copy_text(output->path);
+    return NULL;
+}
+
+void output_deinit(struct output *output)
+{
+    if (output->is_temporary)
+        unlink(output->writer.path);
+    writer_deinit(&output->writer);
+    memory_release(&output->path);
 }
 
 void output_write_start(struct writer *writer, int64_t time_ns)

@@ -8,6 +8,20 @@
 // keeps an existing one as ".old". The caller frees `*path`.
 MUST_CHECK struct error *output_choose_path(const char *pattern, char **path);
 
+// A recording that is written under a temporary name until it is known to have begun, so that a
+// call that fails at once costs no earlier file.
+struct output {
+    struct writer writer;
+    char *path;
+    bool is_default, is_temporary;
+};
+
+MUST_CHECK struct error *output_init(struct output *output, const char *pattern);
+MUST_CHECK struct error *output_publish(struct output *output);
+
+// Removes the file unless it was published.
+void output_deinit(struct output *output);
+
 // Writes the time, the rank and the host.
 void output_write_start(struct writer *writer, int64_t time_ns);
 

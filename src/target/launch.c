@@ -1,6 +1,7 @@
 #include "target/launch.h"
 
 #include <errno.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,6 +33,7 @@ static char **compose_environment(const variable_list *added)
 static _Noreturn void become_program(const struct launch_plan *plan, char **environment, int gate)
 {
     char go;
+    prctl(PR_SET_PTRACER, getppid()); // Under Yama, this lets our helper processes trace it too.
     if (plan->prepare)
         plan->prepare(plan->context);
     if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)

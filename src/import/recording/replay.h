@@ -11,6 +11,8 @@ struct replay {
     struct trace *trace;
     const struct import_options *options;
     int64_t start_ns, end_ns; // What the recording covers; complete by `finish`.
+    int32_t rank;
+    string_id host;
     struct definitions *definitions;
 };
 

@@ -1,0 +1,195 @@
+#include "import/recording/definitions.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+// More inlined frames than any compiler makes.
+enum { MAX_FRAMES_AT_LOCATION = 256 };
+
+struct location {
+    struct record_location record;
+    stack_id frames;
+};
+
+// Keyed by the file's numbers, which have gaps where chunks were lost.
+struct definitions {
+    struct map strings, processes, threads, locations, stacks;
+    VECTOR(struct record_stack) stack_records;
+};
+
+struct definitions *definitions_new(void)
+{
+    struct definitions *definitions = memory_new(1, sizeof *definitions);
+    *definitions = (struct definitions){MAP_OF(int64_t, string_id), MAP_OF(int64_t, uint32_t),
+                                        MAP_OF(int64_t, uint32_t), MAP_OF(int64_t, struct location),
+                                        MAP_OF(int64_t, stack_id)};
+    return definitions;
+}
+
+void definitions_free(struct definitions *definitions)
+{
+    map_deinit(&definitions->strings);
+    map_deinit(&definitions->processes);
+    map_deinit(&definitions->threads);
+    map_deinit(&definitions->locations);
+    map_deinit(&definitions->stacks);
+    VECTOR_FREE(&definitions->stack_records);
+    free(definitions);
+}
+
+static uint32_t find_id(const struct map *map, int64_t number)
+{
+    const uint32_t *id = number ? map_find(map, &number) : NULL;
+    return id ? *id : 0;
+}
+
+string_id replay_string(const struct replay *replay, int64_t string)
+{
+    return find_id(&replay->definitions->strings, string);
+}
+
+stack_id replay_stack(const struct replay *replay, int64_t stack)
+{
+    return find_id(&replay->definitions->stacks, stack);
+}
+
+static stack_id push_frame(const struct replay *replay, stack_id parent, struct frame frame)
+{
+    struct stacks *stacks = replay->trace->stacks;
+    return stacks_push(stacks, parent, stacks_intern_frame(stacks, frame));
+}
+
+static string_id name_by_address(const struct replay *replay,
+                                 const struct record_location *location)
+{
+    const char *module = trace_text(replay->trace, replay_string(replay, location->module));
+    if (!*module)
+        return trace_intern(replay->trace, "[unknown]");
+    return trace_intern_format(replay->trace, "%s+0x%" PRIx64, text_base_name(module),
+                               (uint64_t)location->function_start);
+}
+
+stack_id replay_location(const struct replay *replay, int64_t number)
+{
+    struct location *location = map_ensure(&replay->definitions->locations, &number);
+    if (!location->frames)
+        location->frames =
+            push_frame(replay, 0,
+                       (struct frame){.function = name_by_address(replay, &location->record),
+                                      .module = replay_string(replay, location->record.module)});
+    return location->frames;
+}
+
+// Rows are kept as one more than they are, so that 0 is none.
+static uint32_t ensure_process(const struct replay *replay, int64_t number, int64_t pid)
+{
+    uint32_t *row = map_ensure(&replay->definitions->processes, &number);
+    if (!*row)
+        *row = 1 + trace_add_process(replay->trace, pid, 0);
+    return *row - 1;
+}
+
+uint32_t replay_process(const struct replay *replay, int64_t process)
+{
+    return ensure_process(replay, process, NO_NUMBER);
+}
+
+uint32_t replay_thread(const struct replay *replay, int64_t thread)
+{
+    uint32_t *row = map_ensure(&replay->definitions->threads, &thread);
+    if (!*row) {
+        string_id key = trace_intern_format(replay->trace, "unknown thread %" PRId64, thread);
+        *row = 1 + trace_add_thread(replay->trace, replay_process(replay, 0), NO_NUMBER, key);
+    }
+    return *row - 1;
+}
+
+static void read_strings(struct replay *replay, struct batch *batch)
+{
+    uint64_t number;
+    for (struct cursor text; batch_next_string(batch, &number, &text);) {
+        const char *bytes = (const char *)text.at;
+        *(string_id *)map_ensure(&replay->definitions->strings, &number) = string_pool_intern(
+            replay->trace->strings, bytes, text.left ? strnlen(bytes, text.left) : 0);
+    }
+}
+
+static void read_processes(struct replay *replay, struct batch *batch)
+{
+    RECORD_EACH (struct record_process, record, batch) {
+        uint32_t row = ensure_process(replay, record.process, record.pid);
+        struct process *process = &replay->trace->processes.items[row];
+        process->name = replay_string(replay, record.name);
+        process->command_line = replay_string(replay, record.command_line);
+    }
+}
+
+static void read_threads(struct replay *replay, struct batch *batch)
+{
+    RECORD_EACH (struct record_thread, record, batch) {
+        uint32_t process = replay_process(replay, record.process);
+        uint32_t *row = map_ensure(&replay->definitions->threads, &record.thread);
+        if (!*row)
+            *row = 1 + trace_add_thread(replay->trace, process, record.tid, 0);
+        replay->trace->threads.items[*row - 1].name = replay_string(replay, record.name);
+    }
+}
+
+static void read_locations(struct replay *replay, struct batch *batch)
+{
+    RECORD_EACH (struct record_location, record, batch) {
+        struct location *location = map_ensure(&replay->definitions->locations, &record.location);
+        location->record = record;
+    }
+}
+
+static void read_symbols(struct replay *replay, struct batch *batch)
+{
+    RECORD_EACH (struct record_symbol, symbol, batch) {
+        struct location *location = map_ensure(&replay->definitions->locations, &symbol.location);
+        string_id function = replay_string(replay, symbol.function);
+        struct frame frame = {
+            .function = function ? function : name_by_address(replay, &location->record),
+            .module = replay_string(replay, location->record.module),
+            .file = replay_string(replay, symbol.file),
+            .line = (uint32_t)symbol.line,
+            .kind = location->record.kind == LOCATION_PYTHON ? FRAME_PYTHON : FRAME_NATIVE,
+            .is_inlined = symbol.is_inlined != 0,
+        };
+        if (stacks_depth(replay->trace->stacks, location->frames) < MAX_FRAMES_AT_LOCATION)
+            location->frames = push_frame(replay, location->frames, frame);
+    }
+}
+
+static void read_stacks(struct replay *replay, struct batch *batch)
+{
+    RECORD_EACH (struct record_stack, record, batch)
+        VECTOR_PUSH(&replay->definitions->stack_records, record);
+}
+
+void definitions_read(struct replay *replay, struct batch *batch)
+{
+    static void (*const readers[])(struct replay *, struct batch *) = {
+        [RECORD_STRINGS] = read_strings, [RECORD_PROCESS] = read_processes,
+        [RECORD_THREAD] = read_threads,  [RECORD_LOCATION] = read_locations,
+        [RECORD_SYMBOL] = read_symbols,  [RECORD_STACK] = read_stacks,
+    };
+    if (batch->type < COUNT_OF(readers))
+        readers[batch->type](replay, batch);
+}
+
+// A parent that was in a lost chunk shows as one unknown frame, so the stack does not look whole.
+void definitions_finish(struct replay *replay)
+{
+    struct definitions *definitions = replay->definitions;
+    VECTOR_EACH (record, &definitions->stack_records) {
+        stack_id parent = replay_stack(replay, record->parent);
+        if (record->parent && !parent)
+            parent = replay_location(replay, 0);
+        stack_id stack =
+            stacks_join(replay->trace->stacks, parent, replay_location(replay, record->location));
+        *(stack_id *)map_ensure(&definitions->stacks, &record->stack) = stack;
+    }
+    VECTOR_FREE(&definitions->stack_records);
+}

@@ -1,0 +1,92 @@
+// Reads a recording in two passes: its definitions, then everything that uses them. Only the
+// compressed file is held in memory.
+#include "import/recording/definitions.h"
+#include "recording/chunk.h"
+
+extern const struct replay_part overview_replay, sample_replay, device_replay, probe_replay,
+    step_replay;
+
+// The overview finishes first, since it settles what time the recording covers.
+static const struct replay_part *const parts[] = {&overview_replay, &sample_replay, &device_replay,
+                                                  &probe_replay, &step_replay};
+
+struct reading_pass {
+    struct replay replay;
+    void *states[COUNT_OF(parts)];
+};
+
+static void read_events(struct reading_pass *pass, struct batch *batch)
+{
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i]->read && batch->type >= parts[i]->first_type &&
+            batch->type <= parts[i]->last_type)
+            parts[i]->read(pass->states[i], &pass->replay, batch);
+}
+
+static void read_definitions(struct reading_pass *pass, struct batch *batch)
+{
+    definitions_read(&pass->replay, batch);
+}
+
+static void read_chunks(struct reading_pass *pass, struct chunk_scan *scan,
+                        void (*read)(struct reading_pass *, struct batch *))
+{
+    const struct import_options *options = pass->replay.options;
+    struct batch batch;
+    for (struct cursor contents; chunk_scan_next(scan, &contents);) {
+        while (batch_open(&contents, &batch)) {
+            bool was_malformed = batch.is_malformed;
+            read(pass, &batch);
+            if (batch.is_malformed && (!was_malformed || read == read_events))
+                trace_note_damage(pass->replay.trace, "malformed groups of records were cut short",
+                                  1, (int64_t)scan->chunk_offset);
+        }
+        if (options->show_progress && read == read_events)
+            options->show_progress(options->progress_context,
+                                   (double)scan->offset / (double)scan->size);
+    }
+}
+
+static void note_skipped_bytes(struct trace *trace, const struct chunk_scan *scan)
+{
+    if (!scan->skipped_bytes)
+        return;
+    trace_note_damage(trace,
+                      "bytes of the recording are damaged or cut short, and were passed over",
+                      (int64_t)scan->skipped_bytes, (int64_t)scan->first_skipped_offset);
+    trace_set_boolean_fact(trace, "complete", false);
+}
+
+static struct error *read_recording(struct input *input, const struct import_options *options,
+                                    struct trace *trace)
+{
+    SCOPED(buffer) file = {0};
+    SCOPED(chunk_scan) first = {0};
+    SCOPED(chunk_scan) second = {0};
+    TRY(input_read_all(input, &file, SIZE_MAX / 2));
+    TRY(chunk_scan_init(&first, file.bytes, file.size));
+    TRY(chunk_scan_init(&second, file.bytes, file.size));
+    trace->abilities = TRACE_HAS_TIMELINE | TRACE_HAS_DURATIONS;
+
+    struct reading_pass pass = {
+        {trace, options, .rank = NO_RANK, .definitions = definitions_new()}};
+    read_chunks(&pass, &first, read_definitions);
+    definitions_finish(&pass.replay);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        pass.states[i] = memory_new(1, parts[i]->state_size);
+    read_chunks(&pass, &second, read_events);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (parts[i]->finish)
+            parts[i]->finish(pass.states[i], &pass.replay);
+        free(pass.states[i]);
+    }
+    trace_set_rank(trace, pass.replay.rank);
+    VECTOR_EACH (process, &trace->processes)
+        process->host = pass.replay.host;
+    definitions_free(pass.replay.definitions);
+    note_skipped_bytes(trace, &second);
+    return second.chunk_offset ? NULL : error_new("the recording holds no intact data");
+}
+
+const struct importer recording_importer = {"lanewise", "lanewise recordings", chunk_is_recording,
+                                            read_recording};

@@ -1,0 +1,294 @@
+#include "recorder/recorder.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "recorder/output.h"
+#include "recorder/signals.h"
+#include "recorder/sources.h"
+
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static const int64_t FLUSH_INTERVAL_NS = 240 * MILLISECOND_NS;
+static const int64_t LONGEST_TICK_NS = 20 * MILLISECOND_NS;
+
+// A signal to the whole process group ends most programs within this time, and their last moments
+// belong in the recording.
+static const int64_t SIGNAL_GRACE_NS = 200 * MILLISECOND_NS;
+
+enum { STATUS_SIGNAL_BASE = 128 };
+
+struct recorder {
+    const struct record_request *request;
+    const struct recorder_hooks *hooks;
+    struct output output;
+    struct capture capture;
+    struct signals signals;
+    struct session session;
+    struct launch launch;
+    struct rlimit original_file_limit;
+    void *states[SOURCE_COUNT];
+    int64_t begin_ns, end_ns; // When to begin and end recording.
+    int stop_signal;
+};
+
+static void close_sources(struct recorder *recorder)
+{
+    for (size_t i = 0; i < SOURCE_COUNT; i++) {
+        if (recorder->states[i])
+            sources[i]->close(recorder->states[i]);
+        recorder->states[i] = NULL;
+    }
+}
+
+static void recorder_deinit(struct recorder *recorder)
+{
+    close_sources(recorder);
+    launch_deinit(&recorder->launch);
+    VECTOR_EACH (variable, &recorder->session.variables)
+        free(*variable);
+    VECTOR_FREE(&recorder->session.variables);
+    VECTOR_FREE(&recorder->session.roots);
+    VECTOR_FREE(&recorder->session.watches);
+    descriptor_close(&recorder->session.poller);
+    capture_deinit(&recorder->capture);
+    output_deinit(&recorder->output);
+    signals_deinit(&recorder->signals);
+}
+
+static void announce(const struct recorder *recorder, const char *message)
+{
+    if (recorder->hooks->announce)
+        recorder->hooks->announce(message);
+}
+
+static void take_signals(void *context)
+{
+    struct recorder *recorder = context;
+    struct signal_news news = signals_take(&recorder->signals);
+    for (size_t i = 0; news.has_child_changed && i < SOURCE_COUNT; i++)
+        if (recorder->states[i] && sources[i]->child_changed)
+            sources[i]->child_changed(recorder->states[i]);
+    bool is_launched = recorder->request->command;
+    if (news.has_child_changed && is_launched && launch_poll(&recorder->launch))
+        recorder->end_ns = 0;
+    if (news.stop_signal && !(is_launched && news.is_from_terminal)) {
+        recorder->stop_signal = news.stop_signal;
+        recorder->end_ns =
+            MIN(recorder->end_ns, clock_now_ns() + (is_launched ? SIGNAL_GRACE_NS : 0));
+    }
+}
+
+static struct error *find_roots(const struct record_request *request, pid_list *roots)
+{
+    for (size_t i = 0; i < request->pid_count; i++) {
+        pid_t pid = process_of_thread(request->pids[i]);
+        if (pid == getpid())
+            return error_new("process %d is lanewise itself", pid);
+        TRY(process_check_access(pid ? pid : request->pids[i]));
+        VECTOR_PUSH(roots, pid);
+    }
+    return NULL;
+}
+
+// Attaching takes a descriptor for each thread and processor.
+static void raise_file_limit(struct rlimit *original)
+{
+    getrlimit(RLIMIT_NOFILE, original);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){original->rlim_max, original->rlim_max});
+}
+
+static struct error *set_up(struct recorder *recorder, const char *output)
+{
+    const struct record_request *request = recorder->request;
+    struct session *session = &recorder->session;
+    *session = (struct session){
+        .request = request,
+        .writer = &recorder->output.writer,
+        .capture = &recorder->capture,
+        .start_ns = INT64_MAX,
+        .tick_ns = MIN((int64_t)((double)SECOND_NS / request->rate_hz), LONGEST_TICK_NS),
+        .announce = recorder->hooks->announce,
+        .poller = epoll_create1(EPOLL_CLOEXEC)};
+    capture_init(&recorder->capture, session->writer);
+    raise_file_limit(&recorder->original_file_limit);
+    TRY(find_roots(request, &session->roots));
+    TRY(signals_init(&recorder->signals));
+    TRY(output_init(&recorder->output, output));
+    TRY(session_watch(session, recorder->signals.descriptor, take_signals, recorder));
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
+        TRY(sources[i]->open ? sources[i]->open(session, &recorder->states[i]) : NULL);
+    return NULL;
+}
+
+static void prepare_child(void *context)
+{
+    struct recorder *recorder = context;
+    setrlimit(RLIMIT_NOFILE, &recorder->original_file_limit);
+    signals_prepare_child(&recorder->signals);
+}
+
+static struct error *begin(struct recorder *recorder)
+{
+    struct session *session = &recorder->session;
+    session->start_ns = clock_now_ns();
+    recorder->begin_ns = INT64_MAX;
+    if (recorder->request->duration_ns)
+        recorder->end_ns =
+            MIN(recorder->end_ns, session->start_ns + recorder->request->duration_ns);
+    output_write_start(session->writer, session->start_ns);
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
+        if (recorder->states[i] && sources[i]->begin)
+            TRY(sources[i]->begin(recorder->states[i]));
+    return NULL;
+}
+
+static struct error *start_target(struct recorder *recorder)
+{
+    const struct record_request *request = recorder->request;
+    if (request->command) {
+        struct launch_plan plan = {request->command, &recorder->session.variables,
+                                   &recorder->signals.original_mask, prepare_child, recorder};
+        TRY(launch_init(&recorder->launch, &plan));
+        VECTOR_PUSH(&recorder->session.roots, recorder->launch.pid);
+    }
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
+        if (recorder->states[i] && sources[i]->attach)
+            TRY(sources[i]->attach(recorder->states[i]));
+    recorder->begin_ns = clock_now_ns() + request->delay_ns;
+    TRY(request->delay_ns ? NULL : begin(recorder));
+    return request->command ? launch_release(&recorder->launch) : NULL;
+}
+
+static size_t count_live_processes(const struct recorder *recorder)
+{
+    size_t count = 0;
+    VECTOR_EACH (process, &recorder->capture.census.all_processes)
+        count += (*process)->running_thread_count && process_is_alive((*process)->pid);
+    return count;
+}
+
+static bool has_live_root(const struct recorder *recorder)
+{
+    VECTOR_EACH (pid, &recorder->session.roots)
+        if (process_is_alive(*pid))
+            return true;
+    return false;
+}
+
+// Returns false if the recording should end.
+static bool flush(struct recorder *recorder, int64_t now_ns)
+{
+    const struct recorder_hooks *hooks = recorder->hooks;
+    capture_maintain(&recorder->capture, now_ns);
+    if (recorder->session.start_ns <= now_ns)
+        output_write_progress(&recorder->output.writer, now_ns, false);
+    return !recorder->output.writer.failure_code &&
+           (recorder->request->command || has_live_root(recorder) ||
+            count_live_processes(recorder)) &&
+           (!hooks->flushed || hooks->flushed(hooks->context, recorder->output.path));
+}
+
+static struct error *run_loop(struct recorder *recorder)
+{
+    struct session *session = &recorder->session;
+    int64_t now_ns = clock_now_ns();
+    int64_t tick_ns = now_ns + session->tick_ns, flush_ns = now_ns + FLUSH_INTERVAL_NS;
+    prctl(PR_SET_TIMERSLACK, 1); // Else our ticks would gather at the program's own timers.
+    while (now_ns < recorder->end_ns) {
+        session_dispatch(session, MIN(tick_ns, MIN(recorder->begin_ns, recorder->end_ns)));
+        now_ns = clock_now_ns();
+        if (now_ns >= recorder->begin_ns && now_ns < recorder->end_ns) {
+            TRY(begin(recorder));
+            TRY(output_publish(&recorder->output));
+        }
+        if (now_ns < tick_ns)
+            continue;
+        for (size_t i = 0; i < SOURCE_COUNT; i++)
+            if (recorder->states[i] && sources[i]->tick)
+                sources[i]->tick(recorder->states[i], clock_now_ns());
+        tick_ns += ((clock_now_ns() - tick_ns) / session->tick_ns + 1) * session->tick_ns;
+        if (now_ns >= flush_ns) {
+            flush_ns = now_ns + FLUSH_INTERVAL_NS;
+            if (!flush(recorder, now_ns))
+                break;
+        }
+    }
+    return NULL;
+}
+
+static struct error *finish(struct recorder *recorder, struct recorder_result *result)
+{
+    struct writer *writer = &recorder->output.writer;
+    int64_t stopped_ns = clock_now_ns();
+    close_sources(recorder);
+    if (recorder->session.start_ns == INT64_MAX)
+        return error_new("nothing was recorded: the run ended before the delay of %s did",
+                         units_duration(recorder->request->delay_ns).text);
+    if (recorder->launch.has_ended && count_live_processes(recorder))
+        writer_remark(writer, "the program left other processes running, and their recording ended "
+                              "with it; to record a daemon, keep it in the foreground or use -p");
+    result->path = memory_copy_text(recorder->output.path);
+    result->start_ns = recorder->session.start_ns;
+    result->end_ns = stopped_ns;
+    output_write_progress(writer, stopped_ns, false); // Naming may take a while yet.
+    capture_finish(&recorder->capture);
+    output_write_progress(writer, stopped_ns, true);
+    return error_wrap(writer_failure(writer), "the recording is cut short");
+}
+
+// Returns the status to pass on.
+static int await_program(struct recorder *recorder)
+{
+    struct launch *launch = &recorder->launch;
+    if (!launch_poll(launch)) {
+        AUTO_FREE char *message = memory_format(
+            "recording has stopped; waiting for %s (process %d) to end%s", launch->program,
+            launch->pid, recorder->stop_signal ? ", which lanewise has not signalled" : "");
+        announce(recorder, message);
+    }
+    while (!launch_poll(launch)) {
+        poll(&(struct pollfd){recorder->signals.descriptor, POLLIN}, 1, -1);
+        struct signal_news news = signals_take(&recorder->signals);
+        if (!news.stop_signal || news.is_from_terminal)
+            continue;
+        if (recorder->stop_signal && !launch_poll(launch))
+            return STATUS_SIGNAL_BASE + news.stop_signal;
+        recorder->stop_signal = news.stop_signal;
+    }
+    return launch->exit_status;
+}
+
+static struct error *record_started(struct recorder *recorder, struct recorder_result *result)
+{
+    const struct record_request *request = recorder->request;
+    TRY(request->delay_ns ? NULL : output_publish(&recorder->output));
+    if (!request->command && !request->duration_ns)
+        announce(recorder, "recording; press Ctrl-C to stop");
+    TRY(run_loop(recorder));
+    return finish(recorder, result);
+}
+
+struct error *recorder_run(const struct record_request *request, const char *output,
+                           const struct recorder_hooks *hooks, struct recorder_result *result)
+{
+    SCOPED(recorder) recorder = {request, hooks, .end_ns = INT64_MAX};
+    *result = (struct recorder_result){0};
+    TRY(set_up(&recorder, output));
+    struct error *error = start_target(&recorder);
+    if (error) {
+        result->never_started = recorder.launch.exit_status;
+        result->exit_status = recorder.launch.exit_status;
+        return error;
+    }
+    error = record_started(&recorder, result);
+    close_sources(&recorder);
+    if (error && request->command && !launch_poll(&recorder.launch))
+        announce(&recorder, error->message);
+    if (request->command)
+        result->exit_status = await_program(&recorder);
+    return error;
+}

@@ -1,0 +1,64 @@
+#include "recorder/signals.h"
+
+#include "base/memory.h"
+
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+    return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
+struct error *signals_init(struct signals *signals)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGPIPE, SIGXFSZ};
+    sigset_t taken;
+    sigemptyset(&taken);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sigaddset(&taken, numbers[i]);
+    if (!is_ignored(SIGHUP)) // As under nohup.
+        sigaddset(&taken, SIGHUP);
+    *signals = (struct signals){signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK)};
+    if (signals->descriptor < 0)
+        return error_system("cannot watch for signals");
+    // While SIGCHLD is ignored, the kernel discards a child's exit status.
+    signals->ignored_children = is_ignored(SIGCHLD);
+    if (signals->ignored_children)
+        signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &taken, &signals->original_mask);
+    signals->is_active = true;
+    return NULL;
+}
+
+void signals_deinit(struct signals *signals)
+{
+    if (!signals->is_active)
+        return;
+    signals_take(signals);
+    descriptor_close(&signals->descriptor);
+    sigprocmask(SIG_SETMASK, &signals->original_mask, NULL);
+    signals->is_active = false;
+}
+
+void signals_prepare_child(const struct signals *signals)
+{
+    if (signals->ignored_children)
+        signal(SIGCHLD, SIG_IGN);
+}
+
+struct signal_news signals_take(struct signals *signals)
+{
+    struct signal_news news = {0};
+    for (struct signalfd_siginfo arrived;
+         read(signals->descriptor, &arrived, sizeof arrived) > 0;) {
+        int number = (int)arrived.ssi_signo;
+        news.has_child_changed |= number == SIGCHLD;
+        if (number == SIGCHLD || number == SIGPIPE || number == SIGXFSZ)
+            continue;
+        news.stop_signal = number;
+        news.is_from_terminal = arrived.ssi_code == SI_KERNEL && number != SIGHUP;
+    }
+    return news;
+}

@@ -1,0 +1,42 @@
+#include "source/sample/locks.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+// What a glibc lock holds while it has waiters.
+enum { CONTENDED = 2, MAX_MUTEX_KIND = 0x3ff };
+
+// The start of glibc's pthread_mutex_t. Its internal locks, such as malloc's, are only the first
+// word, so the rest must look right before it is believed.
+struct glibc_mutex {
+    uint32_t word, recursion;
+    pid_t owner;
+    uint32_t users, kind;
+};
+
+const struct live_thread *lock_find_owner(struct capture *capture, struct live_thread *waiter,
+                                          struct lock_sighting lock)
+{
+    struct glibc_mutex mutex;
+    if (process_read_memory(waiter->tid, lock.address, &mutex, sizeof mutex) != sizeof mutex ||
+        !mutex.word || !mutex.users || mutex.kind > MAX_MUTEX_KIND)
+        return NULL;
+    const struct live_thread *owner = census_find_thread(&capture->census, mutex.owner);
+    return owner && !owner->ended_ns ? owner : NULL;
+}
+
+struct lock_sighting lock_recognize(struct capture *capture, struct live_thread *waiter,
+                                    const struct thread_sleep *sleep)
+{
+    struct lock_sighting mutex = {RECORDED_MUTEX, sleep->arguments[0]}, none = {RECORDED_NO_LOCK};
+    int command = (int)sleep->arguments[1] & FUTEX_CMD_MASK;
+    uint32_t expected = (uint32_t)sleep->arguments[2];
+    if (sleep->syscall != SYS_futex)
+        return none;
+    if (command == FUTEX_LOCK_PI || (command == FUTEX_WAIT && expected == CONTENDED))
+        return mutex;
+    // Timed and robust mutexes wait as condition variables and semaphores do.
+    bool may_be_mutex = (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) &&
+                        (expected == CONTENDED || (expected & FUTEX_WAITERS));
+    return may_be_mutex && lock_find_owner(capture, waiter, mutex) ? mutex : none;
+}

@@ -1,0 +1,237 @@
+// The kernel samples running threads and reports every switch; sleeping threads are read through
+// /proc. This file decides which threads have events, and at what rate.
+#include "base/clock.h"
+#include "source/sample/perf_threads.h"
+#include "source/sample/sampler.h"
+
+#include <errno.h>
+
+enum {
+    MAX_ATTACH_ROUNDS = 8,
+    SLEEP_READING_DIVISOR = 8, // Reading sleeps may take this part of a tick.
+    SHORT_LIVED_DIVISOR = 10,  // The part of processor time at which short lives matter.
+    MAX_FAST_DESCRIPTORS = 2048,
+};
+
+// A new thread's first sample comes a whole period after its start, so one that runs for less is
+// never seen. While such threads matter, a second set of events samples at this period.
+static const int64_t FAST_PERIOD_NS = 503 * MICROSECOND_NS;
+static const int64_t RATE_REVIEW_NS = SECOND_NS;
+
+struct perf_state {
+    struct session *session;
+    struct perf_rings rings;
+    struct perf_events events, fast_events;
+    struct perf_threads threads;
+    int64_t rate_reviewed_ns;
+    bool is_fast_refused;
+};
+
+struct thread_id {
+    pid_t pid, tid;
+};
+
+typedef VECTOR(struct thread_id) thread_id_list;
+
+static void drain(struct perf_state *perf)
+{
+    perf_rings_drain(&perf->rings, perf_threads_visit, &perf->threads);
+}
+
+static void list_unfollowed(struct perf_state *perf, const pid_list *processes, thread_id_list *out)
+{
+    VECTOR_EACH (pid, processes) {
+        AUTO_VECTOR pid_list tids = {0};
+        process_list_threads(*pid, &tids);
+        VECTOR_EACH (tid, &tids)
+            if (!perf_threads_follows(&perf->threads, *tid) && thread_read_state_letter(*pid, *tid))
+                VECTOR_PUSH(out, (struct thread_id){*pid, *tid});
+    }
+}
+
+static bool is_root(const struct session *session, pid_t pid)
+{
+    VECTOR_EACH (root, &session->roots)
+        if (*root == pid)
+            return true;
+    return false;
+}
+
+static void remark_refusal(struct perf_state *perf, pid_t pid, struct error *refusal)
+{
+    char name[THREAD_NAME_BYTES] = "";
+    if (process_read_name(pid, pid, name))
+        writer_remark(perf->session->writer, "%s (process %d) is not fully recorded: %s%s", name,
+                      pid, strerror(refusal->system_code),
+                      refusal->system_code == EACCES ? "; it has privileges that lanewise lacks"
+                                                     : "");
+    error_free(refusal);
+}
+
+// Opens all events before it writes anything, so that after a failure another sampler can start.
+// Only the first round may fail: a later refusal costs that process alone.
+static struct error *cover(struct perf_state *perf, thread_id_list *ids, bool may_fail,
+                           int64_t since_ns)
+{
+    pid_t refused = 0;
+    VECTOR_EACH (id, ids) {
+        struct error *error = id->pid == refused
+                                  ? NULL
+                                  : perf_events_add(&perf->events, &perf->rings, id->tid, false);
+        if (error && may_fail && (error->system_code != EACCES || is_root(perf->session, id->pid)))
+            return error;
+        if (error)
+            remark_refusal(perf, refused = id->pid, error);
+        if (id->pid == refused)
+            id->tid = 0;
+    }
+    VECTOR_EACH (id, ids)
+        if (id->tid)
+            perf_threads_adopt(&perf->threads, id->pid, id->tid, since_ns);
+    return NULL;
+}
+
+// A thread may start while its parent has no events yet, so this looks again until nothing is new.
+static struct error *cover_existing(struct perf_state *perf)
+{
+    for (size_t round = 0, last_count = 0; round < MAX_ATTACH_ROUNDS; round++) {
+        AUTO_VECTOR pid_list processes = {0};
+        AUTO_VECTOR thread_id_list ids = {0};
+        drain(perf);
+        sampler_list_processes(perf->session, &processes);
+        list_unfollowed(perf, &processes, &ids);
+        TRY(cover(perf, &ids, !round, round ? clock_now_ns() : perf->session->start_ns));
+        if (!ids.count || (round > 1 && ids.count == last_count))
+            break;
+        last_count = ids.count;
+    }
+    return NULL;
+}
+
+static void free_perf(struct perf_state *perf)
+{
+    perf_events_deinit(&perf->fast_events);
+    perf_events_deinit(&perf->events);
+    perf_threads_deinit(&perf->threads);
+    perf_rings_deinit(&perf->rings);
+    perf->session->capture->is_told_of_mappings = false;
+    free(perf);
+}
+
+static struct error *open_all(struct perf_state *perf)
+{
+    TRY(perf_rings_init(&perf->rings));
+    if (sampler_precedes_exec(perf->session))
+        return perf_events_add(&perf->events, &perf->rings, perf->session->roots.items[0], true);
+    return cover_existing(perf);
+}
+
+static struct error *start_perf(struct session *session, void **state)
+{
+    struct perf_state *perf = memory_new(1, sizeof *perf);
+    *perf = (struct perf_state){.session = session,
+                                .events = {sampler_period_ns(session), .reports_threads = true},
+                                .fast_events = {FAST_PERIOD_NS},
+                                .rate_reviewed_ns = session->start_ns};
+    perf_threads_init(&perf->threads, session);
+    session->capture->is_told_of_mappings = true;
+    struct error *error = open_all(perf);
+    if (error) {
+        free_perf(perf);
+        return error;
+    }
+    RECORD_WRITE(session->writer, RECORD_SAMPLER,
+                 (struct record_sampler){perf->events.period_ns, perf->rings.sees_kernel});
+    *state = perf;
+    return NULL;
+}
+
+// The kernel takes its events away from a process that runs a set-user-id program, and reports
+// that as an exit. As root they can be opened again.
+static void check_exits(struct perf_state *perf)
+{
+    AUTO_VECTOR thread_id_list survivors = {0};
+    pid_list *exited = &perf->threads.exited;
+    list_unfollowed(perf, exited, &survivors);
+    exited->count = 0;
+    error_free(cover(perf, &survivors, false, clock_now_ns()));
+}
+
+// Threads whose starts were among the lost records have events, by inheritance, and report in.
+static void recover_from_loss(struct perf_state *perf)
+{
+    AUTO_VECTOR pid_list processes = {0};
+    AUTO_VECTOR thread_id_list missed = {0};
+    perf_threads_recover(&perf->threads);
+    VECTOR_EACH (process, &perf->session->capture->census.all_processes)
+        if ((*process)->running_thread_count)
+            VECTOR_PUSH(&processes, (*process)->pid);
+    list_unfollowed(perf, &processes, &missed);
+    VECTOR_EACH (id, &missed)
+        perf_threads_adopt(&perf->threads, id->pid, id->tid, clock_now_ns());
+}
+
+static void sample_slowly(struct perf_state *perf)
+{
+    perf_events_deinit(&perf->fast_events);
+    perf->threads.period_ns = perf->events.period_ns;
+}
+
+static void sample_fast(struct perf_state *perf)
+{
+    perf->threads.period_ns = FAST_PERIOD_NS;
+    VECTOR_EACH (thread, &perf->session->capture->census.all_threads) {
+        if (!(*thread)->sampling)
+            continue;
+        struct error *error =
+            perf_events_add(&perf->fast_events, &perf->rings, (*thread)->tid, false);
+        bool has_failed = error || perf->fast_events.descriptors.count > MAX_FAST_DESCRIPTORS;
+        error_free(error);
+        if (has_failed) {
+            sample_slowly(perf);
+            perf->is_fast_refused = true;
+            return;
+        }
+    }
+}
+
+static void review_rate(struct perf_state *perf, int64_t now_ns)
+{
+    struct perf_threads *threads = &perf->threads;
+    bool is_fast = threads->period_ns != perf->events.period_ns;
+    bool wants_fast = threads->short_lived_ns > 2 * perf->events.period_ns &&
+                      threads->short_lived_ns > threads->running_ns / SHORT_LIVED_DIVISOR &&
+                      perf->events.period_ns > FAST_PERIOD_NS && !perf->is_fast_refused;
+    if (wants_fast && !is_fast)
+        sample_fast(perf);
+    if (now_ns - perf->rate_reviewed_ns < RATE_REVIEW_NS)
+        return;
+    if (is_fast && !wants_fast)
+        sample_slowly(perf);
+    perf->rate_reviewed_ns = now_ns;
+    threads->running_ns = threads->short_lived_ns = 0;
+}
+
+static void tick_perf(void *state, int64_t now_ns)
+{
+    struct perf_state *perf = state;
+    drain(perf);
+    perf_threads_read_sleeps(&perf->threads,
+                             clock_now_ns() + perf->session->tick_ns / SLEEP_READING_DIVISOR);
+    sleeps_record_owners(&perf->threads.sleeps);
+    if (perf->threads.has_lost_records)
+        recover_from_loss(perf);
+    check_exits(perf);
+    review_rate(perf, now_ns);
+}
+
+static void stop_perf(void *state)
+{
+    struct perf_state *perf = state;
+    drain(perf);
+    perf_threads_read_sleeps(&perf->threads, INT64_MAX);
+    drain(perf);
+    free_perf(perf);
+}
+
+const struct sampler perf_sampler = {"perf", start_perf, tick_perf, .stop = stop_perf};

@@ -1,0 +1,36 @@
+// perf_threads.h: follows each thread's life and state through perf's records, and reads each sleep
+// once. A sleep that ends before the next tick is not read; the importer gives it the stack of one
+// of like length that was.
+#pragma once
+#include "source/sample/perf_rings.h"
+#include "source/sample/sleeps.h"
+
+struct perf_threads {
+    struct session *session;
+    struct sleeps sleeps;
+    int64_t period_ns; // Samples of any other period are passed over.
+    pid_list unread;   // Threads that fell asleep, oldest first.
+    pid_list exited;   // Processes whose events ended. The caller empties it.
+    bool has_lost_records;
+
+    // Processor time, for choosing the rate. The caller resets them.
+    int64_t running_ns;
+    int64_t short_lived_ns; // Of threads that ended having run too briefly to be sampled well.
+};
+
+void perf_threads_init(struct perf_threads *threads, struct session *session);
+void perf_threads_deinit(struct perf_threads *threads);
+
+// A visitor for `perf_rings_drain`.
+void perf_threads_visit(void *threads, struct perf_record *record);
+
+bool perf_threads_follows(const struct perf_threads *threads, pid_t tid);
+
+// Takes up a thread that already runs, in the state that /proc gives, as of `since_ns`.
+void perf_threads_adopt(struct perf_threads *threads, pid_t pid, pid_t tid, int64_t since_ns);
+
+// Asks /proc for every thread's state again, after records were lost.
+void perf_threads_recover(struct perf_threads *threads);
+
+// Reads sleeps that have not been read, oldest first, until the deadline.
+void perf_threads_read_sleeps(struct perf_threads *threads, int64_t deadline_ns);

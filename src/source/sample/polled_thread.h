@@ -1,0 +1,39 @@
+// polled_thread.h: works out one thread's changes of state from looks at it, a tick apart.
+//
+// A look gives the state now, and the scheduler's totals give how long the thread ran and waited
+// since the last. Only the moments of the changes within a tick are estimates.
+#pragma once
+#include "recording/records.h"
+#include "target/thread_state.h"
+
+#include <stddef.h>
+
+struct polled_thread {
+    struct thread_files files;
+    struct thread_schedule schedule; // At the last look.
+    bool has_schedule;
+    bool is_awake;
+    int64_t looked_ns, last_ran_ns;
+    int64_t owed_running_ns, owed_runnable_ns; // Counted by the scheduler, and not yet written.
+    enum recorded_state written;
+
+    int64_t named_ns, name_reads; // When, and how often, its name was read.
+    bool is_stopping;             // A stop was asked for, and has not been collected.
+    bool is_spared;               // It is not to be stopped again.
+    bool is_hidden;
+    int64_t weight_ns; // Of the sample that was asked for.
+};
+
+enum { MAX_STATE_CHANGES = 3 };
+
+struct state_change {
+    int64_t time_ns;
+    enum recorded_state state;
+};
+
+// Accounts for the time from the last look to this one, and returns the number of changes.
+// `schedule` is NULL where the kernel keeps no totals. A thread that is asleep now has begun a
+// new sleep.
+size_t polled_thread_advance(struct polled_thread *thread, const struct thread_schedule *schedule,
+                             bool is_awake, int64_t now_ns,
+                             struct state_change changes[MAX_STATE_CHANGES]);

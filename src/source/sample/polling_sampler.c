@@ -1,0 +1,235 @@
+// Looks at threads through /proc at every tick, and briefly stops only those that are running.
+#include "base/clock.h"
+#include "source/sample/polled_tree.h"
+#include "source/sample/sampler.h"
+#include "source/sample/sleeps.h"
+#include "target/brief_stop.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+// Threads that have not run for a while are looked at in turn, this many in each second.
+enum { DORMANT_LOOKS_PER_SECOND = 5000 };
+static const int64_t DORMANT_AFTER_NS = 50 * MILLISECOND_NS;
+
+static const int64_t LAST_STOPS_NS = 2 * SECOND_NS;
+
+struct polling {
+    struct session *session;
+    struct polled_tree tree;
+    struct sleeps sleeps;
+    pid_list stopping;
+    size_t next_dormant;
+    int64_t last_tick_ns;
+};
+
+static struct error *start_polling(struct session *session, void **state)
+{
+    struct polling *polling = *state = memory_new(1, sizeof *polling);
+    *polling = (struct polling){.session = session, .last_tick_ns = session->start_ns};
+    polled_tree_init(&polling->tree, session);
+    sleeps_init(&polling->sleeps, session->capture);
+    AUTO_VECTOR pid_list processes = {0};
+    sampler_list_processes(session, &processes);
+    VECTOR_EACH (pid, &processes)
+        polled_tree_add_process(&polling->tree, *pid, session->start_ns);
+    RECORD_WRITE(session->writer, RECORD_SAMPLER,
+                 (struct record_sampler){session->tick_ns, .sees_kernel_time = true});
+    return NULL;
+}
+
+static void request_stop(struct polling *polling, struct live_thread *thread, int64_t weight_ns)
+{
+    struct session *session = polling->session;
+    struct polled_thread *polled = thread->sampling;
+    if (polled->is_stopping) {
+        polled->weight_ns += weight_ns;
+    } else if (polled->is_spared) {
+        return;
+    } else if (session->request_sample) {
+        session->request_sample(session->request_sample_context, thread, weight_ns);
+    } else if (brief_stop_request(thread->tid)) {
+        polled->is_stopping = true;
+        polled->weight_ns = weight_ns;
+        VECTOR_PUSH(&polling->stopping, thread->tid);
+    } else if (errno != ESRCH && thread_read_state_letter(thread->process->pid, thread->tid)) {
+        polled->is_spared = true;
+        writer_remark(session->writer,
+                      "running stacks of %s could not be read: ptrace is refused, "
+                      "or a debugger is attached",
+                      thread->name);
+    }
+}
+
+static void record_stopped(struct polling *polling, struct live_thread *thread,
+                           const struct brief_stop *stop)
+{
+    struct polled_thread *polled = thread->sampling;
+    struct writer *writer = polling->session->writer;
+    int64_t now_ns = clock_now_ns();
+    struct thread_snapshot snapshot = {.registers = stop->registers, .is_still = true};
+    struct recorded_stack stack = thread_stack_record(polling->session->capture, thread, &snapshot);
+    RECORD_WRITE(writer, RECORD_SAMPLE,
+                 (struct record_sample){now_ns, thread->number, stack.stack, stack.unwind,
+                                        polled->weight_ns});
+    if (stop->may_have_cut_write) {
+        polled->is_spared = true;
+        writer_remark(writer,
+                      "a stop may have cut short a write of %s, so that thread was not "
+                      "stopped again and has no more running stacks",
+                      thread->name);
+    }
+}
+
+static void forget_stop(struct polling *polling, pid_t tid)
+{
+    struct live_thread *thread = census_find_thread(&polling->session->capture->census, tid);
+    if (thread && thread->sampling)
+        ((struct polled_thread *)thread->sampling)->is_stopping = false;
+    VECTOR_EACH (pending, &polling->stopping)
+        if (*pending == tid)
+            *pending = polling->stopping.items[--polling->stopping.count];
+}
+
+static void collect_stops(void *state)
+{
+    struct polling *polling = state;
+    struct session *session = polling->session;
+    for (struct brief_stop stop; polling->stopping.count && brief_stop_collect(&stop);) {
+        struct live_thread *thread = census_find_thread(&session->capture->census, stop.tid);
+        if (thread && thread->sampling)
+            record_stopped(polling, thread, &stop);
+        brief_stop_release(&stop);
+        forget_stop(polling, stop.tid);
+    }
+    for (size_t i = polling->stopping.count; i--;) {
+        pid_t tid = polling->stopping.items[i];
+        if (brief_stop_has_ended(tid, session->request->command && tid == session->roots.items[0]))
+            forget_stop(polling, tid);
+    }
+}
+
+static bool has_same_schedule(const struct thread_schedule *left,
+                              const struct thread_schedule *right)
+{
+    return left->turns == right->turns && left->running_ns == right->running_ns;
+}
+
+static void read_sleep(struct polling *polling, struct live_thread *thread,
+                       const struct thread_sleep *sleep, int64_t now_ns)
+{
+    struct polled_thread *polled = thread->sampling;
+    struct record_sleep record = sleeps_read(&polling->sleeps, thread, sleep, now_ns);
+    struct thread_schedule after;
+    record.reading_ns = 0; // The sleep's end is an estimate, so the check is made here.
+    if (!polled->has_schedule || (thread_read_schedule(&polled->files, &after) &&
+                                  has_same_schedule(&after, &polled->schedule)))
+        sleeps_write(&polling->sleeps, thread, &record);
+}
+
+// A thread that we hold stopped looks asleep, but was running.
+static bool is_awake(struct polling *polling, struct live_thread *thread, enum thread_sight sight)
+{
+    struct polled_thread *polled = thread->sampling;
+    if (sight != THREAD_IS_HIDDEN)
+        return sight == THREAD_IS_AWAKE ||
+               (polled->is_stopping &&
+                thread_read_state_letter(thread->process->pid, thread->tid) == 't');
+    if (!polled->is_hidden)
+        sampler_remark_hidden(polling->session->writer, thread);
+    polled->is_hidden = true;
+    return thread_read_state_letter(thread->process->pid, thread->tid) == 'R';
+}
+
+static void advance(struct polling *polling, struct live_thread *thread,
+                    const struct thread_schedule *schedule, bool awake, int64_t now_ns)
+{
+    struct state_change changes[MAX_STATE_CHANGES];
+    size_t count = polled_thread_advance(thread->sampling, schedule, awake, now_ns, changes);
+    for (size_t i = 0; i < count; i++)
+        sampler_write_state(polling->session->writer, thread, changes[i].state, changes[i].time_ns);
+}
+
+static void look_at(struct polling *polling, struct live_thread *thread, int64_t now_ns)
+{
+    struct polled_thread *polled = thread->sampling;
+    struct thread_schedule schedule;
+    bool has_schedule = thread_read_schedule(&polled->files, &schedule);
+    if (has_schedule && !polled->is_awake && has_same_schedule(&schedule, &polled->schedule)) {
+        polled->looked_ns = now_ns;
+        return;
+    }
+    struct thread_sleep sleep;
+    enum thread_sight sight = thread_read_sleep(&polled->files, &sleep);
+    int64_t elapsed_ns = now_ns - polled->looked_ns;
+    sleeps_end(&polling->sleeps, thread->tid);
+    if (sight == THREAD_IS_GONE) {
+        polled_tree_end_thread(&polling->tree, thread, now_ns - elapsed_ns / 2);
+        return;
+    }
+    polled->last_ran_ns = now_ns;
+    polled_tree_note_activity(&polling->tree, thread, polling->last_tick_ns);
+    bool awake = is_awake(polling, thread, sight);
+    advance(polling, thread, has_schedule ? &schedule : NULL, awake, now_ns);
+    if (sight == THREAD_IS_ASLEEP && !awake)
+        read_sleep(polling, thread, &sleep, now_ns);
+    else if (sight == THREAD_IS_AWAKE)
+        request_stop(polling, thread, elapsed_ns);
+}
+
+static bool is_dormant(const struct live_thread *thread, int64_t now_ns)
+{
+    const struct polled_thread *polled = thread->sampling;
+    return now_ns - polled->last_ran_ns > DORMANT_AFTER_NS && !polled->is_awake;
+}
+
+// Stops are collected as they come, so that no thread is held for the whole round.
+static void look_and_collect(struct polling *polling, struct live_thread *thread)
+{
+    look_at(polling, thread, clock_now_ns());
+    if (polling->stopping.count)
+        collect_stops(polling);
+}
+
+static void tick_polling(void *state, int64_t now_ns)
+{
+    struct polling *polling = state;
+    struct census *census = &polling->session->capture->census;
+    int64_t since_ns = polling->last_tick_ns + (now_ns - polling->last_tick_ns) / 2;
+    size_t count = census->all_threads.count;
+    int64_t allowance = 1 + DORMANT_LOOKS_PER_SECOND * polling->session->tick_ns / SECOND_NS;
+    polling->last_tick_ns = now_ns;
+    for (size_t turn = 0, first = polling->next_dormant; turn < count; turn++) {
+        struct live_thread *thread = census->all_threads.items[(first + turn) % count];
+        if (!thread->sampling || (is_dormant(thread, now_ns) && allowance-- <= 0))
+            continue;
+        if (!allowance && is_dormant(thread, now_ns))
+            polling->next_dormant = (first + turn + 1) % count;
+        look_and_collect(polling, thread);
+    }
+    sleeps_record_owners(&polling->sleeps);
+    polled_tree_update(&polling->tree, since_ns);
+}
+
+static void stop_polling(void *state)
+{
+    struct polling *polling = state;
+    VECTOR_EACH (thread, &polling->session->capture->census.all_threads) {
+        struct polled_thread *polled = (*thread)->sampling;
+        if (!polled)
+            continue;
+        polled->is_spared = true;
+        look_at(polling, *thread, clock_now_ns());
+    }
+    // A thread that has not stopped by then is in an uninterruptible wait; our exit releases it.
+    for (int64_t deadline_ns = clock_now_ns() + LAST_STOPS_NS;
+         collect_stops(polling), polling->stopping.count && clock_now_ns() < deadline_ns;)
+        usleep(200);
+    VECTOR_FREE(&polling->stopping);
+    sleeps_deinit(&polling->sleeps);
+    polled_tree_deinit(&polling->tree);
+    free(polling);
+}
+
+const struct sampler polling_sampler = {"ptrace", start_polling, tick_polling, collect_stops,
+                                        stop_polling};

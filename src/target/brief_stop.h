@@ -1,0 +1,28 @@
+// brief_stop.h: stops a running thread with ptrace, for just long enough to read its stack.
+//
+// A thread is traced only from the request to its release, because being traced at all lets ignored
+// signals interrupt system calls. If we die meanwhile, the kernel releases it.
+#pragma once
+#include "base/machine.h"
+
+#include <sys/types.h>
+
+// Returns false, with `errno` set, if the thread is gone or may not be traced. Does not wait:
+// SIGCHLD tells of the stop.
+bool brief_stop_request(pid_t tid);
+
+struct brief_stop {
+    pid_t tid;
+    int signal; // One that arrived meanwhile, and that release delivers.
+    struct registers registers;
+    bool may_have_cut_write; // It is returning from a blocking write with a short count.
+};
+
+// Finds a thread that has stopped, without waiting. A call that the stop interrupted is set to
+// start again, so that the program does not see EINTR.
+bool brief_stop_collect(struct brief_stop *stop);
+void brief_stop_release(const struct brief_stop *stop);
+
+// Whether a requested thread ended instead of stopping. Its status is then passed on to its parent,
+// unless we are that parent.
+bool brief_stop_has_ended(pid_t tid, bool is_our_child);

@@ -1,0 +1,96 @@
+#include "target/brief_stop.h"
+
+#include "base/file.h"
+#include "target/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+// The kernel's own code for "start again, unless a signal handler runs".
+enum { RESTART_UNLESS_HANDLED = 514, MAX_VECTORS = 1024 };
+
+bool brief_stop_request(pid_t tid)
+{
+    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL))
+        return false;
+    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL); // If it has just died, it still must be collected.
+    return true;
+}
+
+static bool is_blocking(pid_t tid, unsigned long long descriptor)
+{
+    SCOPED(buffer) details = {0};
+    AUTO_FREE char *path = memory_format("/proc/%d/fdinfo/%llu", tid, descriptor);
+    error_free(file_read(path, &details));
+    const char *flags = strstr(buffer_text(&details), "flags:");
+    return flags && !(strtoul(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK);
+}
+
+static uint64_t sum_vectors(pid_t tid, uint64_t address, uint64_t count)
+{
+    struct iovec vectors[MAX_VECTORS];
+    size_t size = count > MAX_VECTORS ? 0 : count * sizeof *vectors;
+    uint64_t total = 0;
+    for (size_t i = process_read_memory(tid, address, vectors, size) / sizeof *vectors; i--;)
+        total += vectors[i].iov_len;
+    return total;
+}
+
+static bool is_short_write(pid_t tid, const struct user_regs_struct *saved)
+{
+    uint64_t wanted = 0;
+    if (saved->orig_rax == SYS_write || saved->orig_rax == SYS_sendto)
+        wanted = saved->rdx;
+    else if (saved->orig_rax == SYS_writev)
+        wanted = sum_vectors(tid, saved->rsi, saved->rdx);
+    return saved->rax < wanted && is_blocking(tid, saved->rdi);
+}
+
+// `close` gives up its descriptor even when interrupted, so it must not run twice.
+static void undo_interruption(pid_t tid, struct user_regs_struct *saved)
+{
+    if ((long)saved->orig_rax < 0 || saved->orig_rax == SYS_close || (long)saved->rax != -EINTR)
+        return;
+    saved->rax = (unsigned long long)-RESTART_UNLESS_HANDLED;
+    ptrace(PTRACE_SETREGS, tid, NULL, saved);
+}
+
+bool brief_stop_collect(struct brief_stop *stop)
+{
+    for (;;) {
+        siginfo_t event = {0};
+        struct user_regs_struct saved;
+        if (waitid(P_ALL, 0, &event, WSTOPPED | WNOHANG | __WALL) || !event.si_pid)
+            return false;
+        if (event.si_code != CLD_TRAPPED || ptrace(PTRACE_GETREGS, event.si_pid, NULL, &saved))
+            continue; // A child of ours that job control stopped, or a thread that was killed.
+        bool is_event = event.si_status >> 8;
+        *stop = (struct brief_stop){event.si_pid, is_event ? 0 : event.si_status,
+                                    registers_from_ptrace(&saved),
+                                    is_short_write(event.si_pid, &saved)};
+        undo_interruption(stop->tid, &saved);
+        return true;
+    }
+}
+
+void brief_stop_release(const struct brief_stop *stop)
+{
+    ptrace(PTRACE_DETACH, stop->tid, NULL, (void *)(long)stop->signal);
+}
+
+bool brief_stop_has_ended(pid_t tid, bool is_our_child)
+{
+    siginfo_t event = {0};
+    if (waitid(P_PID, (id_t)tid, &event, WEXITED | WNOHANG | WNOWAIT | __WALL))
+        return true;
+    if (!event.si_pid || event.si_code == CLD_TRAPPED)
+        return false;
+    if (!is_our_child)
+        waitpid(tid, NULL, __WALL | WNOHANG);
+    return true;
+}

@@ -1,0 +1,40 @@
+// thread_state.h: what /proc says of a thread, without disturbing it.
+#pragma once
+#include "base/machine.h"
+
+#include <sys/types.h>
+
+// Two of a thread's files, kept open where descriptors allow, since opening costs more than
+// reading.
+struct thread_files {
+    pid_t pid, tid;
+    int syscall_file, schedule_file;
+};
+
+void thread_files_init(struct thread_files *files, pid_t pid, pid_t tid);
+void thread_files_deinit(struct thread_files *files);
+
+enum thread_sight { THREAD_IS_GONE, THREAD_IS_HIDDEN, THREAD_IS_AWAKE, THREAD_IS_ASLEEP };
+
+struct thread_sleep {
+    long syscall; // Negative outside one, as in a page fault.
+    uint64_t arguments[6];
+    struct registers registers; // Only the stack pointer and the program counter.
+};
+
+// Fills `sleep` only for a thread that is asleep. Hidden means that we may not look.
+enum thread_sight thread_read_sleep(struct thread_files *files, struct thread_sleep *sleep);
+
+// The scheduler's totals. They lag for a thread that is on a processor or waiting for one.
+struct thread_schedule {
+    int64_t running_ns, runnable_ns, turns;
+};
+
+// Returns false if the thread is gone, or the kernel keeps no such totals.
+bool thread_read_schedule(struct thread_files *files, struct thread_schedule *schedule);
+
+// The letter that `ps` shows, such as R or S; 0 for a thread that is gone or on its way out.
+char thread_read_state_letter(pid_t pid, pid_t tid);
+
+// Returns NULL for a number that this build does not know.
+const char *syscall_name(long number);

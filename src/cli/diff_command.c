@@ -10,8 +10,6 @@
 #include <math.h>
 #include <stddef.h>
 
-#pragma weak diff_page_write
-
 enum { EXIT_REGRESSION = 3, FORMAT_UNSET = -1, FORMAT_HTML = RENDER_CSV + 1 };
 
 // A page draws these as flame graphs, after the view that was asked for.
@@ -134,9 +132,9 @@ static struct error *write_page(struct comparison *comparison, char *const *path
                             &comparison->tables[comparison->table_count++]));
     SCOPED(outfile) out = {0};
     TRY(outfile_init(&out, comparison->settings->output));
-    diff_page_write(&(struct diff_page){paths[DIFF_BEFORE], paths[DIFF_AFTER], comparison->tables,
+    TRY(diff_page_write(&(struct diff_page){paths[DIFF_BEFORE], paths[DIFF_AFTER], comparison->tables,
                                         comparison->table_count},
-                    &out);
+                    &out));
     reading_print_warnings(&comparison->names.trace);
     return outfile_commit(&out);
 }

@@ -62,7 +62,7 @@ static void stack_span(const struct trace *trace, struct open_span *open, struct
         (span->flags & (SPAN_HAS_OWN_STACK | SPAN_HAS_CONTEXT)) == SPAN_HAS_OWN_STACK;
     if (adds_python)
         outer.stack = stacks_join(trace->stacks, outer.stack, span->stack);
-    open->stack = stacks_push(trace->stacks, outer.stack, span_frame(trace, span));
+    open->stack = span_push(trace, outer.stack, span);
     open->has_python = outer.has_python || adds_python;
 }
 
@@ -128,8 +128,7 @@ static void give_context(struct context_sweep *sweep, struct span *call, struct 
     if ((call->flags & SPAN_HAS_OWN_STACK) && call->stack)
         call->stack = join_own_stack(sweep, call->stack, joined);
     else
-        call->stack = stacks_push(sweep->trace->stacks, stack_to_depth(sweep, sweep->open.count),
-                                  span_frame(sweep->trace, call));
+        call->stack = span_push(sweep->trace, stack_to_depth(sweep, sweep->open.count), call);
     call->flags |= SPAN_HAS_CONTEXT;
 }
 

@@ -2,7 +2,13 @@
 
 #include "base/buffer.h"
 
-enum { LINE_DIGIT_LIMIT = 9 };
+enum { LINE_DIGIT_LIMIT = 9, RECENT_PUSH_BITS = 14 };
+
+struct recent_push {
+    stack_id parent, stack; // The latter is 0 in an unused entry.
+    string_id name;
+    uint32_t kind;
+};
 
 static size_t count_digits(const char *text)
 {
@@ -66,4 +72,17 @@ frame_id span_frame(const struct trace *trace, const struct span *span)
     if (!*known)
         *known = make_frame(trace, span) + 1;
     return *known - 1;
+}
+
+stack_id span_push(const struct trace *trace, stack_id parent, const struct span *span)
+{
+    struct stacks *stacks = trace->stacks;
+    if (!stacks->recent_pushes)
+        stacks->recent_pushes = memory_new(1 << RECENT_PUSH_BITS, sizeof *stacks->recent_pushes);
+    uint64_t hash = ((uint64_t)parent << 32 | span->name) * UINT64_C(0x9e3779b97f4a7c15);
+    struct recent_push *recent = &stacks->recent_pushes[hash >> (64 - RECENT_PUSH_BITS)];
+    if (!recent->stack || recent->parent != parent || recent->name != span->name || recent->kind != span->kind)
+        *recent = (struct recent_push){parent, stacks_push(stacks, parent, span_frame(trace, span)),
+                                       span->name, span->kind};
+    return recent->stack;
 }

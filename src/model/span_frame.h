@@ -6,3 +6,6 @@
 // contexts apart is left out: the number in "ProfilerStep#7", and the address in "<Foo object at
 // 0x7f00>". Worked out once for each name and kind.
 frame_id span_frame(const struct trace *trace, const struct span *span);
+
+// `stacks_push` of that frame, but quicker for the contexts that a trace repeats.
+stack_id span_push(const struct trace *trace, stack_id parent, const struct span *span);

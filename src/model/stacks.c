@@ -11,6 +11,7 @@ void stacks_deinit(struct stacks *stacks)
     map_deinit(&stacks->frames);
     map_deinit(&stacks->nodes);
     map_deinit(&stacks->span_frames);
+    memory_release(&stacks->recent_pushes);
 }
 
 frame_id stacks_intern_frame(struct stacks *stacks, struct frame frame)

@@ -28,7 +28,9 @@ struct stack_node {
 struct stacks {
     struct map frames;      // A set of struct frame.
     struct map nodes;       // struct stack_node to its depth. Stack N is entry N - 1.
-    struct map span_frames; // What `span_frame` has worked out.
+    // What span_frame.c has worked out.
+    struct map span_frames;
+    struct recent_push *recent_pushes;
 };
 
 typedef VECTOR(frame_id) frame_list;

@@ -9,11 +9,13 @@ function blockText(id) {
 /** @type {Report} */
 export const report = JSON.parse(blockText("report-data"));
 
+const packedDetail = blockText("detail-data");
+
 /** @returns {Promise<Detail>} */
 export async function loadDetail() {
-  const characters = atob(blockText("detail-data"));
+  const characters = atob(packedDetail);
   const bytes = new Uint8Array(characters.length);
   for (let at = 0; at < bytes.length; at++) bytes[at] = characters.charCodeAt(at);
-  const plain = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Response(plain).json();
+  const packed = /** @type {ReadableStream} */ (new Response(bytes).body);
+  return new Response(packed.pipeThrough(new DecompressionStream("gzip"))).json();
 }

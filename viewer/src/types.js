@@ -17,19 +17,22 @@
  * @property {{name: string, label: string}[]} paints
  * @property {Unit} unit
  * @property {boolean} [is_diff]
- * @property {{heading: string, findings: Finding[]}[]} sections
+ * @property {Section[]} sections
  * @property {Bar[]} bars
  * @property {Ranking[]} rankings
  * @property {string} quality
  * @property {string[]} warnings
  */
 
+/** @typedef {{heading: string, note: string, findings: Finding[]}} Section */
+
 /**
  * @typedef {object} Finding
  * @property {string} sentence
- * @property {string[]} names If there are any, they stand for the sentence, with the next two.
+ * @property {string[]} names If there are any, they stand for the sentence, with the next three.
  * @property {string} place
  * @property {string} detail
+ * @property {string} breakdown
  * @property {number} amount
  * @property {number | null} share
  * @property {string} view The table that holds its evidence.

@@ -1,11 +1,12 @@
 // verdict.js: the first tab: findings, each device's time, the costliest names, and quality.
-/** @import {Bar, Finding, Pane, Ranking} from "./types.js" */
-import { element, fill, meter, tabLink } from "./dom.js";
+/** @import {Bar, Finding, Pane, Ranking, Section} from "./types.js" */
+import { button, element, fill, meter, tabLink } from "./dom.js";
 import { formatAmount, formatChange, formatShare } from "./format.js";
 import { report } from "./page_data.js";
 import { paintLabel, painted } from "./theme.js";
 
 const NARROWEST_LABELLED_SHARE = 0.07;
+const FINDINGS_AT_FIRST = 3;
 const FLAME_OF_VIEW = new Map([
   ["stacks", "stacks"], ["tree", "stacks"], ["functions", "stacks"],
   ["launches", "launches"], ["kernels", "launches"], ["idle", "idle"],
@@ -28,33 +29,51 @@ function evidenceLinks({ view, subject, interval }) {
 }
 
 /** @param {Finding} finding */
-function findingItem(finding) {
-  const { sentence, names, place, detail, amount, share } = finding;
+function findingCost({ amount, share }) {
   const cost = (report.is_diff ? formatChange : formatAmount)(amount, report.unit);
   const sign = report.is_diff && amount > 0 ? "+" : "";
   const trend = !report.is_diff || !amount ? "" : amount > 0 ? "grew" : "shrank";
+  return element("div", { class: `cost ${trend}` },
+    share !== null && element("strong", {}, sign + formatShare(share)),
+    amount !== 0 && element("span", { class: "muted" }, cost));
+}
+
+/** @param {Finding} finding */
+function findingItem(finding) {
+  const { sentence, names, place, detail, breakdown, amount, share } = finding;
   const callers = names.slice(1).map((name) => ` ← ${name}`).join("");
-  const notes = [place, detail].filter(Boolean).join(" · ");
+  const notes = [place, detail, breakdown].filter(Boolean).join(" · ");
+  const isAdvice = !names.length && !report.is_diff;
   return element("li", {},
-    element("div", { class: `cost ${trend}` },
-      share !== null && element("strong", {}, sign + formatShare(share)),
-      amount !== 0 && element("span", { class: "muted" }, cost),
-      share !== null && meter(share)),
-    element("div", {},
+    !isAdvice && (amount !== 0 || share !== null) && findingCost(finding),
+    element("div", { class: "claim" },
       names.length
-        ? element("p", { title: sentence }, element("strong", {}, names[0]), callers)
+        ? element("p", { class: "name", title: sentence },
+          element("strong", {}, names[0]), element("span", { class: "muted" }, callers))
         : element("p", {}, sentence),
       element("div", { class: "evidence" },
         element("span", { class: "muted" }, notes), evidenceLinks(finding))));
 }
 
+/** Long lists start folded, so that each heading is in sight. @param {Section} section */
+function sectionCard({ heading, note, findings }) {
+  const items = findings.map(findingItem);
+  const isLong = items.length > FINDINGS_AT_FIRST + 1 && findings[0].names.length > 0;
+  const folded = isLong ? items.splice(FINDINGS_AT_FIRST) : [];
+  const list = fill(element("ol", { class: "findings" }), items);
+  const last = element("p", { class: "last muted" }, note);
+  const more = button(`Show ${folded.length} more`, "", () => {
+    list.append(...folded);
+    fill(last, [note]);
+  });
+  more.className = "link";
+  if (isLong) fill(last, [more]);
+  return card(heading.replace(/:$/, "") || "Findings", null, [list, last]);
+}
+
 function findingCards() {
-  const cards = report.sections.map(({ heading, findings }) =>
-    card(heading, null, [
-      findings.length > 0 && fill(element("ol", { class: "findings" }), findings.map(findingItem)),
-    ]));
-  const none = element("p", { class: "muted" }, "Nothing stands out in this file.");
-  return cards.length ? cards : [card("Findings", null, [none])];
+  if (report.sections.length) return report.sections.map(sectionCard);
+  return [card("Findings", null, [element("p", { class: "muted" }, "Nothing stands out.")])];
 }
 
 /** @param {Bar["parts"][number]} part */

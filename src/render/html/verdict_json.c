@@ -16,7 +16,8 @@ static void put_finding(struct buffer *out, const struct trace *trace, struct sh
     put_close(out, ']');
     put_text(out, "place", trace_text(trace, finding->place));
     put_text(out, "detail", trace_text(trace, finding->detail));
-    put_integer(out, "amount", finding->time_ns == NO_NUMBER ? 0 : finding->time_ns);
+    put_text(out, "breakdown", trace_text(trace, finding->breakdown));
+    put_integer(out, "amount", finding->time_ns);
     put_real(out, "share", finding->share);
     put_text(out, "view", finding->view ? finding->view : "");
     put_text(out, "subject", trace_text(trace, finding->subject));
@@ -39,6 +40,7 @@ void verdict_put(struct page *page, const struct findings *findings)
     VECTOR_EACH (section, &findings->sections) {
         put_open(out, NULL, '{');
         put_text(out, "heading", trace_text(trace, section->heading));
+        put_text(out, "note", trace_text(trace, section->note));
         put_open(out, "findings", '[');
         VECTOR_EACH (finding, &section->findings)
             put_finding(out, trace, &names, finding);

@@ -33,8 +33,12 @@ static struct error *run_report(struct invocation *invocation)
     TRY(view_find(settings->view, &view));
     SCOPED(trace) trace = {0};
     SCOPED(table) table = {0};
-    TRY(reading_view(&settings->reading, invocation->operands, invocation->operand_count, view,
-                     &settings->view_options, &trace, &table));
+    struct error *error =
+        reading_view(&settings->reading, invocation->operands, invocation->operand_count, view,
+                     &settings->view_options, &trace, &table);
+    if (error && table.findings.overview) // They may say why the summary found nothing.
+        reading_print_warnings(&trace);
+    TRY(error);
     reading_print_rows(&table, settings->format, settings->row_limit);
     return NULL;
 }

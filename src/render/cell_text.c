@@ -8,8 +8,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#define CALLED_BY " <- "
-
 static void append_arguments(struct buffer *out, const struct table *table, arguments_id id)
 {
     struct argument_list arguments = trace_arguments(table->trace, id);
@@ -73,71 +71,6 @@ void cell_append_text(struct buffer *out, const struct table *table, const char 
     }
 }
 
-struct stack_style {
-    bool is_brief; // Of the frames inside the site, only the innermost and the way in are shown.
-    size_t name_width;
-};
-
-static void append_frame(struct buffer *out, const struct trace *trace, struct frame frame,
-                         bool has_place, size_t width)
-{
-    SCOPED(buffer) place = {0};
-    name_shorten(out, trace_text(trace, frame.function), width);
-    if (has_place && frame.file) {
-        frame_append_place(&place, trace, frame);
-        buffer_append_text(out, " (");
-        name_shorten(out, buffer_text(&place), width);
-        buffer_append_text(out, ")");
-    }
-}
-
-// Returns whether it reached the site before it ran out of width.
-static bool append_frames(struct buffer *out, struct user_code *code, stack_id stack,
-                          struct stack_style style, size_t width)
-{
-    const struct trace *trace = code->trace;
-    stack_id site = user_code_site(code, stack);
-    bool has_skipped = false;
-    for (stack_id at = stack; at; at = stacks_node(trace->stacks, at).parent) {
-        struct stack_node node = stacks_node(trace->stacks, at);
-        if (at != site && user_code_owner(code, node.frame) == CODE_PLUMBING)
-            continue;
-        if (style.is_brief && out->size && at > site && node.parent != site) {
-            has_skipped = true;
-            continue;
-        }
-        size_t size_before = out->size;
-        buffer_append_text(out, !out->size    ? ""
-                                : has_skipped ? CALLED_BY "…" CALLED_BY
-                                              : CALLED_BY);
-        has_skipped = false;
-        append_frame(out, trace, stacks_frame(trace->stacks, node.frame), at == site,
-                     style.name_width);
-        if (name_width(buffer_text(out)) + (node.parent ? strlen(CALLED_BY) + 1 : 0) > width &&
-            size_before) {
-            out->size = size_before;
-            buffer_append_text(out, CALLED_BY "…");
-            return at < site;
-        }
-    }
-    return true;
-}
-
-void stack_append_text(struct buffer *out, struct user_code *code, stack_id stack, size_t width)
-{
-    const struct stack_style styles[] = {{false, MAX(width / 2, 60)},
-                                         {true, MAX(width / 2, 60)},
-                                         {true, MAX(width / 3, 16)},
-                                         {true, MAX(width / 5, 12)}};
-    SCOPED(buffer) text = {0};
-    for (size_t i = 0; i < COUNT_OF(styles); i++) {
-        text.size = 0;
-        if (append_frames(&text, code, stack, styles[i], width))
-            break;
-    }
-    name_cut(out, stack ? buffer_text(&text) : "(no stack)", width);
-}
-
 void line_append_padded(struct buffer *line, const char *text, size_t width, bool is_right_aligned)
 {
     int padding = (int)(width - MIN(width, name_width(text)));
@@ -148,7 +81,7 @@ void line_append_padded(struct buffer *line, const char *text, size_t width, boo
 void line_print(FILE *stream, struct buffer *line, enum text_style style,
                 const struct render_options *options)
 {
-    static const char *const codes[] = {"", "\033[1m", "\033[2m", "\033[33m"};
+    static const char *const codes[] = {"", "\033[1m", "\033[2m"};
     bool is_styled = options->has_color && style != STYLE_PLAIN;
     while (line->size && line->bytes[line->size - 1] == ' ')
         line->size--;

@@ -3,13 +3,15 @@
 #include "analysis/user_code.h"
 #include "render/render.h"
 
-enum text_style { STYLE_PLAIN, STYLE_BOLD, STYLE_FAINT, STYLE_WARNING };
+#define NO_STACK_TEXT "(no stack)"
+
+enum text_style { STYLE_PLAIN, STYLE_BOLD, STYLE_FAINT };
 
 // Appends a cell that is not a stack, whole and printable. `name` is its column's, for its unit.
 void cell_append_text(struct buffer *out, const struct table *table, const char *name,
                       struct cell cell);
 
-// Appends a stack, innermost first. To fit, it gives up libraries' inner frames, then outer frames.
+// Appends a stack, innermost first. To fit, it gives up the frames that tell least.
 void stack_append_text(struct buffer *out, struct user_code *code, stack_id stack, size_t width);
 
 // Appends printable text, and spaces on its left or right to fill `width`.

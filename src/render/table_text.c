@@ -76,6 +76,8 @@ static void append_cell(struct buffer *out, const struct layout *layout, size_t 
     struct cell cell = table_row(table, row)[index];
     if (cell.type == CELL_TEXT && !strcmp(name, "module"))
         cell = cell_word(table, text_base_name(trace_text(table->trace, cell.text)));
+    if (cell.type == CELL_NULL && !strcmp(table->name, "functions") && !strcmp(name, "function"))
+        cell = cell_word(table, NO_STACK_TEXT);
     cell_append_text(out, table, name, cell);
 }
 
@@ -170,7 +172,7 @@ static void print_row(FILE *stream, struct layout *layout, size_t row)
     line_print(stream, &line, STYLE_PLAIN, layout->options);
     VECTOR_EACH (column, &layout->columns) {
         struct cell cell = table_row(layout->table, row)[column->index];
-        if (!column->is_below || cell.type != CELL_STACK || !cell.stack)
+        if (!column->is_below || cell.type != CELL_STACK)
             continue;
         buffer_format(&line, "%*s", STACK_INDENT, "");
         if (layout->stack_count > 1)

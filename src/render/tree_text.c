@@ -1,7 +1,7 @@
 // The `tree` view as text: a call tree for each thread, pruned to its costliest nodes.
 //
-// A call that is its parent's only one shown stays in the parent's column, so that the indentation
-// grows with the tree's branches and not with its depth.
+// In a chain of calls with no branch, each is marked with an arrow and stays in its caller's
+// column, so that the indentation grows with the tree's branches and not with its depth.
 #include "analysis/durations.h"
 #include "analysis/short_name.h"
 #include "base/text.h"
@@ -73,7 +73,7 @@ static void choose_lines(struct tree_text *tree)
 static void append_thread(struct buffer *out, const struct tree_text *tree, size_t row)
 {
     static const char *const names[] = {"thread", "tid", "pid", "rank"};
-    buffer_append_text(out, "Thread");
+    buffer_append_text(out, "Thread:");
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (cell_of(tree, row, names[i]).type == CELL_NULL)
             continue;
@@ -97,13 +97,13 @@ static void append_branch(struct buffer *line, struct tree_text *tree, struct tr
     struct tree_line *parent = node->parent == SIZE_MAX ? NULL : &tree->lines.items[node->parent];
     tree->indent.size = parent ? parent->indent_size : 0;
     buffer_append_text(line, buffer_text(&tree->indent));
-    if (!parent) {
-        buffer_append_text(&tree->indent, "  ");
-    } else if (parent->children > 1) {
+    if (parent) {
         bool is_last = ++parent->children_printed == parent->children;
-        buffer_append_text(line, is_last ? "└ " : "├ ");
-        if (name_width(buffer_text(line)) + LEAST_NAME_WIDTH + 4 <= tree->options->width)
-            buffer_append_text(&tree->indent, is_last ? "    " : "│   ");
+        bool is_in_chain = parent->children == 1;
+        buffer_append_text(line, is_in_chain ? "↳ " : is_last ? "└ " : "├ ");
+        if (!(is_in_chain && node->children == 1) &&
+            name_width(buffer_text(line)) + LEAST_NAME_WIDTH <= tree->options->width)
+            buffer_append_text(&tree->indent, is_last ? "  " : "│ ");
     }
     node->indent_size = tree->indent.size;
 }
@@ -120,7 +120,7 @@ static void print_node(FILE *stream, struct tree_text *tree, struct tree_line *n
     size_t used = name_width(buffer_text(&line));
     struct cell function = cell_of(tree, node->row, "function");
     name_shorten(&line,
-                 function.type == CELL_NULL ? "(no stack)" : trace_text(trace, function.text),
+                 function.type == CELL_NULL ? NO_STACK_TEXT : trace_text(trace, function.text),
                  MAX(tree->options->width, used + LEAST_NAME_WIDTH / 2) - used);
     line_print(stream, &line, STYLE_PLAIN, tree->options);
 }

@@ -105,7 +105,7 @@ static void tally_idle(struct inquiry *inquiry, uint32_t device, struct latency 
     const struct trace *trace = inquiry->trace;
     const string_id causes[] = {
         [IDLE_LAUNCH] = trace_intern(trace, LATENCY),
-        [IDLE_DEPENDENCY] = trace_intern(trace, "an event from other work"),
+        [IDLE_DEPENDENCY] = trace_intern(trace, "an event dependency"),
         [IDLE_UNKNOWN] = trace_intern(trace, "work with no recorded launch"),
     };
     AUTO_VECTOR idle_gap_list gaps = {0};

@@ -272,7 +272,8 @@ static int64_t selected_ns(const struct trace *trace, struct interval period)
     return total_ns;
 }
 
-static void report_around_device(struct inquiry *inquiry, const uint8_t *roles)
+// Returns false if there was too little to report.
+static bool report_around_device(struct inquiry *inquiry, const uint8_t *roles)
 {
     const struct trace *trace = inquiry->trace;
     struct scope scope = {{{trace->start_ns, inquiry->device_period.start_ns},
@@ -281,18 +282,19 @@ static void report_around_device(struct inquiry *inquiry, const uint8_t *roles)
     int64_t before_ns = selected_ns(trace, scope.periods[0]);
     int64_t after_ns = selected_ns(trace, scope.periods[1]), elapsed_ns = before_ns + after_ns;
     if (trace->has_disjoint_clocks || share_of(elapsed_ns, inquiry->run_ns) < LEAST_RUN_SHARE)
-        return;
+        return false;
     SCOPED(thread_time) time = {0};
     measure_scope(inquiry, roles, scope, &time);
     unpark_if_idle(&time, elapsed_ns);
     int64_t cost_ns = MIN(elapsed_ns, site_tally_ns(&time.active));
     if (share_of(cost_ns, inquiry->run_ns) < LEAST_RUN_SHARE)
-        return;
+        return false;
     struct finding_section *section = inquiry_add_section(
         inquiry, cost_ns,
         "For %s before the first device operation and %s after the last, the host was in:",
         units_duration(before_ns).text, units_duration(after_ns).text);
     list_sites(inquiry, section, "host_outside_device", &time.active);
+    return true;
 }
 
 static void report_beside_device(struct inquiry *inquiry, const uint8_t *roles)
@@ -314,7 +316,12 @@ void inquire_into_threads(struct inquiry *inquiry)
         report_whole_run(inquiry, roles);
         return;
     }
-    report_around_device(inquiry, roles);
+    int64_t in_use_ns = selected_ns(inquiry->trace, inquiry->device_period);
+    if (!report_around_device(inquiry, roles) && in_use_ns < inquiry->run_ns / 2 &&
+        inquiry->findings->sections.count)
+        VECTOR_LAST(&inquiry->findings->sections)->note = trace_intern_format(
+            inquiry->trace, "The first operation to the last is only %s of the %s.",
+            units_duration(in_use_ns).text, units_duration(inquiry->run_ns).text);
     // A framework's helper threads are mostly asleep in spans that do not say so.
     if (inquiry->trace->activities.count ||
         inquiry->use.unlinked_operations > inquiry->use.operations / 2)

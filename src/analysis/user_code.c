@@ -29,14 +29,19 @@ enum code_owner user_code_top_owner(struct user_code *code, stack_id stack)
                  : CODE_PLUMBING;
 }
 
-// Of equals the inner wins, except that the outermost operator or call is the one the user made.
+// Of equals the inner wins, except that the outermost operator or call is the one the user made,
+// and that in a library any name is better than none.
 static bool outranks(struct user_code *code, stack_id inner, stack_id outer)
 {
     enum code_owner owner = user_code_top_owner(code, inner);
     enum code_owner outer_owner = user_code_top_owner(code, outer);
     if (owner != outer_owner)
         return owner > outer_owner;
-    return stack_top(code->trace, inner).kind != FRAME_SPAN || owner == CODE_LABEL;
+    struct frame frame = stack_top(code->trace, inner);
+    if (frame.kind == FRAME_SPAN)
+        return owner == CODE_LABEL;
+    return owner >= CODE_PROGRAM || frame_has_name(code->trace, frame) ||
+           !frame_has_name(code->trace, stack_top(code->trace, outer));
 }
 
 static bool is_better_callee(struct user_code *code, stack_id stack, struct stack_site outer)

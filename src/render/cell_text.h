@@ -12,7 +12,8 @@ void cell_append_text(struct buffer *out, const struct table *table, const char 
                       struct cell cell);
 
 // Appends a stack, innermost first. To fit, it gives up the frames that tell least.
-void stack_append_text(struct buffer *out, struct user_code *code, stack_id stack, size_t width);
+// Returns false if it had to give up some that tell much.
+bool stack_append_text(struct buffer *out, struct user_code *code, stack_id stack, size_t width);
 
 // Appends printable text, and spaces on its left or right to fill `width`.
 void line_append_padded(struct buffer *line, const char *text, size_t width, bool is_right_aligned);

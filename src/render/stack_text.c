@@ -1,7 +1,8 @@
 // A stack on one line, innermost first.
 //
 // Frames are admitted in order of what they tell, for as long as they fit: the user's own frame,
-// the innermost, what the user's frame called, its callers, and then the rest.
+// what that called, the outermost operator, the innermost frame, the user's callers, and then the
+// rest.
 #include "analysis/short_name.h"
 #include "render/cell_text.h"
 
@@ -10,7 +11,7 @@
 #define CALLED_BY " <- "
 
 // No line has room for more frames than this on either side of the user's own.
-enum { SIDE_LIMIT = 48, FIRST_CALLERS = 2, LEAST_NAME_WIDTH = 60 };
+enum { SIDE_LIMIT = 48, FIRST_CALLERS = 2, LEAST_NAME_WIDTH = 44 };
 
 struct listed_frame {
     stack_id stack;
@@ -20,8 +21,8 @@ struct listed_frame {
 
 struct stack_line {
     const struct trace *trace;
-    VECTOR(struct listed_frame) frames; // Innermost first.
-    size_t site, callee;                // Places in `frames`.
+    VECTOR(struct listed_frame) frames;  // Innermost first.
+    size_t site, callee, outer_operator; // Places in `frames`.
     size_t width;
 };
 
@@ -53,6 +54,8 @@ static void list_frames(struct stack_line *line, struct user_code *code, stack_i
         line->frames.count -= repeats;
         line->site = at == site ? line->frames.count : line->site;
         line->callee = at == callee ? line->frames.count : line->callee;
+        if (at > site && user_code_top_owner(code, at) == CODE_OPERATOR)
+            line->outer_operator = line->frames.count;
         bool has_place =
             at == site || (frame.kind == FRAME_PYTHON && (is_key || !line->frames.count));
         VECTOR_PUSH(&line->frames, (struct listed_frame){at, false, has_place, has_gap});
@@ -88,7 +91,7 @@ static void write_line(struct buffer *out, const struct stack_line *line)
         append_frame(out, line, listed);
         has_gap = false;
     }
-    buffer_append_text(out, has_gap ? CALLED_BY "…" : "");
+    buffer_append_text(out, has_gap ? " …" : "");
 }
 
 static bool admit(struct stack_line *line, size_t place)
@@ -101,18 +104,19 @@ static bool admit(struct stack_line *line, size_t place)
     return line->frames.items[place].is_shown = name_width(buffer_text(&text)) <= line->width;
 }
 
-void stack_append_text(struct buffer *out, struct user_code *code, stack_id stack, size_t width)
+bool stack_append_text(struct buffer *out, struct user_code *code, stack_id stack, size_t width)
 {
     SCOPED(stack_line) line = {code->trace, .width = width};
     SCOPED(buffer) text = {0};
     list_frames(&line, code, stack);
     if (!line.frames.count) {
         name_cut(out, NO_STACK_TEXT, width);
-        return;
+        return true;
     }
     line.frames.items[line.site].is_shown = true;
+    bool tells_enough = !line.callee || admit(&line, line.callee);
+    tells_enough &= admit(&line, line.outer_operator);
     admit(&line, 0);
-    admit(&line, line.callee);
     size_t outer = line.site + 1;
     while (outer <= line.site + FIRST_CALLERS && admit(&line, outer))
         outer++;
@@ -126,4 +130,5 @@ void stack_append_text(struct buffer *out, struct user_code *code, stack_id stac
         append_frame(&text, &line, &line.frames.items[line.site]);
     }
     name_cut(out, buffer_text(&text), width);
+    return tells_enough;
 }

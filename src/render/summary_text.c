@@ -17,7 +17,12 @@ enum {
     INDENT = SHARE_WIDTH + 2,
     GAP = 2
 };
-enum { LEAST_LABEL_WIDTH = 40, LEAST_NAME_WIDTH = 10, MOST_PLACE_WIDTH = 28 };
+enum {
+    LEAST_LABEL_WIDTH = 44,
+    READABLE_NAME_WIDTH = 20,
+    LEAST_NAME_WIDTH = 10,
+    MOST_PLACE_WIDTH = 28
+};
 
 // A row that is worth less than this is dropped even to fit a short screen.
 static const double SLIGHT_WORTH = 0.04;
@@ -96,13 +101,28 @@ static size_t label_width(const struct trace *trace, const struct finding *findi
     return width;
 }
 
-static void append_label(struct buffer *out, const struct trace *trace, struct short_names *names,
-                         const struct finding *finding, size_t width)
+// Where names would have to be cut beyond recognition, callers in the middle go instead.
+static void elide_callers(const struct trace *trace, struct finding *finding, size_t width)
 {
+    string_id *names = finding->names;
+    size_t count = count_names(finding), kept = count > 3 ? 2 : 1;
+    if (count < 3 || label_width(trace, finding, READABLE_NAME_WIDTH) <= width)
+        return;
+    names[kept + 1] = names[count - 1];
+    names[kept] = trace_intern(trace, "…");
+    if (kept + 2 < FINDING_NAME_LIMIT)
+        names[kept + 2] = 0;
+}
+
+static void append_label(struct buffer *out, const struct trace *trace, struct short_names *names,
+                         struct finding row, size_t width)
+{
+    const struct finding *finding = &row;
     SCOPED(buffer) label = {0};
     size_t limit = width;
+    elide_callers(trace, &row, width);
     while (limit > LEAST_NAME_WIDTH && label_width(trace, finding, limit) > width)
-        limit -= 2;
+        limit--;
     for (size_t i = 0; i < count_names(finding); i++) {
         const char *name = trace_text(trace, finding->names[i]);
         const char *known = short_names_add(names, name, limit);
@@ -153,7 +173,7 @@ static void put_row(struct screen *screen, const struct finding *row, struct row
     SCOPED(buffer) place = {0};
     if (screen->stream) {
         append_share(&line, row->share);
-        append_label(&label, trace, names, row, widths.label);
+        append_label(&label, trace, names, *row, widths.label);
         line_append_padded(&line, buffer_text(&label), widths.label + GAP, false);
         name_shorten(&place, trace_text(trace, row->place), widths.place);
         line_append_padded(&line, buffer_text(&place), widths.place ? widths.place + GAP : 0,

@@ -115,11 +115,27 @@ static size_t width_with_limit(const struct layout *layout, size_t limit)
     return width;
 }
 
+static bool stacks_fit(struct layout *layout, size_t width)
+{
+    size_t misfits = 0;
+    SCOPED(buffer) text = {0};
+    VECTOR_EACH (column, &layout->columns) {
+        for (size_t row = 0; column->is_stack && row < layout->row_count; row++) {
+            struct cell cell = table_row(layout->table, row)[column->index];
+            text.size = 0;
+            misfits += cell.type == CELL_STACK &&
+                       !stack_append_text(&text, &layout->code, cell.stack, width);
+        }
+    }
+    return misfits <= layout->row_count / 4;
+}
+
 static void fit(struct layout *layout)
 {
     size_t width = layout->options->width, limit = width;
     size_t whole_width = width_with_limit(layout, SIZE_MAX);
-    bool are_below = layout->stack_count > 1 || whole_width + LEAST_STACK_WIDTH > width;
+    bool are_below = layout->stack_count > 1 || whole_width + LEAST_STACK_WIDTH > width ||
+                     !stacks_fit(layout, width - whole_width);
     while (limit > LEAST_NAME_WIDTH && width_with_limit(layout, limit) > width + GAP)
         limit--;
     VECTOR_EACH (column, &layout->columns) {

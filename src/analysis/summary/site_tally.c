@@ -94,7 +94,8 @@ static bool is_stub_of(const char *function, const char *kernel)
            strchr("(<", found[strlen(function)]) && found[strlen(function)];
 }
 
-// Fills `links` with the site and its callers, passing over recursion, and returns their number.
+// Fills `links` with the site and its callers, passing over recursion and callers with no name, and
+// returns their number.
 static size_t find_links(struct user_code *code, const struct tally_key *key, stack_id *links)
 {
     const struct trace *trace = code->trace;
@@ -110,8 +111,9 @@ static size_t find_links(struct user_code *code, const struct tally_key *key, st
     }
     size_t count = 0;
     for (int step = 0; site && count < CHAIN_LIMIT && step < RECURSION_LIMIT; step++) {
-        if (!count ||
-            stack_top(trace, site).function != stack_top(trace, links[count - 1]).function)
+        struct frame frame = stack_top(trace, site);
+        if (!count || (frame_has_name(trace, frame) &&
+                       frame.function != stack_top(trace, links[count - 1]).function))
             links[count++] = site;
         site = user_code_caller(code, site);
     }

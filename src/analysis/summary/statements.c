@@ -101,9 +101,14 @@ static void append_sampling(struct buffer *out, const struct trace *trace)
     const struct argument *sampler = trace_fact(trace, "sampler");
     const char *name =
         sampler && sampler->type == VALUE_TEXT ? trace_text(trace, sampler->text) : "";
-    double complete_share = stack_quality_measure(trace).complete_share;
-    if (!isnan(complete_share))
-        buffer_format(out, "%s of stacks complete; ", units_share(complete_share).text);
+    struct stack_quality stacks = stack_quality_measure(trace);
+    if (!isnan(stacks.complete_share))
+        buffer_format(out, "%s of stacks complete; ", units_share(stacks.complete_share).text);
+    if (stacks.unseen_share >= 1)
+        buffer_append_text(out, "no stack was seen, so record for longer or at a higher --rate; ");
+    else if (stacks.unseen_share >= 0.05)
+        buffer_format(out, "%s of thread time has no stack; ",
+                      units_share(stacks.unseen_share).text);
     if (!strcmp(name, "off")) {
         buffer_append_text(out, "threads were not sampled; ");
     } else if (*name) {

@@ -115,7 +115,7 @@ static struct pool *find_pool(struct inquiry *inquiry, struct parking *parking, 
 
 static bool is_passive(enum wait_kind wait)
 {
-    return wait == WAIT_JOIN || wait == WAIT_WORK || wait == WAIT_SLEEP || wait == WAIT_INPUT;
+    return wait != WAIT_NONE && wait != WAIT_LOCK && wait != WAIT_DEVICE;
 }
 
 static void survey_waits(struct inquiry *inquiry, const struct map *all, struct parking *parking)
@@ -204,14 +204,15 @@ static const char *describe_total(const struct inquiry *inquiry, const struct ma
                                 : trace_intern(inquiry->trace, amount.text));
 }
 
-static string_id describe_parked(struct inquiry *inquiry, struct thread_time *time)
+static string_id describe_parked(struct inquiry *inquiry, const struct thread_time *time)
 {
-    move_tally(&time->parked, &time->joining);
-    if (share_of(site_tally_ns(&time->parked), site_tally_ns(&time->active)) < 0.05)
+    int64_t parked_ns = site_tally_ns(&time->parked), count = (int64_t)count_threads(&time->parked);
+    if (share_of(parked_ns, site_tally_ns(&time->active)) < 0.05)
         return 0;
     struct site top = inquiry_top_site(inquiry, &time->parked);
-    return trace_intern_format(inquiry->trace, "Not counted: %s, parked or joining, most in %s.",
-                               describe_total(inquiry, &time->parked),
+    return trace_intern_format(inquiry->trace, "Left out: %s thread%s parked for %s, most in %s.",
+                               units_count(count).text, units_plural(count),
+                               inquiry_amount(inquiry, parked_ns).text,
                                site_short_label(inquiry->trace, &top));
 }
 

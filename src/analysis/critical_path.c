@@ -7,6 +7,8 @@
 #include "base/clock.h"
 #include "model/operation_index.h"
 
+#include <sys/param.h>
+
 // A shorter gap before an operation is the device's own overhead, and needs no other cause.
 #define ORDINARY_GAP_NS (20 * MICROSECOND_NS)
 
@@ -183,13 +185,13 @@ static void step_on_device(struct walk *walk)
         walk->resumptions.count--;
 }
 
-// The thread's last handoff at or before the cursor, or NULL.
+// The thread's last handoff whose wait began before the cursor, or NULL.
 static const struct handoff *next_handoff(struct walk *walk)
 {
     struct row_range *range = &walk->handoffs.roles[walk->row].handoffs;
     for (; range->count; range->count--) {
         const struct handoff *handoff = &walk->handoffs.list.items[range->first + range->count - 1];
-        if (handoff->time_ns <= walk->time_ns)
+        if (handoff->since_ns < walk->time_ns)
             return handoff;
     }
     return NULL;
@@ -200,7 +202,7 @@ static void take_handoff(struct walk *walk, const struct handoff *handoff, int64
     go_back(walk, handoff->time_ns, SEGMENT_HOST, 0);
     walk->handoffs.roles[walk->row].handoffs.count--;
     if (!handoff->is_operation) {
-        int64_t time_ns = handoff->since_ns > floor_ns ? handoff->since_ns : floor_ns;
+        int64_t time_ns = MAX(handoff->since_ns, floor_ns);
         VECTOR_PUSH(&walk->resumptions, (struct resumption){time_ns, walk->row});
     }
     move_to(walk, handoff->is_operation, handoff->awaited);
@@ -212,7 +214,7 @@ static void step_on_host(struct walk *walk)
     if (walk->resumptions.count && VECTOR_LAST(&walk->resumptions)->time_ns > floor_ns)
         floor_ns = VECTOR_LAST(&walk->resumptions)->time_ns;
     const struct handoff *handoff = next_handoff(walk);
-    if (handoff && handoff->time_ns > floor_ns) {
+    if (handoff && MIN(handoff->time_ns, walk->time_ns) > floor_ns) {
         take_handoff(walk, handoff, floor_ns);
         return;
     }

@@ -58,7 +58,7 @@ void diff_init(struct diff *diff, struct diff_names *names, const struct view *v
             VECTOR_PUSH(&diff->columns, *column);
     // A node of a tree is known by its path from the root.
     if (has_column(view, "depth", true))
-        VECTOR_PUSH(&diff->columns, (struct column){"stack", COLUMN_IS_KEY | COLUMN_IS_DETAIL});
+        VECTOR_PUSH(&diff->columns, (struct column){"stack", COLUMN_IS_KEY});
     diff->key_count = diff->columns.count;
     diff->rows = (struct map){.key_size = (diff->key_count + 1) * sizeof(struct key_cell),
                               .value_size = sizeof(struct diff_row)};

@@ -24,13 +24,10 @@ struct pair_total {
     int64_t state_ns[STATE_BLOCKED + 1]; // By the holder's state.
 };
 
-// Only a recorder that sees threads block can see them wait for locks.
+// A recording with no such waits had none; other formats cannot tell.
 static bool can_show_locks(const struct trace *trace)
 {
-    VECTOR_EACH (activity, &trace->activities)
-        if (activity->syscall)
-            return true;
-    return trace->lock_waits.count || !strcmp(trace_text(trace, trace->format), "recording");
+    return trace->lock_waits.count || !strcmp(trace_text(trace, trace->format), "lanewise");
 }
 
 static enum thread_state usual_state(const struct pair_total *total)

@@ -1,0 +1,127 @@
+"""Folders of ranks: joining them, and naming the straggler."""
+import json
+import shutil
+
+import pytest
+
+from harness import (CORPUS, LANEWISE, build, lanewise, needs_corpus, needs_program, quality, rows,
+                     run, scratch, table, total, where)
+from training import save, save_job, training_trace
+
+
+def test_the_straggler_is_named_with_what_it_did_instead():
+    job = save_job([100, 100, 700, 200])
+    straggler, *others = rows(job, "ranks")
+    assert straggler["rank"] == 2 and straggler["is_straggler"]
+    assert (straggler["collectives"], straggler["last_to_arrive"]) == (5, 5)
+    assert straggler["waited_for_ns"] == 5 * (600 + 600 + 500) * 1000
+    assert straggler["extra_work"] == "load_batch"
+    assert {row["rank"]: row["waiting_ns"] for row in others} == {
+        0: 3_000_000, 1: 3_000_000, 3: 2_500_000}
+    assert "load_batch" in lanewise("report", job).stdout
+
+
+def test_the_lowest_rank_is_last_on_a_tie_and_nobody_straggles():
+    found = rows(save_job([100, 100]), "ranks")
+    assert [(row["last_to_arrive"], row["is_straggler"]) for row in found] == [
+        (5, False), (0, False)]
+
+
+def test_collectives_match_by_sequence_whatever_the_clocks_say():
+    late = training_trace(1, 100, 300)
+    late["baseTimeNanoseconds"] = 7_889_238 * 10**9
+    late["traceEvents"] = [event for event in late["traceEvents"] if event["args"].get("Seq") != 0]
+    answer = lanewise("report", save(training_trace(0, 300)), save(late), "--view", "ranks",
+                      "-f", "json")
+    first, second = json.loads(answer.stdout)["rows"]
+    assert (first["collectives"], first["last_to_arrive"]) == (5, 4)
+    assert (second["collectives"], second["waiting_ns"]) == (4, 800_000)
+
+
+@pytest.mark.parametrize("view", ["devices", "kernels", "launches", "idle", "critical-path",
+                                  "stacks", "functions", "tree", "spans", "ranks"])
+def test_reading_one_file_at_a_time_gives_the_rows_of_the_merged_job(view):
+    job = save_job([100, 350, 200])
+    merged = rows(job, view, "--exclude-threads", "no such thread")
+    assert sorted(map(json.dumps, rows(job, view))) == sorted(map(json.dumps, merged))
+    assert {row["rank"] for row in merged} == {0, 1, 2}
+
+
+def test_one_rank_can_be_selected():
+    job = save_job([100, 350, 200])
+    assert [row["rank"] for row in rows(job, "devices", "--rank", 2)] == [2]
+    assert "7" in lanewise("report", job, "--rank", 7, status=None).stderr
+
+
+def test_missing_and_repeated_ranks_lose_no_file():
+    job = save_job([100, 200])
+    shutil.copy(job / "rank-1.json", job / "rank-1-again.json")
+    save(training_trace(), job / "unranked.json")
+    found = table(job, "devices")
+    assert sorted(row["rank"] for row in found["rows"]) == [0, 1, 1, 2]
+    assert len(found["warnings"]) == 2
+
+
+def test_strays_in_a_folder_are_skipped_with_a_warning():
+    job = save_job([100, 200])
+    (job / "notes.md").write_text("# What we ran\n")
+    (job / "loss.log").write_text("epoch 1\nepoch 2\n")
+    (job / "config.json").write_text('{"batch_size": 32}')
+    (job / "checkpoints").mkdir()
+    found = table(job, "devices")
+    assert len(found["rows"]) == 2
+    for name in ("notes.md", "loss.log", "config.json", "checkpoints"):
+        assert name in str(found["warnings"])
+
+
+def test_a_rank_that_wrote_nothing_costs_only_itself_unless_strict():
+    job = save_job([100, 200])
+    (job / "rank-2.json").touch()
+    assert "rank-2.json" in str(table(job, "ranks")["warnings"])
+    assert quality(job)["complete"] is False
+    assert "rank-2.json" in lanewise("report", job, "--strict", status=1).stderr
+
+
+def test_a_folder_with_no_trace_is_refused():
+    (folder := scratch()).mkdir()
+    assert "holds no recording" in lanewise("report", folder, status=1).stderr
+
+
+@needs_program("/usr/bin/time")
+@pytest.mark.parametrize("view", ["summary", "ranks", "kernels"])
+def test_many_ranks_need_little_more_memory_than_two(view):
+    events = json.dumps(training_trace(steps=500)["traceEvents"])
+
+    def peak_kilobytes(rank_count):
+        (job := scratch()).mkdir()
+        for rank in range(rank_count):
+            (job / f"{rank}.json").write_text(
+                f'{{"distributedInfo": {{"rank": {rank}}}, "traceEvents": {events}}}')
+        said = run(["env", "ASAN_OPTIONS=quarantine_size_mb=0", "/usr/bin/time", "-f", "%M",
+                    LANEWISE, "report", job, "--view", view]).stderr
+        shutil.rmtree(job)
+        return int(said.split()[-1])
+
+    assert peak_kilobytes(64) < 2 * peak_kilobytes(2)
+
+
+@needs_program("mpirun.openmpi")
+def test_an_mpi_job_names_the_rank_that_kept_the_others_waiting():
+    (job := scratch()).mkdir()
+    program = build("straggler.c", "-l:libmpi.so.40")
+    said = run(["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe",
+                "--mca", "oob_tcp_if_include", "lo", "--mca", "btl", "self,vader", "-n", 2,
+                LANEWISE, "record", "-o", job / "job.%r.lw", "--", program]).stdout
+    checkpoint_ns = json.loads(said)["write_checkpoint"]
+    straggler, other = rows(job, "ranks")
+    assert (straggler["rank"], straggler["extra_work"]) == (1, "write_checkpoint")
+    assert straggler["collectives"] is None
+    assert other["waiting_ns"] == pytest.approx(checkpoint_ns, rel=0.4)
+
+
+@needs_corpus
+def test_every_collective_of_a_real_job_has_one_last_rank():
+    found = rows(CORPUS / "kineto-dlrm8", "ranks")
+    assert total(found, "last_to_arrive") == found[0]["collectives"] == 8
+    assert total(found, "waiting_ns") == total(found, "waited_for_ns")
+    assert where(found, is_straggler=True) == found[:1]

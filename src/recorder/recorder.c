@@ -3,13 +3,13 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "recorder/output.h"
+#include "recorder/punctuality.h"
 #include "recorder/signals.h"
 #include "recorder/sources.h"
 
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 static const int64_t FLUSH_INTERVAL_NS = 240 * MILLISECOND_NS;
@@ -197,7 +197,7 @@ static struct error *run_loop(struct recorder *recorder)
     struct session *session = &recorder->session;
     int64_t now_ns = clock_now_ns();
     int64_t tick_ns = now_ns + session->tick_ns, flush_ns = now_ns + FLUSH_INTERVAL_NS;
-    prctl(PR_SET_TIMERSLACK, 1); // Else our ticks would gather at the program's own timers.
+    punctuality_request();
     while (now_ns < recorder->end_ns) {
         session_dispatch(session, MIN(tick_ns, MIN(recorder->begin_ns, recorder->end_ns)));
         now_ns = clock_now_ns();

@@ -84,6 +84,7 @@ struct record_loss {
 
 struct record_sampler {
     int64_t period_ns, sees_kernel_time;
+    int64_t samples_runnable; // Samples are also taken of threads that wait for a processor.
 };
 
 enum recorded_state {
@@ -102,7 +103,7 @@ struct record_state {
 
 enum recorded_unwind { RECORDED_NO_STACK, RECORDED_COMPLETE, RECORDED_RECOVERED, RECORDED_CUT };
 
-// The stack of a running thread. It stands for about `weight_ns` of running.
+// The stack of a running thread. It stands for about `weight_ns`.
 struct record_sample {
     int64_t time_ns, thread, stack, unwind, weight_ns;
 };

@@ -20,7 +20,7 @@ static void place_samples(struct axis *axis, const stretch_list *stretches)
 {
     const reading_list *samples = axis->samples;
     VECTOR_EACH (stretch, stretches) {
-        if (stretch->state != STATE_RUNNING)
+        if (!stretch->is_sampled)
             continue;
         for (size_t i; (i = axis->positions.count) < samples->count &&
                        samples->items[i].time_ns < stretch->end_ns;)

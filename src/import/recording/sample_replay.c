@@ -36,6 +36,7 @@ static void read_sampler(struct samples *samples, struct batch *batch)
     RECORD_EACH (struct record_sampler, sampler, batch) {
         samples->facts.period_ns = replay_time(sampler.period_ns);
         samples->facts.sees_kernel_time = sampler.sees_kernel_time;
+        samples->facts.samples_runnable = sampler.samples_runnable;
     }
 }
 

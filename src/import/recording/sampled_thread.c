@@ -8,6 +8,7 @@ struct builder {
     const struct running_cell *cell;
     const struct running_cell *counted; // The last whose sample was counted.
     int64_t running_ns;                 // So far.
+    int64_t woke_ns;
 };
 
 void sampled_thread_deinit(struct sampled_thread *sampled)
@@ -41,7 +42,7 @@ static void order_states(struct sampled_thread *sampled)
     sampled->states.count = kept;
 }
 
-static void list_stretches(const struct sampled_thread *sampled, struct interval extent,
+static void list_stretches(const struct sampled_thread *sampled, const struct sampling_facts *facts,
                            stretch_list *stretches)
 {
     static const uint8_t states[] = {[RECORDED_RUNNING] = STATE_RUNNING,
@@ -49,11 +50,14 @@ static void list_stretches(const struct sampled_thread *sampled, struct interval
                                      [RECORDED_BLOCKED] = STATE_BLOCKED,
                                      [RECORDED_WOKEN] = STATE_RUNNABLE,
                                      [RECORDED_UNKNOWN] = STATE_UNKNOWN};
+    struct interval extent = facts->extent;
     VECTOR_EACH (point, &sampled->states) {
         int64_t next_ns = point == VECTOR_LAST(&sampled->states) ? INT64_MAX : point[1].time_ns;
         struct stretch stretch = {MAX(point->time_ns, extent.start_ns), MIN(next_ns, extent.end_ns),
                                   .state = states[point->state],
                                   .is_unfinished = next_ns == INT64_MAX};
+        stretch.is_sampled = point->state == RECORDED_RUNNING ||
+                             (point->state == RECORDED_RUNNABLE && facts->samples_runnable);
         if (point->state != RECORDED_GONE && stretch.start_ns < stretch.end_ns)
             VECTOR_PUSH(stretches, stretch);
     }
@@ -87,7 +91,7 @@ static void skip_spent_cells(struct builder *builder)
         builder->cell++;
 }
 
-static void add_running(struct builder *builder, const struct stretch *stretch)
+static void add_sampled(struct builder *builder, const struct stretch *stretch)
 {
     for (int64_t at_ns = stretch->start_ns, length_ns; at_ns < stretch->end_ns;
          at_ns += length_ns) {
@@ -98,7 +102,7 @@ static void add_running(struct builder *builder, const struct stretch *stretch)
         bool holds_sample =
             cell->sample && cell != builder->counted && cell->sample_ns <= builder->running_ns;
         builder->counted = holds_sample ? cell : builder->counted;
-        add_activity(builder, (struct interval){at_ns, at_ns + length_ns}, STATE_RUNNING,
+        add_activity(builder, (struct interval){at_ns, at_ns + length_ns}, stretch->state,
                      cell->sample, holds_sample);
     }
 }
@@ -106,6 +110,7 @@ static void add_running(struct builder *builder, const struct stretch *stretch)
 static void add_sleep(struct builder *builder, const struct stretch *sleep)
 {
     const struct stack_reading *reading = sleep->reading;
+    builder->woke_ns = sleep->end_ns;
     add_activity(builder, (struct interval){sleep->start_ns, sleep->end_ns}, STATE_BLOCKED, reading,
                  reading && !sleep->is_borrowed);
     if (reading && reading->lock_kind != RECORDED_NO_LOCK)
@@ -116,14 +121,19 @@ static void add_sleep(struct builder *builder, const struct stretch *sleep)
                                .kind = reading->lock_kind == RECORDED_GIL ? LOCK_GIL : LOCK_MUTEX});
 }
 
-// A thread that waits for a processor is still where it slept, or where it was running.
+// A thread that waits for a processor is still where it slept, or where it was last seen running.
+// The next sample is a poorer guide, since work that has a deadline may be over when it resumes.
 static void add_runnable(struct builder *builder, const struct stretch *stretch,
                          const struct stretch *previous)
 {
     skip_spent_cells(builder);
-    bool was_woken = previous && previous->state == STATE_BLOCKED;
+    const struct stack_reading *place = builder->cell->sample;
+    if (previous && previous->state == STATE_BLOCKED)
+        place = previous->reading;
+    else if (place && builder->counted && builder->counted->sample->time_ns >= builder->woke_ns)
+        place = builder->counted->sample;
     add_activity(builder, (struct interval){stretch->start_ns, stretch->end_ns}, STATE_RUNNABLE,
-                 was_woken ? previous->reading : builder->cell->sample, 0);
+                 place, 0);
 }
 
 void sampled_thread_build(struct sampled_thread *sampled, uint32_t thread,
@@ -134,15 +144,15 @@ void sampled_thread_build(struct sampled_thread *sampled, uint32_t thread,
     order_states(sampled);
     VECTOR_SORT(&sampled->samples, compare_readings);
     VECTOR_SORT(&sampled->sleeps, compare_readings);
-    list_stretches(sampled, facts->extent, &stretches);
+    list_stretches(sampled, facts, &stretches);
     sleep_readings_assign(&stretches, &sampled->sleeps, facts->period_ns);
     running_cells_divide(&stretches, &sampled->samples, facts->sees_kernel_time, &cells);
 
     struct builder builder = {trace, thread, cells.items};
     VECTOR_EACH (stretch, &stretches) {
         struct interval time = {stretch->start_ns, stretch->end_ns};
-        if (stretch->state == STATE_RUNNING)
-            add_running(&builder, stretch);
+        if (stretch->is_sampled)
+            add_sampled(&builder, stretch);
         else if (stretch->state == STATE_BLOCKED)
             add_sleep(&builder, stretch);
         else if (stretch->state == STATE_RUNNABLE)

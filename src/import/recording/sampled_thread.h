@@ -35,7 +35,7 @@ struct sampled_thread {
 struct sampling_facts {
     struct interval extent;
     int64_t period_ns;
-    bool sees_kernel_time;
+    bool sees_kernel_time, samples_runnable;
     double borrowed_ns; // Added to: blocked time whose stack is that of a like sleep.
 };
 

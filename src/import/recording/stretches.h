@@ -6,6 +6,7 @@ struct stretch {
     int64_t start_ns, end_ns;
     const struct stack_reading *reading; // For a sleep; NULL if none stands for it.
     uint8_t state;                       // enum thread_state
+    bool is_sampled;                     // Samples stand for its time.
     bool is_borrowed;
     bool is_unfinished; // The recording ended first.
 };

@@ -18,10 +18,13 @@ struct polled_thread {
     enum recorded_state written;
 
     int64_t named_ns, name_reads; // When, and how often, its name was read.
-    bool is_stopping;             // A stop was asked for, and has not been collected.
     bool is_spared;               // It is not to be stopped again.
     bool is_hidden;
-    int64_t weight_ns; // Of the sample that was asked for.
+
+    // Looks that found it awake, and that wait for its stop to give their stack.
+    int64_t pending_looks, first_pending_ns, last_pending_ns, pending_weight_ns;
+    struct record_sample last_sample;
+    int64_t turns_at_stop;
 };
 
 enum { MAX_STATE_CHANGES = 3 };

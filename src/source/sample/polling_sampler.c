@@ -34,23 +34,41 @@ static struct error *start_polling(struct session *session, void **state)
     VECTOR_EACH (pid, &processes)
         polled_tree_add_process(&polling->tree, *pid, session->start_ns);
     RECORD_WRITE(session->writer, RECORD_SAMPLER,
-                 (struct record_sampler){session->tick_ns, .sees_kernel_time = true});
+                 (struct record_sampler){session->tick_ns, .sees_kernel_time = true,
+                                         .samples_runnable = true});
     return NULL;
 }
 
-static void request_stop(struct polling *polling, struct live_thread *thread, int64_t weight_ns)
+// Only while it waits for its first turn since we let it go.
+static bool is_where_it_stopped(const struct polled_thread *polled)
+{
+    return polled->has_schedule && polled->schedule.turns == polled->turns_at_stop;
+}
+
+static void note_pending(struct polled_thread *polled, int64_t weight_ns)
+{
+    if (!polled->pending_looks++)
+        polled->first_pending_ns = polled->looked_ns;
+    polled->last_pending_ns = polled->looked_ns;
+    polled->pending_weight_ns += weight_ns;
+}
+
+static void sample_awake(struct polling *polling, struct live_thread *thread, int64_t weight_ns)
 {
     struct session *session = polling->session;
     struct polled_thread *polled = thread->sampling;
-    if (polled->is_stopping) {
-        polled->weight_ns += weight_ns;
+    if (polled->pending_looks) {
+        note_pending(polled, weight_ns);
     } else if (polled->is_spared) {
         return;
     } else if (session->request_sample) {
         session->request_sample(session->request_sample_context, thread, weight_ns);
+    } else if (is_where_it_stopped(polled)) {
+        polled->last_sample.time_ns = polled->looked_ns;
+        polled->last_sample.weight_ns = weight_ns;
+        RECORD_WRITE(session->writer, RECORD_SAMPLE, polled->last_sample);
     } else if (brief_stop_request(thread->tid)) {
-        polled->is_stopping = true;
-        polled->weight_ns = weight_ns;
+        note_pending(polled, weight_ns);
         VECTOR_PUSH(&polling->stopping, thread->tid);
     } else if (errno != ESRCH && thread_read_state_letter(thread->process->pid, thread->tid)) {
         polled->is_spared = true;
@@ -61,17 +79,25 @@ static void request_stop(struct polling *polling, struct live_thread *thread, in
     }
 }
 
+// A thread that was waiting for a processor stops only when it gets one, and has not moved.
 static void record_stopped(struct polling *polling, struct live_thread *thread,
                            const struct brief_stop *stop)
 {
     struct polled_thread *polled = thread->sampling;
     struct writer *writer = polling->session->writer;
-    int64_t now_ns = clock_now_ns();
     struct thread_snapshot snapshot = {.registers = stop->registers, .is_still = true};
     struct recorded_stack stack = thread_stack_record(polling->session->capture, thread, &snapshot);
-    RECORD_WRITE(writer, RECORD_SAMPLE,
-                 (struct record_sample){now_ns, thread->number, stack.stack, stack.unwind,
-                                        polled->weight_ns});
+    int64_t looks = polled->pending_looks,
+            spread_ns = polled->last_pending_ns - polled->first_pending_ns;
+    for (int64_t look = 0; look < looks; look++) {
+        polled->last_sample = (struct record_sample){
+            polled->first_pending_ns + (look ? spread_ns / (looks - 1) * look : 0), thread->number,
+            stack.stack, stack.unwind, polled->pending_weight_ns / looks};
+        RECORD_WRITE(writer, RECORD_SAMPLE, polled->last_sample);
+    }
+    struct thread_schedule schedule;
+    polled->turns_at_stop =
+        looks && thread_read_schedule(&polled->files, &schedule) ? schedule.turns : 0;
     if (stop->may_have_cut_write) {
         polled->is_spared = true;
         writer_remark(writer,
@@ -84,8 +110,9 @@ static void record_stopped(struct polling *polling, struct live_thread *thread,
 static void forget_stop(struct polling *polling, pid_t tid)
 {
     struct live_thread *thread = census_find_thread(&polling->session->capture->census, tid);
-    if (thread && thread->sampling)
-        ((struct polled_thread *)thread->sampling)->is_stopping = false;
+    struct polled_thread *polled = thread ? thread->sampling : NULL;
+    if (polled)
+        polled->pending_looks = polled->pending_weight_ns = 0;
     VECTOR_EACH (pending, &polling->stopping)
         if (*pending == tid)
             *pending = polling->stopping.items[--polling->stopping.count];
@@ -133,7 +160,7 @@ static bool is_awake(struct polling *polling, struct live_thread *thread, enum t
     struct polled_thread *polled = thread->sampling;
     if (sight != THREAD_IS_HIDDEN)
         return sight == THREAD_IS_AWAKE ||
-               (polled->is_stopping &&
+               (polled->pending_looks &&
                 thread_read_state_letter(thread->process->pid, thread->tid) == 't');
     if (!polled->is_hidden)
         sampler_remark_hidden(polling->session->writer, thread);
@@ -173,8 +200,8 @@ static void look_at(struct polling *polling, struct live_thread *thread, int64_t
     advance(polling, thread, has_schedule ? &schedule : NULL, awake, now_ns);
     if (sight == THREAD_IS_ASLEEP && !awake)
         read_sleep(polling, thread, &sleep, now_ns);
-    else if (sight == THREAD_IS_AWAKE)
-        request_stop(polling, thread, elapsed_ns);
+    else if (awake && sight != THREAD_IS_HIDDEN)
+        sample_awake(polling, thread, elapsed_ns);
 }
 
 static bool is_dormant(const struct live_thread *thread, int64_t now_ns)

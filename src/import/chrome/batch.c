@@ -80,7 +80,29 @@ static void find_way(struct parser *parser)
     parser->is_stopped = true;
 }
 
-// Deals with an event or a key of the top level, which `failed` could not read.
+static bool is_event(struct json_value object)
+{
+    return json_find_member(object, "ph").type &&
+           (json_find_member(object, "ts").type || json_find_member(object, "pid").type);
+}
+
+// The next landmark, passing over objects that only begin as events do, and any that is cut short.
+static const char *find_restart(const struct parser *parser)
+{
+    const char *at = parser->at + 1;
+    while ((at = chrome_find_landmark(at, parser->end)) && *at == '{') {
+        struct json_scan scan = {at, parser->end, parser->batch->searcher};
+        struct json_value object;
+        if (!json_read_any_value(&scan, true, &object))
+            return scan.at < parser->end ? at : NULL;
+        if (is_event(object))
+            break;
+        at = scan.at;
+    }
+    return at;
+}
+
+// Deals with what `failed` could not read. `read` makes the second try, unless it is NULL.
 static void recover(struct parser *parser, const struct json_scan *failed, unit_reader *read,
                     enum chrome_damage damage)
 {
@@ -90,13 +112,13 @@ static void recover(struct parser *parser, const struct json_scan *failed, unit_
     parser->is_stopped = failed->is_too_deep || (has_run_out && !parser->is_last);
     if (parser->is_stopped)
         return;
-    const char *landmark = chrome_find_landmark(parser->at + 1, parser->end);
+    const char *landmark = find_restart(parser);
     if (!landmark && !parser->is_last && parser->end - parser->at < LONGEST_MENDED_BYTES) {
         parser->is_stopped = true;
         return;
     }
     struct json_scan scan = {parser->at, landmark ? landmark : parser->end, batch->searcher, true};
-    if (read(batch, &scan)) {
+    if (read && read(batch, &scan)) {
         parser->at = scan.at;
         return;
     }
@@ -104,6 +126,7 @@ static void recover(struct parser *parser, const struct json_scan *failed, unit_
     if (!is_cut || damage == DAMAGE_BROKEN_EVENT)
         chrome_batch_note(batch, is_cut ? DAMAGE_CUT_EVENT : damage, parser->at);
     go_to_landmark(parser, landmark);
+    parser->at = is_cut ? parser->end : parser->at;
 }
 
 static const char *skip_separators(const char *at)
@@ -170,6 +193,9 @@ static void read_top_level_key(struct parser *parser)
     if (list) {
         chrome_batch_note(parser->batch, DAMAGE_BROKEN_METADATA, parser->at);
         enter_event_list(parser, list);
+    } else if (is_read && json_equals(name, "ph")) { // An event has lost its opening brace.
+        chrome_batch_note(parser->batch, DAMAGE_BROKEN_EVENT, parser->at);
+        go_to_landmark(parser, NULL);
     } else if (is_read) {
         chrome_batch_note_flaws(parser->batch, &scan);
         VECTOR_PUSH(&parser->batch->header, (struct chrome_member){name, value});
@@ -188,23 +214,11 @@ static bool is_lone_event(const struct parser *parser)
     return phase && !find_event_list(parser->at, phase);
 }
 
-static bool read_stray_value(struct chrome_batch *batch, struct json_scan *scan)
-{
-    const char *start = scan->at;
-    struct json_value value;
-    if (scan->is_mending || *start != '[' || !json_read_any_value(scan, true, &value))
-        return false;
-    chrome_batch_note(batch, DAMAGE_STRAY_TEXT, start);
-    return true;
-}
-
 static void pass_stray_text(struct parser *parser)
 {
     struct json_scan scan = scan_here(parser);
-    if (read_stray_value(parser->batch, &scan))
-        parser->at = scan.at;
-    else
-        recover(parser, &scan, read_stray_value, DAMAGE_STRAY_TEXT);
+    scan.is_too_deep = strspn(parser->at, "[") >= JSON_MAX_DEPTH;
+    recover(parser, &scan, NULL, DAMAGE_STRAY_TEXT);
 }
 
 static void read_next(struct parser *parser)
@@ -217,7 +231,8 @@ static void read_next(struct parser *parser)
         parser->batch->found.opened_objects += (first == '{') - (first == '}');
         parser->place = PLACE_OUTSIDE;
         parser->at++;
-    } else if (first == '[' && is_outside) {
+    } else if (first == '[' &&
+               (is_outside || chrome_is_event_opening(json_skip_space(parser->at + 1)))) {
         enter_event_list(parser, parser->at + 1);
     } else if (first == '"') {
         read_top_level_key(parser);

@@ -170,12 +170,10 @@ struct error *chrome_read(struct input *input, const struct import_options *opti
     TRY(stream.error);
     if (!stream.event_count && !stream.has_event_list)
         return refuse_as_no_trace();
+    // The format lets a bare list go without its closing bracket, but not an object.
+    chrome_reader_finish(&stream.reader, stream.open_objects > 0);
     if (!stream.event_count && trace->warnings.count)
         return error_new("not a trace, or too damaged to read: no event in it is whole");
-    // The format lets a bare list go without its closing bracket, but not an object.
-    if (stream.open_objects > 0 && !stream.reader.is_cut)
-        chrome_reader_note_cut(&stream.reader, stream.reader.offset);
-    chrome_reader_finish(&stream.reader);
     return NULL;
 }
 

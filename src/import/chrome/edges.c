@@ -156,12 +156,10 @@ static void chain_flow(struct chrome_reader *reader, struct edge *points, size_t
 static void settle_unpaired(struct chrome_reader *reader, edge_list *unpaired, enum span_flag flags)
 {
     VECTOR_EACH (edge, unpaired) {
-        if (edge->phase == 'B') {
+        if (edge->phase == 'B')
             chrome_add_edge_span(reader, edge, NULL, flags);
-            continue;
-        }
-        trace_note_damage(reader->trace, "end events with no begin were skipped", 1, edge->offset);
-        trace_count_fact(reader->trace, "skipped_events", 1);
+        else
+            chrome_note_damage(reader, DAMAGE_LONE_END, 1, edge->offset);
     }
     unpaired->count = 0;
 }

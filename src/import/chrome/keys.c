@@ -60,6 +60,7 @@ static const struct known_key argument_keys[] = {
     KNOWN("kernel_details", ARGUMENT_KERNEL_DETAILS),
     KNOWN("memcpy_details", ARGUMENT_TRANSFER_DETAILS),
     KNOWN("memset_details", ARGUMENT_TRANSFER_DETAILS),
+    KNOWN("avg ms", ARGUMENT_AVERAGE),
 };
 
 // Keys of the top level that no event or argument is likely to have.

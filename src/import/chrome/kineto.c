@@ -217,7 +217,7 @@ static void add_operation(struct chrome_reader *reader, const struct event *even
                           enum operation_kind kind)
 {
     if (event->parsed->duration_ns == NO_NUMBER) {
-        chrome_skip_untimed(reader, event);
+        chrome_note_damage(reader, DAMAGE_NO_TIME, 1, reader->offset + event->parsed->offset);
         return;
     }
     struct operation operation = {

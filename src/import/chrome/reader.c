@@ -15,6 +15,7 @@ static const struct {
     [DAMAGE_BROKEN_EVENT] = {"events that are not JSON were skipped", true},
     [DAMAGE_NO_PHASE] = {"events with no phase (\"ph\") were skipped", true},
     [DAMAGE_NO_TIME] = {"events with a missing or unreadable time were skipped", true},
+    [DAMAGE_LONE_END] = {"end events with no begin were skipped", true},
     [DAMAGE_BROKEN_METADATA] = {"metadata that is not JSON was skipped"},
     [DAMAGE_STRAY_TEXT] = {"text that is no event was skipped"},
     [DAMAGE_CUT_EVENT] = {"the file is cut short; every whole event in it was read", true},
@@ -49,22 +50,28 @@ void chrome_reader_deinit(struct chrome_reader *reader)
     buffer_deinit(&reader->strict_json);
 }
 
-static void note_damage(struct chrome_reader *reader, unsigned kind, int64_t count, int64_t offset)
+void chrome_note_damage(struct chrome_reader *reader, unsigned kind, int64_t count, int64_t offset)
 {
-    trace_note_damage(reader->trace, damages[kind].message, count, offset);
-    if (damages[kind].costs_event)
-        trace_count_fact(reader->trace, "skipped_events", count);
+    struct damage_tally *tally = &reader->damage[kind];
+    tally->first_offset = tally->count ? MIN(tally->first_offset, offset) : offset;
+    tally->count += count;
 }
 
-void chrome_reader_note_cut(struct chrome_reader *reader, int64_t offset)
+static void report_damage(struct chrome_reader *reader, bool is_unfinished)
 {
-    trace_note_damage(reader->trace, damages[DAMAGE_CUT_EVENT].message, 1, offset);
-    reader->is_cut = true;
-}
-
-void chrome_skip_untimed(struct chrome_reader *reader, const struct event *event)
-{
-    note_damage(reader, DAMAGE_NO_TIME, 1, reader->offset + event->parsed->offset);
+    struct trace *trace = reader->trace;
+    for (unsigned kind = 0; kind < DAMAGE_KIND_COUNT; kind++) {
+        struct damage_tally tally = reader->damage[kind];
+        if (tally.count)
+            trace_note_damage(trace, damages[kind].message, tally.count, tally.first_offset);
+        if (tally.count && damages[kind].costs_event)
+            trace_count_fact(trace, "skipped_events", tally.count);
+    }
+    bool has_cut_event = reader->damage[DAMAGE_CUT_EVENT].count;
+    if (is_unfinished && !has_cut_event)
+        trace_note_damage(trace, damages[DAMAGE_CUT_EVENT].message, 1, reader->offset);
+    if (is_unfinished || has_cut_event)
+        trace_set_boolean_fact(trace, "complete", false);
 }
 
 struct span *chrome_push_span(struct chrome_reader *reader, const struct event *event)
@@ -217,12 +224,11 @@ void chrome_reader_add(struct chrome_reader *reader, const struct chrome_batch *
                   event->member_count ? &batch->members.items[event->first_member] : NULL);
     for (unsigned kind = 0; kind < DAMAGE_KIND_COUNT; kind++)
         if (batch->found.damage[kind].count)
-            note_damage(reader, kind, batch->found.damage[kind].count,
-                        reader->offset + batch->found.damage[kind].first_offset);
-    reader->is_cut |= batch->found.damage[DAMAGE_CUT_EVENT].count > 0;
+            chrome_note_damage(reader, kind, batch->found.damage[kind].count,
+                               reader->offset + batch->found.damage[kind].first_offset);
 }
 
-void chrome_reader_finish(struct chrome_reader *reader)
+void chrome_reader_finish(struct chrome_reader *reader, bool is_unfinished)
 {
     struct trace *trace = reader->trace;
     kineto_finish(reader);
@@ -230,8 +236,7 @@ void chrome_reader_finish(struct chrome_reader *reader)
     chrome_finish_edges(reader);
     chrome_finish_lanes(reader);
     chrome_finish_header(reader);
-    if (reader->is_cut)
-        trace_set_boolean_fact(trace, "complete", false);
+    report_damage(reader, is_unfinished);
     if (reader->withheld_values)
         trace_count_fact(trace, "withheld_values", reader->withheld_values);
     if (reader->unread_events)

@@ -39,7 +39,7 @@ struct category {
 };
 
 // Each ends with a zeroed row.
-extern const struct category kineto_categories[], tensorflow_categories[], xla_categories[];
+extern const struct category kineto_categories[], tensorflow_categories[];
 
 // A begin or an end, or a point of a flow.
 struct edge {
@@ -91,7 +91,9 @@ struct chrome_reader {
     struct trace *trace;
     bool keeps_details;
     int64_t offset; // Of the batch's text, in the stream.
-    bool is_cut;
+    struct damage_tally {
+        int64_t count, first_offset;
+    } damage[DAMAGE_KIND_COUNT];
     int64_t unread_events, withheld_values;
     struct buffer scratch, strict_json;
     VECTOR(struct argument) arguments; // Scratch.
@@ -117,9 +119,8 @@ struct chrome_reader {
 void chrome_reader_init(struct chrome_reader *reader, struct trace *trace, bool keeps_details);
 void chrome_reader_deinit(struct chrome_reader *reader);
 void chrome_reader_add(struct chrome_reader *reader, const struct chrome_batch *batch);
-void chrome_reader_note_cut(struct chrome_reader *reader, int64_t offset);
-void chrome_reader_finish(struct chrome_reader *reader);
-void chrome_skip_untimed(struct chrome_reader *reader, const struct event *event);
+void chrome_reader_finish(struct chrome_reader *reader, bool is_unfinished);
+void chrome_note_damage(struct chrome_reader *reader, unsigned kind, int64_t count, int64_t offset);
 
 // Adds a complete event as a span of its category's kind. The result is valid until the next one.
 struct span *chrome_push_span(struct chrome_reader *reader, const struct event *event);
@@ -204,9 +205,10 @@ void chrome_pair_edges(struct chrome_reader *reader, struct edge *edges, size_t 
 void chrome_add_header(struct chrome_reader *reader, const struct chrome_member *member);
 void chrome_finish_header(struct chrome_reader *reader);
 
-// kineto.c and tensorflow.c
+// The dialects.
 bool kineto_is_launch_flow(const char *category, const char *name);
 struct json_value kineto_current_name(struct json_value argument_name);
 struct json_value kineto_current_property(struct json_value property_name);
 void kineto_finish(struct chrome_reader *reader);
 void tensorflow_finish(struct chrome_reader *reader);
+void xla_add_event(struct chrome_reader *reader, const struct event *event);

@@ -58,13 +58,9 @@ static void add_device_event(struct chrome_reader *reader, const struct event *e
 }
 
 // This writer names each process and thread before their events.
-static void add_event(struct chrome_reader *reader, const struct event *event)
+void xla_add_event(struct chrome_reader *reader, const struct event *event)
 {
     const char *process = trace_text(reader->trace, chrome_process_name(reader, event->lane));
-    if (!strchr(process, '/')) {
-        chrome_add_span(reader, event);
-        return;
-    }
     int64_t gpu = tensorflow_number_after(process, "/device:GPU:", NULL);
     if (gpu != NO_NUMBER) {
         add_device_event(reader, event, gpu);
@@ -75,5 +71,3 @@ static void add_event(struct chrome_reader *reader, const struct event *event)
         json_to_unsigned(chrome_value(event, ARGUMENT_CORRELATION_ID), &span->correlation))
         span->kind = SPAN_CALL;
 }
-
-const struct category xla_categories[] = {{"", add_event}, {0}};

@@ -18,14 +18,14 @@ static void run_views(const struct trace *trace, FILE *sink)
 }
 
 // One exporter for each input, since some cost far more than the import does.
-static void run_exporter(const struct trace *trace, size_t choice, FILE *sink)
+static void run_exporter(const struct trace *trace, size_t choice)
 {
     size_t count = 1;
     while (exporters[count])
         count++;
     const struct exporter *exporter = exporters[choice % count];
     if (exporter->write)
-        error_free(exporter->write(trace, &(struct outfile){.stream = sink}));
+        error_free(export_file(trace, exporter, "/dev/null"));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (sink) {
         run_views(&trace, sink);
         if (options.keep_details)
-            run_exporter(&trace, size / 2, sink);
+            run_exporter(&trace, size / 2);
         fclose(sink);
     }
     error_free(error);

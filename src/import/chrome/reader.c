@@ -1,5 +1,7 @@
 #include "import/chrome/reader.h"
 
+#include "base/text.h"
+
 #include <sys/param.h>
 
 static const struct {
@@ -131,16 +133,27 @@ static void add_counter_values(struct chrome_reader *reader, const struct event 
     }
 }
 
+// Clang ends its traces with sums, dressed as events on threads of their own.
+static void add_without_category(struct chrome_reader *reader, const struct event *event)
+{
+    if (chrome_value(event, ARGUMENT_AVERAGE).type &&
+        text_starts_with(trace_text(reader->trace, event->name), "Total "))
+        chrome_push_span(reader, event)->kind = SPAN_WINDOW;
+    else if (strchr(trace_text(reader->trace, chrome_process_name(reader, event->lane)), '/'))
+        xla_add_event(reader, event);
+    else
+        chrome_add_span(reader, event);
+}
+
 static const struct category *find_category(const char *name)
 {
-    static const struct category *const dialects[] = {kineto_categories, tensorflow_categories,
-                                                      xla_categories};
-    static const struct category other = {"", chrome_add_span, SPAN_OTHER};
+    static const struct category *const dialects[] = {kineto_categories, tensorflow_categories};
+    static const struct category other = {"", chrome_add_span}, none = {"", add_without_category};
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
         for (const struct category *row = dialects[i]; row->name; row++)
             if (!strcmp(row->name, name))
                 return row;
-    return &other;
+    return *name ? &other : &none;
 }
 
 // Names and categories repeat endlessly, so a small cache spares nearly every event a hash of them.

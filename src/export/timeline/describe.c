@@ -8,7 +8,7 @@ void describer_init(struct describer *describer, const struct timeline *timeline
 {
     const struct trace *trace = timeline->trace;
     *describer = (struct describer){timeline, trace, .count = 1,
-                                    .awaited_events = MAP_OF(uint64_t, uint64_t),
+                                    .awaited_events = MAP_OF(uint64_t, struct wait),
                                     .context_texts = MAP_OF(stack_id, string_id)};
     for (size_t row = 0; row < trace->spans.count; row++)
         VECTOR_PUSH(&describer->first_operations, NO_ROW);
@@ -22,7 +22,7 @@ void describer_init(struct describer *describer, const struct timeline *timeline
     }
     VECTOR_EACH (wait, &trace->waits)
         if (wait->awaited_kind == AWAITED_EVENT)
-            *(uint64_t *)map_ensure(&describer->awaited_events, &wait->correlation) = wait->awaited;
+            *(struct wait *)map_ensure(&describer->awaited_events, &wait->correlation) = *wait;
     VECTOR_EACH (span, &trace->device_spans)
         describer->has_synchronization |= span->kind == DEVICE_SPAN_SYNCHRONIZATION;
 }
@@ -58,6 +58,12 @@ void describer_add_integer(struct describer *describer, const char *name, int64_
     if (value != NO_NUMBER)
         describer_add(describer, (struct argument){trace_intern(describer->trace, name),
                                                    VALUE_INTEGER, .integer = value});
+}
+
+void describer_add_real(struct describer *describer, const char *name, double value)
+{
+    describer_add(describer, (struct argument){trace_intern(describer->trace, name), VALUE_REAL,
+                                               .real = value});
 }
 
 void describer_add_text(struct describer *describer, const char *name, string_id text)

@@ -17,7 +17,7 @@ struct describer {
     VECTOR(uint64_t) last_use_of_name; // By string: the last description with such an argument.
     uint64_t count;                    // Of descriptions.
     VECTOR(uint32_t) first_operations; // By span: the first that it launched, or NO_ROW.
-    struct map awaited_events;         // A waiting call's correlation to the awaited one's.
+    struct map awaited_events;         // A correlation to its struct wait, if that is for an event.
     struct map context_texts;          // A stack to its text.
     bool has_synchronization;          // The trace's own records state its waits.
     struct buffer scratch;
@@ -33,6 +33,7 @@ struct description describe_mark(struct describer *describer, const struct mark 
 void describer_add(struct describer *describer, struct argument argument);
 void describer_add_all(struct describer *describer, arguments_id arguments);
 void describer_add_integer(struct describer *describer, const char *name, int64_t value);
+void describer_add_real(struct describer *describer, const char *name, double value);
 void describer_add_text(struct describer *describer, const char *name, string_id text);
 void describer_add_correlation(struct describer *describer, const char *name, uint64_t correlation);
 

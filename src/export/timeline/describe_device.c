@@ -3,12 +3,6 @@
 
 #include <math.h>
 
-static void add_real(struct describer *describer, const char *name, double value)
-{
-    describer_add(describer, (struct argument){trace_intern(describer->trace, name), VALUE_REAL,
-                                               .real = value});
-}
-
 static void add_dimensions(struct describer *describer, const char *name, const uint32_t *sizes)
 {
     if (!sizes[0])
@@ -25,15 +19,16 @@ static void add_shape(struct describer *describer, const struct kernel_shape *sh
     if (shape->registers_per_thread || shape->shared_memory_bytes)
         describer_add_integer(describer, "shared memory", shape->shared_memory_bytes);
     if (shape->grid[0] && device->multiprocessors)
-        add_real(describer, "blocks per SM",
-                 (double)shape->grid[0] * shape->grid[1] * shape->grid[2] /
-                     device->multiprocessors);
+        describer_add_real(describer, "blocks per SM",
+                           (double)shape->grid[0] * shape->grid[1] * shape->grid[2] /
+                               device->multiprocessors);
     if (shape->warps_per_multiprocessor > 0)
-        add_real(describer, "warps per SM", shape->warps_per_multiprocessor);
+        describer_add_real(describer, "warps per SM", shape->warps_per_multiprocessor);
     add_dimensions(describer, "grid", shape->grid);
     add_dimensions(describer, "block", shape->block);
     if (shape->occupancy >= 0) // Rounded, so that 7% is not written as 7.000000000000001.
-        add_real(describer, "est. achieved occupancy %", round(shape->occupancy * 1e8) / 1e6);
+        describer_add_real(describer, "est. achieved occupancy %",
+                           round(shape->occupancy * 1e8) / 1e6);
 }
 
 static void add_transfer(struct describer *describer, const struct operation *operation)
@@ -41,8 +36,8 @@ static void add_transfer(struct describer *describer, const struct operation *op
     int64_t length_ns = operation->end_ns - operation->start_ns;
     describer_add_integer(describer, "bytes", operation->bytes);
     if (operation->bytes != NO_NUMBER && length_ns)
-        add_real(describer, "memory bandwidth (GB/s)",
-                 (double)operation->bytes / (double)length_ns);
+        describer_add_real(describer, "memory bandwidth (GB/s)",
+                           (double)operation->bytes / (double)length_ns);
 }
 
 static void add_collective(struct describer *describer, const struct collective *collective)
@@ -87,12 +82,16 @@ struct description describe_operation(struct describer *describer, uint32_t row)
 
 static void add_synchronization(struct describer *describer, const struct device_span *span)
 {
-    const uint64_t *awaited = map_find(&describer->awaited_events, &span->correlation);
+    const struct wait *wait = map_find(&describer->awaited_events, &span->correlation);
     describer_add_integer(
         describer, "stream",
         span->stream == NO_ROW ? -1 : describer->trace->streams.items[span->stream].number);
-    if (awaited)
-        describer_add_correlation(describer, "wait_on_cuda_event_record_corr_id", *awaited);
+    describer_add_text(describer, "cuda_sync_kind", span->name);
+    if (wait && wait->place != NO_ROW)
+        describer_add_integer(describer, "wait_on_stream",
+                              describer->trace->streams.items[wait->place].number);
+    if (wait)
+        describer_add_correlation(describer, "wait_on_cuda_event_record_corr_id", wait->awaited);
 }
 
 struct description describe_device_span(struct describer *describer, uint32_t row)

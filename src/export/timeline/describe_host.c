@@ -27,15 +27,16 @@ static const char *span_category(const struct trace *trace, const struct span *s
                                    : own;
 }
 
+// These are DeepRec's names, with the latency in microseconds like every time in the format.
 static void add_launch(struct describer *describer, const struct span *call, uint32_t first_row)
 {
     const struct operation *first = &describer->trace->operations.items[first_row];
     uint32_t device = trace_operation_device(describer->trace, first);
     if (!describer->trace->has_disjoint_clocks)
-        describer_add_integer(describer, "latency (ns)", first->start_ns - call->start_ns);
-    describer_add_integer(describer, "target device",
+        describer_add_real(describer, "latency", (double)(first->start_ns - call->start_ns) / 1000);
+    describer_add_integer(describer, "target_device",
                           describer->timeline->device_numbers.items[device]);
-    describer_add_integer(describer, "target stream",
+    describer_add_integer(describer, "target_stream",
                           describer->trace->streams.items[first->stream].number);
     describer_add_context(describer, "calling context", call->stack);
 }

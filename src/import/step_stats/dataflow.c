@@ -103,7 +103,7 @@ void tf_add_dataflow(struct tf_records *records)
                 row;
     }
     VECTOR_EACH (node, &records->nodes)
-        if (tf_place_of(records, node)->kind == PLACE_HOST)
+        if (tf_place_of(records, node)->role == TENSORFLOW_HOST)
             add_uses(&flow, node);
     add_memory(&flow);
     map_deinit(&flow.tensors);

@@ -26,10 +26,10 @@ static uint32_t add_process(struct trace *trace, string_id name)
 }
 
 // The "/job:worker/replica:0/task:1" that a place's name begins with, if any.
-static string_id task_of(const struct tf_records *records, const struct tf_place *place)
+static string_id task_of(const struct tf_records *records, const struct tensorflow_place *place)
 {
     const char *name = trace_text(records->trace, place->name), *end = name;
-    if (tf_number_after(name, "/task:", &end) == NO_NUMBER)
+    if (tensorflow_number_after(name, "/task:", &end) == NO_NUMBER)
         return 0;
     return tf_intern(records, (struct tf_text){name, (size_t)(end - name)});
 }
@@ -45,7 +45,7 @@ static void place_on_real_threads(struct tf_records *records)
     }
     first_task = first_task ? first_task : trace_intern(records->trace, "TensorFlow");
     VECTOR_EACH (node, &records->nodes) {
-        if (!node->thread_id || tf_place_of(records, node)->kind > PLACE_LAUNCHES)
+        if (!node->thread_id || tf_place_of(records, node)->role > TENSORFLOW_LAUNCHES)
             continue;
         string_id task = tasks.items[node->place] ? tasks.items[node->place] : first_task;
         node->thread =
@@ -71,7 +71,7 @@ static void place_on_made_up_lanes(struct tf_records *records)
 {
     AUTO_VECTOR VECTOR(struct start) starts = {0};
     VECTOR_EACH (node, &records->nodes)
-        if (node->thread == NO_ROW && tf_place_of(records, node)->kind <= PLACE_LAUNCHES)
+        if (node->thread == NO_ROW && tf_place_of(records, node)->role <= TENSORFLOW_LAUNCHES)
             VECTOR_PUSH(&starts, (struct start){node->start_ns, node->place,
                                                 (uint32_t)(node - records->nodes.items)});
     VECTOR_SORT(&starts, compare_starts);
@@ -115,7 +115,7 @@ void tf_add_host_spans(struct tf_records *records)
     place_on_real_threads(records);
     place_on_made_up_lanes(records);
     VECTOR_EACH (node, &records->nodes) {
-        if (tf_place_of(records, node)->kind != PLACE_HOST)
+        if (tf_place_of(records, node)->role != TENSORFLOW_HOST)
             continue;
         struct tf_call call = tf_parse_call(trace_text(records->trace, node->label));
         VECTOR_PUSH(&records->trace->spans,

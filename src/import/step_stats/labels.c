@@ -1,39 +1,5 @@
-// The grammar of TensorFlow's device names, node names and timeline labels.
+// The grammar of TensorFlow's node names and timeline labels.
 #include "import/step_stats/records.h"
-
-enum { NUMBER_DIGIT_LIMIT = 18 };
-
-int64_t tf_number_after(const char *label, const char *key, const char **end)
-{
-    const char *digits = strcasestr(label, key);
-    if (!digits)
-        return NO_NUMBER;
-    digits += strlen(key);
-    digits += strspn(digits, " ");
-    size_t count = strspn(digits, "0123456789");
-    if (end)
-        *end = digits + count;
-    return count && count <= NUMBER_DIGIT_LIMIT ? strtoll(digits, NULL, 10) : NO_NUMBER;
-}
-
-// "/device:GPU:0/stream:7", "/gpu:0/memcpy", "/gpu:0 (Tesla V100)/context#1/stream#14:Kernel".
-struct tf_place tf_parse_place(const struct trace *trace, string_id name)
-{
-    const char *text = trace_text(trace, name);
-    struct tf_place place = {name, PLACE_HOST, tf_number_after(text, "gpu:", NULL),
-                             tf_number_after(text, "/stream:", NULL)};
-    if (place.stream == NO_NUMBER)
-        place.stream = tf_number_after(text, "/stream#", NULL);
-    if (place.gpu == NO_NUMBER)
-        place.gpu = 0;
-    if (strstr(text, "CPU Launch"))
-        place.kind = PLACE_LAUNCHES;
-    else if (strstr(text, "/stream:all") || strstr(text, "/memcpy"))
-        place.kind = PLACE_AGGREGATE;
-    else if (strstr(text, "/stream:") || strstr(text, "/stream#") || strstr(text, "null stream"))
-        place.kind = PLACE_STREAM;
-    return place;
-}
 
 struct tf_call tf_parse_call(const char *label)
 {

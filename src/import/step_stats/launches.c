@@ -112,11 +112,11 @@ void tf_add_launches(struct tf_records *records)
                                memory_new(records->nodes.count, sizeof *lineage.contexts)};
     for (uint32_t row = (uint32_t)records->nodes.count; row--;) {
         const struct tf_node *node = &records->nodes.items[row];
-        if (node->correlation && tf_place_of(records, node)->kind != PLACE_LAUNCHES)
+        if (node->correlation && tf_place_of(records, node)->role != TENSORFLOW_LAUNCHES)
             *(uint32_t *)map_ensure(&lineage.by_correlation, &node->correlation) = row;
     }
     VECTOR_EACH (node, &records->nodes) {
-        if (tf_place_of(records, node)->kind == PLACE_LAUNCHES)
+        if (tf_place_of(records, node)->role == TENSORFLOW_LAUNCHES)
             add_launch(&lineage, node);
         if (records->keep_details && node->thread != NO_ROW)
             add_invocation(&lineage, node);

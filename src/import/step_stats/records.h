@@ -2,20 +2,7 @@
 // other by name and by id in any order.
 #pragma once
 #include "import/importer.h"
-
-enum place_kind {
-    PLACE_HOST,      // An executor's operators, whichever device they are for.
-    PLACE_LAUNCHES,  // DeepRec's launch calls.
-    PLACE_STREAM,    // One stream of a GPU.
-    PLACE_AGGREGATE, // "stream:all" and "memcpy", which list the streams' work again.
-};
-
-// What TensorFlow calls a device.
-struct tf_place {
-    string_id name;
-    enum place_kind kind;
-    int64_t gpu, stream; // For the last two kinds. A stream with no number has NO_NUMBER.
-};
+#include "import/tensorflow_names.h"
 
 struct tf_node {
     int64_t start_ns, end_ns; // For a launch, those of the call.
@@ -36,7 +23,7 @@ struct tf_tensor {
 struct tf_records {
     struct trace *trace;
     bool keep_details;
-    VECTOR(struct tf_place) places;
+    VECTOR(struct tensorflow_place) places;
     VECTOR(struct tf_node) nodes;
     VECTOR(struct tf_tensor) tensors;
     struct map thread_names; // A thread's id to a string.
@@ -48,8 +35,8 @@ struct tf_text {
     size_t length;
 };
 
-static inline const struct tf_place *tf_place_of(const struct tf_records *records,
-                                                 const struct tf_node *node)
+static inline const struct tensorflow_place *tf_place_of(const struct tf_records *records,
+                                                         const struct tf_node *node)
 {
     return &records->places.items[node->place];
 }
@@ -58,9 +45,6 @@ static inline string_id tf_intern(const struct tf_records *records, struct tf_te
 {
     return string_pool_intern(records->trace->strings, text.at, text.length);
 }
-
-// labels.c: the grammar of names and labels.
-struct tf_place tf_parse_place(const struct trace *trace, string_id name);
 
 // A host node's label is "name = Op(input, input)".
 struct tf_call {
@@ -75,9 +59,6 @@ struct tf_work {
     struct tf_text node, op, kernel, target;
 };
 struct tf_work tf_parse_work(const char *name, const char *label);
-
-// The number after `key` in a label, or NO_NUMBER. `end` may be NULL.
-int64_t tf_number_after(const char *label, const char *key, const char **end);
 
 // The passes, in order.
 void tf_add_host_spans(struct tf_records *records);

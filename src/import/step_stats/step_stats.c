@@ -46,10 +46,10 @@ static void tf_records_deinit(struct tf_records *records)
     map_deinit(&records->thread_names);
 }
 
-static bool read_times(const Tensorflow__NodeExecStats *stats, enum place_kind kind,
+static bool read_times(const Tensorflow__NodeExecStats *stats, enum tensorflow_role role,
                        struct tf_node *node)
 {
-    bool is_launch = kind == PLACE_LAUNCHES;
+    bool is_launch = role == TENSORFLOW_LAUNCHES;
     int64_t start_us = is_launch ? stats->op_start_rel_micros : stats->all_start_micros;
     int64_t length_us = is_launch ? stats->op_end_rel_micros : stats->all_end_rel_micros;
     int64_t length_ns = stats->all_end_rel_nanos;
@@ -84,7 +84,7 @@ static bool read_node(struct tf_records *records, struct cursor bytes)
     AUTO_MESSAGE Tensorflow__NodeExecStats *stats =
         protobuf_unpack(&tensorflow__node_exec_stats__descriptor, bytes);
     struct tf_node node = {.place = (uint32_t)records->places.count - 1, .thread = NO_ROW};
-    if (!stats || !read_times(stats, tf_place_of(records, &node)->kind, &node))
+    if (!stats || !read_times(stats, tf_place_of(records, &node)->role, &node))
         return false;
     node.name = trace_intern(records->trace, stats->node_name);
     node.label = trace_intern(records->trace, stats->timeline_label);
@@ -114,7 +114,7 @@ static bool read_device_name(struct tf_records *records, struct cursor bytes)
 {
     const char *text = bytes.left ? (const char *)bytes.at : "";
     string_id name = string_pool_intern(records->trace->strings, text, strnlen(text, bytes.left));
-    *VECTOR_LAST(&records->places) = tf_parse_place(records->trace, name);
+    *VECTOR_LAST(&records->places) = tensorflow_parse_place(records->trace, name);
     return !bytes.failed;
 }
 
@@ -137,7 +137,7 @@ static void read_device(struct tf_records *records, struct protobuf_reader reade
                                    struct cursor) = {[FIRST_FIELD] = read_device_name,
                                                      [NODE_FIELD] = read_node,
                                                      [THREAD_NAME_FIELD] = read_thread_name};
-    VECTOR_PUSH(&records->places, (struct tf_place){0});
+    VECTOR_PUSH(&records->places, (struct tensorflow_place){0});
     for (struct protobuf_field field; protobuf_next(&reader, &field);) {
         if (field.number >= COUNT_OF(readers) ||
             readers[field.number](records, protobuf_bytes(&reader, &field)))

@@ -1,0 +1,65 @@
+// The SQLite export of an Nsight Systems report: `nsys export --type sqlite`.
+#include "import/nsight/database.h"
+
+static const char sqlite_signature[] = "SQLite format 3";
+static const char report_signature[] = "NVIDIA Tegra Profiler Report";
+
+static bool starts_with(const uint8_t *head, size_t size, const char *signature)
+{
+    return size >= strlen(signature) && !memcmp(head, signature, strlen(signature));
+}
+
+// A report is recognised only to tell its user what to do with it.
+static bool recognizes(const uint8_t *head, size_t size)
+{
+    return starts_with(head, size, sqlite_signature) || starts_with(head, size, report_signature);
+}
+
+static void read_string(struct nsight *nsight)
+{
+    const char *text = nsight_text(nsight, "value");
+    *(string_id *)map_ensure(&nsight->string_ids, &(int64_t){nsight_integer(nsight, "id")}) =
+        string_pool_intern(&nsight->strings, text, strlen(text));
+}
+
+static void read_start_time(struct nsight *nsight)
+{
+    int64_t epoch_ns = nsight_integer(nsight, "utcEpochNs");
+    nsight->trace->epoch_offset_ns = epoch_ns > 0 ? epoch_ns : 0;
+}
+
+static struct error *read_nsight(struct input *input, const struct import_options *options,
+                                 struct trace *trace)
+{
+    size_t size;
+    const uint8_t *head = input_peek(input, IMPORT_HEAD_BYTES, &size);
+    if (starts_with(head, size, report_signature))
+        return error_new("an Nsight Systems report; convert it with 'nsys export --type sqlite'");
+    SCOPED(nsight) nsight = {
+        .trace = trace,
+        .options = options,
+        .string_ids = MAP_OF(int64_t, string_id),
+        .gpus = MAP_OF(int64_t, struct device),
+        .ordinals = MAP_OF(int64_t[2], int64_t),
+    };
+    TRY(nsight_open(&nsight, input));
+    if (!nsight_read_table(&nsight, "StringIds", read_string))
+        return error_new("an SQLite database, but not an export of Nsight Systems");
+    nsight_read_table(&nsight, "TARGET_INFO_SESSION_START_TIME", read_start_time);
+    nsight_read_host(&nsight);
+    nsight_read_devices(&nsight);
+    trace->abilities = TRACE_HAS_TIMELINE | TRACE_HAS_DURATIONS;
+    if (trace->operations.count || trace->spans.count || trace->marks.count)
+        return NULL;
+    if (trace->warnings.count)
+        return error_new("the SQLite database is too badly cut or corrupt to read");
+    return error_new(
+        "the export has no CUDA or NVTX events; profile with 'nsys profile --trace cuda,nvtx'");
+}
+
+const struct importer nsight_importer = {
+    .name = "nsight",
+    .description = "Nsight Systems' SQLite exports",
+    .recognizes = recognizes,
+    .read = read_nsight,
+};

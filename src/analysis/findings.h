@@ -22,10 +22,11 @@ struct finding {
 };
 
 struct finding_section {
-    string_id heading;               // May be empty.
-    string_id note;                  // A last line, on what was left out; may be empty.
-    int64_t cost_ns;                 // The elapsed time that it explains; 0 if it only informs.
-    size_t site_count;               // If its findings are the largest parts of a whole: all parts.
+    string_id heading; // May be empty.
+    string_id note;    // A last line, on what was left out; may be empty.
+    string_id hubs;    // For a thin spread, what is costly with its callees: "parse 31%, plan 12%".
+    int64_t cost_ns;   // The elapsed time that it explains; 0 if it only informs.
+    size_t site_count; // If its findings are the largest parts of a whole: all parts.
     VECTOR(struct finding) findings; // Costliest first.
 };
 

@@ -199,6 +199,11 @@ static void put_rest(struct screen *screen, const struct finding_section *sectio
     int64_t count = (int64_t)(section->site_count - shown);
     append_share(&line, share);
     buffer_format(&line, "%s other%s", units_count(count).text, units_plural(count));
+    if (section->hubs && share >= 2 * LEAST_REST_SHARE) {
+        buffer_append_text(&line, "; with callees: ");
+        name_cut(&line, trace_text(screen->trace, section->hubs),
+                 screen->options.width - MIN(line.size, screen->options.width - 1));
+    }
     put_line(screen, &line, STYLE_FAINT);
 }
 

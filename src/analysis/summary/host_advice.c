@@ -90,7 +90,7 @@ static void advise_on_processors(struct inquiry *inquiry)
                                     .view = "stacks",
                                     .subject = trace_intern(inquiry->trace, "runnable")},
                    "Too few processors: threads that were ready waited %s for one, and ran for %s. "
-                   "Use fewer threads, or give the program more processors of its own.",
+                   "Use fewer threads, more processors, or a quieter machine.",
                    units_duration(runnable_ns).text, units_duration(running_ns).text);
 }
 

@@ -3,6 +3,8 @@
 #include "analysis/durations.h"
 #include "base/text.h"
 
+#include <sys/param.h>
+
 enum { CHAIN_LIMIT = FINDING_NAME_LIMIT - 1, RECURSION_LIMIT = 64 };
 
 static const string_id SEVERAL_CALLERS = UINT32_MAX;
@@ -200,7 +202,7 @@ static void add_to_site(struct grouping *grouping, const struct tally_key *key,
     struct site *site = map_value(&grouping->sites, number);
     tally_amount_add(&site->amount, amount);
     total_add(&site->runnable_ns, key->state == STATE_RUNNABLE ? amount->time_ns : 0);
-    cast_vote(grouping, (struct vote_key){number, BALLOT_THREAD, key->thread}, 0);
+    cast_vote(grouping, (struct vote_key){number, BALLOT_THREAD, key->thread}, amount->time_ns);
     if (count) {
         frame_id last = stacks_node(stacks, links[count - 1]).frame;
         cast_vote(grouping, (struct vote_key){number, BALLOT_PLACE, last}, amount->time_ns);
@@ -233,7 +235,6 @@ static void count_votes(struct grouping *grouping)
         const struct vote_key *key = map_key(&grouping->votes, i);
         int64_t time_ns = *(int64_t *)map_value(&grouping->votes, i);
         struct site *site = map_value(&grouping->sites, key->site);
-        site->thread_count += key->ballot == BALLOT_THREAD;
         if (key->ballot == BALLOT_CALLEE)
             rank_callee(site, (struct site_callee){key->choice, time_ns});
         if (key->ballot == BALLOT_PLACE && time_ns >= place_ns[key->site]) {
@@ -241,6 +242,22 @@ static void count_votes(struct grouping *grouping)
             frame_append_place(&place, trace, stacks_frame(trace->stacks, key->choice));
             site->place = trace_intern(trace, buffer_text(&place));
             place_ns[key->site] = time_ns;
+        }
+    }
+}
+
+static void count_threads(struct grouping *grouping)
+{
+    AUTO_FREE int64_t *most_ns = memory_new(grouping->sites.count, sizeof *most_ns);
+    for (int is_counting = 0; is_counting <= 1; is_counting++) {
+        for (size_t i = 0; i < grouping->votes.count; i++) {
+            const struct vote_key *key = map_key(&grouping->votes, i);
+            int64_t time_ns = *(int64_t *)map_value(&grouping->votes, i);
+            if (key->ballot != BALLOT_THREAD)
+                continue;
+            most_ns[key->site] = MAX(most_ns[key->site], time_ns);
+            if (is_counting && share_of(time_ns, most_ns[key->site]) >= LEAST_THREAD_SHARE)
+                ((struct site *)map_value(&grouping->sites, key->site))->thread_count++;
         }
     }
 }
@@ -279,6 +296,7 @@ void sites_find(struct site_finder *finder, const struct map *tally, site_list *
     for (size_t i = 0; i < tally->count; i++)
         add_to_site(&grouping, map_key(tally, i), map_value(tally, i));
     count_votes(&grouping);
+    count_threads(&grouping);
     for (size_t i = 0; i < grouping.sites.count; i++)
         VECTOR_PUSH(sites, finish_site(map_key(&grouping.sites, i),
                                        *(struct site *)map_value(&grouping.sites, i)));

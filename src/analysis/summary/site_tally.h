@@ -30,6 +30,9 @@ int64_t site_tally_ns(const struct map *tally);
 
 enum { CALLEE_LIMIT = 3 };
 
+// A thread is counted if it has this much of the time of the thread that has most.
+#define LEAST_THREAD_SHARE 0.02
+
 struct site {
     struct tally_amount amount;
     string_id subject;

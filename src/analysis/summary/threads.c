@@ -2,34 +2,16 @@
 //
 // With no device, one section covers the run. With one, the idle causes already cover the launching
 // threads, so what remains is the time around the device's use, and the other threads.
-#include "analysis/summary/inquiry.h"
+#include "analysis/summary/hubs.h"
+#include "analysis/summary/parking.h"
 #include "analysis/summary/site_words.h"
 
 #include <sys/param.h>
-
-// A thread that waits passively for this much of its time is parked.
-static const double PARKED_SHARE = 0.95;
 
 // A section beside those on devices must hold this much of the run.
 static const double LEAST_RUN_SHARE = 0.15;
 
 enum thread_role { ROLE_LAUNCHER = 1, ROLE_RUNTIME = 2, ROLE_OTHER = 4 };
-
-struct scope {
-    struct interval periods[2];
-    unsigned roles; // enum thread_role
-};
-
-struct thread_time {
-    struct map active, parked, joining; // Each a SITE_TALLY.
-};
-
-static void thread_time_deinit(struct thread_time *time)
-{
-    map_deinit(&time->active);
-    map_deinit(&time->parked);
-    map_deinit(&time->joining);
-}
 
 // A driver's own thread, or a worker of a device that runs on the processor.
 static bool is_runtime_thread(struct inquiry *inquiry, uint32_t thread)
@@ -66,131 +48,21 @@ static uint8_t *find_roles(struct inquiry *inquiry)
     return roles;
 }
 
-// A traced thread's time between spans is not known to be its work.
-static void tally_period(struct inquiry *inquiry, uint32_t thread, struct interval period,
-                         struct map *tally)
-{
-    bool is_sampled = inquiry->trace->threads.items[thread].activities.count;
-    struct activity_list doing =
-        host_activity_during(&inquiry->host, thread, period.start_ns, period.end_ns);
-    for (size_t i = 0; i < doing.count; i++) {
-        const struct activity *activity = &doing.items[i];
-        if (is_sampled || activity->stack)
-            site_tally_add(
-                tally,
-                (struct tally_key){activity->stack, 0, activity->syscall, thread, activity->state},
-                (struct interval){activity->start_ns, activity->end_ns},
-                activity_overlap_ns(activity, period.start_ns, period.end_ns));
-    }
-}
-
-struct thread_share {
-    int64_t all_ns, passive_ns;
-};
-
-// Threads that wait for work in the same function are a pool, however busy they are otherwise.
-struct pool {
-    uint32_t thread_count, last_thread;
-};
-
-struct parking {
-    struct map threads; // A thread to its struct thread_share.
-    struct map pools;   // A function's name to its struct pool.
-    VECTOR(enum wait_kind) waits;
-};
-
-static void parking_deinit(struct parking *parking)
-{
-    map_deinit(&parking->threads);
-    map_deinit(&parking->pools);
-    VECTOR_FREE(&parking->waits);
-}
-
-static struct pool *find_pool(struct inquiry *inquiry, struct parking *parking, stack_id stack)
-{
-    stack_id site = user_code_site(&inquiry->finder.code, stack);
-    return map_ensure(&parking->pools,
-                      &(string_id){site ? stack_top(inquiry->trace, site).function : 0});
-}
-
-static bool is_passive(enum wait_kind wait)
-{
-    return wait != WAIT_NONE && wait != WAIT_LOCK && wait != WAIT_DEVICE;
-}
-
-static void survey_waits(struct inquiry *inquiry, const struct map *all, struct parking *parking)
-{
-    for (size_t i = 0; i < all->count; i++) {
-        const struct tally_key *key = map_key(all, i);
-        int64_t time_ns = ((const struct tally_amount *)map_value(all, i))->time_ns;
-        enum wait_kind wait =
-            wait_kind_judge(&inquiry->finder.code, key->stack, key->state, key->syscall);
-        struct thread_share *share = map_ensure(&parking->threads, &key->thread);
-        VECTOR_PUSH(&parking->waits, wait);
-        total_add(&share->all_ns, time_ns);
-        total_add(&share->passive_ns, is_passive(wait) ? time_ns : 0);
-        if (wait != WAIT_WORK)
-            continue;
-        struct pool *pool = find_pool(inquiry, parking, key->stack);
-        pool->thread_count += !pool->thread_count || pool->last_thread != key->thread;
-        pool->last_thread = key->thread;
-    }
-}
-
-static void sort_out_parked(struct inquiry *inquiry, const struct map *all,
-                            struct thread_time *time)
-{
-    SCOPED(parking) parking = {MAP_OF(uint32_t, struct thread_share),
-                               MAP_OF(string_id, struct pool)};
-    survey_waits(inquiry, all, &parking);
-    for (size_t i = 0; i < parking.waits.count; i++) {
-        const struct tally_key *key = map_key(all, i);
-        const struct thread_share *share = map_ensure(&parking.threads, &key->thread);
-        enum wait_kind wait = parking.waits.items[i];
-        struct map *tally = &time->active;
-        if (wait == WAIT_JOIN)
-            tally = &time->joining;
-        else if ((is_passive(wait) && share_of(share->passive_ns, share->all_ns) >= PARKED_SHARE) ||
-                 (wait == WAIT_WORK && find_pool(inquiry, &parking, key->stack)->thread_count > 1))
-            tally = &time->parked;
-        tally_amount_add(map_ensure(tally, key), map_value(all, i));
-    }
-}
-
-static void measure_scope(struct inquiry *inquiry, const uint8_t *roles, struct scope scope,
-                          struct thread_time *time)
-{
-    SCOPED(map) all = SITE_TALLY;
-    *time = (struct thread_time){SITE_TALLY, SITE_TALLY, SITE_TALLY};
-    for (uint32_t thread = 0; thread < inquiry->trace->threads.count; thread++)
-        for (size_t i = 0; roles[thread] & scope.roles && i < COUNT_OF(scope.periods); i++)
-            if (scope.periods[i].start_ns < scope.periods[i].end_ns)
-                tally_period(inquiry, thread, scope.periods[i], &all);
-    sort_out_parked(inquiry, &all, time);
-}
-
-static void move_tally(struct map *to, struct map *from)
-{
-    for (size_t i = 0; i < from->count; i++)
-        tally_amount_add(map_ensure(to, map_key(from, i)), map_value(from, i));
-    map_deinit(from);
-}
-
-// Where hardly anything else happened, the waiting is the answer.
-static void unpark_if_idle(struct thread_time *time, int64_t elapsed_ns)
-{
-    if (share_of(site_tally_ns(&time->active), elapsed_ns) < 2 * (1 - PARKED_SHARE))
-        move_tally(&time->active, &time->parked);
-    if (share_of(site_tally_ns(&time->active), elapsed_ns) < 2 * (1 - PARKED_SHARE))
-        move_tally(&time->active, &time->joining);
-}
-
+// Leaves out those that had next to no part.
 static size_t count_threads(const struct map *tally)
 {
-    SCOPED(map) threads = SET_OF(uint32_t);
-    for (size_t i = 0; i < tally->count; i++)
-        map_intern(&threads, &((const struct tally_key *)map_key(tally, i))->thread);
-    return threads.count;
+    SCOPED(map) threads = MAP_OF(uint32_t, int64_t);
+    int64_t most_ns = 0;
+    for (size_t i = 0; i < tally->count; i++) {
+        int64_t *time_ns =
+            map_ensure(&threads, &((const struct tally_key *)map_key(tally, i))->thread);
+        total_add(time_ns, ((const struct tally_amount *)map_value(tally, i))->time_ns);
+        most_ns = MAX(most_ns, *time_ns);
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < threads.count; i++)
+        count += share_of(*(int64_t *)map_value(&threads, i), most_ns) >= LEAST_THREAD_SHARE;
+    return count;
 }
 
 // "1.20 s", or "4.80 s in 4 threads".
@@ -224,6 +96,7 @@ static void list_sites(struct inquiry *inquiry, struct finding_section *section,
     AUTO_VECTOR site_list sites = {0};
     sites_find(&inquiry->finder, tally, &sites);
     section->site_count = sites.count;
+    section->hubs = hubs_describe(&inquiry->finder.code, tally);
     for (size_t i = 0; site_is_listed(&sites, i, whole_ns); i++) {
         struct finding finding = site_finding(trace, &sites.items[i], whole_ns);
         finding.kind = kind;
@@ -255,8 +128,9 @@ static void report_whole_run(struct inquiry *inquiry, const uint8_t *roles)
 {
     SCOPED(thread_time) time = {0};
     int64_t elapsed_ns = longest_life_ns(inquiry);
-    measure_scope(inquiry, roles, (struct scope){{{INT64_MIN, INT64_MAX}}, ROLE_OTHER}, &time);
-    unpark_if_idle(&time, elapsed_ns);
+    thread_time_measure(&time, inquiry,
+                        &(struct thread_scope){roles, ROLE_OTHER, {{INT64_MIN, INT64_MAX}}});
+    thread_time_unpark(&time, elapsed_ns);
     if (!site_tally_ns(&time.active))
         return;
     struct finding_section *section = inquiry_add_section(
@@ -277,16 +151,17 @@ static int64_t selected_ns(const struct trace *trace, struct interval period)
 static bool report_around_device(struct inquiry *inquiry, const uint8_t *roles)
 {
     const struct trace *trace = inquiry->trace;
-    struct scope scope = {{{trace->start_ns, inquiry->device_period.start_ns},
-                           {inquiry->device_period.end_ns, trace->end_ns}},
-                          ROLE_LAUNCHER | (trace->activities.count ? ROLE_OTHER : 0)};
+    struct thread_scope scope = {roles,
+                                 ROLE_LAUNCHER | (trace->activities.count ? ROLE_OTHER : 0),
+                                 {{trace->start_ns, inquiry->device_period.start_ns},
+                                  {inquiry->device_period.end_ns, trace->end_ns}}};
     int64_t before_ns = selected_ns(trace, scope.periods[0]);
     int64_t after_ns = selected_ns(trace, scope.periods[1]), elapsed_ns = before_ns + after_ns;
     if (trace->has_disjoint_clocks || share_of(elapsed_ns, inquiry->run_ns) < LEAST_RUN_SHARE)
         return false;
     SCOPED(thread_time) time = {0};
-    measure_scope(inquiry, roles, scope, &time);
-    unpark_if_idle(&time, elapsed_ns);
+    thread_time_measure(&time, inquiry, &scope);
+    thread_time_unpark(&time, elapsed_ns);
     int64_t cost_ns = MIN(elapsed_ns, site_tally_ns(&time.active));
     if (share_of(cost_ns, inquiry->run_ns) < LEAST_RUN_SHARE)
         return false;
@@ -301,7 +176,8 @@ static bool report_around_device(struct inquiry *inquiry, const uint8_t *roles)
 static void report_beside_device(struct inquiry *inquiry, const uint8_t *roles)
 {
     SCOPED(thread_time) time = {0};
-    measure_scope(inquiry, roles, (struct scope){{inquiry->device_period}, ROLE_OTHER}, &time);
+    thread_time_measure(&time, inquiry,
+                        &(struct thread_scope){roles, ROLE_OTHER, {inquiry->device_period}});
     if (share_of(site_tally_ns(&time.active), inquiry->run_ns) < LEAST_RUN_SHARE)
         return;
     struct finding_section *section = inquiry_add_section(

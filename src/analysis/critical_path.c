@@ -81,7 +81,7 @@ static void go_back(struct walk *walk, int64_t time_ns, enum segment_kind kind,
 {
     if (time_ns >= walk->time_ns)
         return;
-    VECTOR_PUSH(walk->path, (struct segment){time_ns, walk->time_ns, walk->row, walk->rank,
+    VECTOR_PUSH(walk->path, (struct segment){time_ns, walk->time_ns, walk->row, 0, walk->rank,
                                              (uint8_t)kind, (uint8_t)cause});
     walk->time_ns = time_ns;
 }
@@ -197,14 +197,28 @@ static const struct handoff *next_handoff(struct walk *walk)
     return NULL;
 }
 
+// A lock may change hands many times between two samples, so the holder that was seen is not
+// followed: what it was seen doing stands for all of them.
+static void pass_lock_wait(struct walk *walk, const struct handoff *handoff, int64_t since_ns)
+{
+    if (since_ns >= walk->time_ns)
+        return;
+    VECTOR_PUSH(walk->path, (struct segment){since_ns, walk->time_ns, handoff->awaited,
+                                             handoff->holder_stack, walk->rank, SEGMENT_HOST});
+    walk->time_ns = since_ns;
+}
+
 static void take_handoff(struct walk *walk, const struct handoff *handoff, int64_t floor_ns)
 {
     go_back(walk, handoff->time_ns, SEGMENT_HOST, 0);
     walk->handoffs.roles[walk->row].handoffs.count--;
-    if (!handoff->is_operation) {
-        int64_t time_ns = MAX(handoff->since_ns, floor_ns);
-        VECTOR_PUSH(&walk->resumptions, (struct resumption){time_ns, walk->row});
+    int64_t since_ns = MAX(handoff->since_ns, floor_ns);
+    if (handoff->holder_stack) {
+        pass_lock_wait(walk, handoff, since_ns);
+        return;
     }
+    if (!handoff->is_operation)
+        VECTOR_PUSH(&walk->resumptions, (struct resumption){since_ns, walk->row});
     move_to(walk, handoff->is_operation, handoff->awaited);
 }
 

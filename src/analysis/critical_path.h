@@ -15,7 +15,8 @@ enum latency_cause {
 
 struct segment {
     int64_t start_ns, end_ns;
-    uint32_t row; // A thread, for the host; else the operation that ran or was about to.
+    uint32_t row;          // A thread, for the host; else the operation that ran or was about to.
+    stack_id holder_stack; // Set where the thread is on the path as the holder of a lock.
     int32_t rank;
     uint8_t kind;  // enum segment_kind
     uint8_t cause; // enum latency_cause

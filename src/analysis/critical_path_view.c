@@ -69,8 +69,7 @@ static void add_segments(struct named_costs *costs, struct map *lengths_by_rank)
         int64_t time_ns = segment->end_ns - segment->start_ns;
         total_add(map_ensure(lengths_by_rank, &segment->rank), time_ns);
         if (segment->kind == SEGMENT_HOST)
-            named_costs_add_thread(costs, SEGMENT_HOST, segment->row,
-                                   (struct interval){segment->start_ns, segment->end_ns});
+            named_costs_add_host_segment(costs, SEGMENT_HOST, segment);
         else
             named_costs_add(
                 costs,

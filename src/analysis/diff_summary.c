@@ -24,11 +24,10 @@ static void add_path(struct named_costs *costs)
     AUTO_VECTOR segment_list path = {0};
     critical_path_find(trace, &path);
     VECTOR_EACH (segment, &path) {
-        struct interval times = {segment->start_ns, segment->end_ns};
-        int64_t time_ns = times.end_ns - times.start_ns;
+        int64_t time_ns = segment->end_ns - segment->start_ns;
         named_costs_add(costs, (struct cost_key){segment->rank, FIGURE_ELAPSED, whole}, 0, time_ns);
         if (segment->kind == SEGMENT_HOST)
-            named_costs_add_thread(costs, FIGURE_HOST, segment->row, times);
+            named_costs_add_host_segment(costs, FIGURE_HOST, segment);
         else if (segment->kind == SEGMENT_LATENCY)
             named_costs_add(
                 costs,

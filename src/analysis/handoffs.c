@@ -88,7 +88,8 @@ static void add_lock_waits(struct handoffs *handoffs, const struct trace *trace)
         if (wait->holder != NO_ROW &&
             (wait->kind == LOCK_GIL || handoffs->roles[wait->holder].is_driver))
             VECTOR_PUSH(&handoffs->list,
-                        (struct handoff){wait->end_ns, wait->start_ns, wait->thread, wait->holder});
+                        (struct handoff){wait->end_ns, wait->start_ns, wait->thread, wait->holder,
+                                         .holder_stack = wait->holder_stack});
 }
 
 static void add_turns(turn_list *turns, const struct trace *trace, uint32_t thread)

@@ -13,6 +13,7 @@ struct handoff {
     uint32_t thread;
     uint32_t awaited; // An operation or a thread.
     bool is_operation;
+    stack_id holder_stack; // For a lock: what its holder was seen doing.
 };
 
 struct thread_role {

@@ -32,16 +32,18 @@ string_id named_costs_site_name(struct named_costs *costs, stack_id stack)
     return stack ? stack_top(costs->trace, user_code_site(&costs->code, stack)).function : 0;
 }
 
-void named_costs_add_thread(struct named_costs *costs, uint32_t kind, uint32_t thread,
-                            struct interval times)
+void named_costs_add_host_segment(struct named_costs *costs, uint32_t kind,
+                                  const struct segment *segment)
 {
-    struct activity_list list =
-        host_activity_during(&costs->host, thread, times.start_ns, times.end_ns);
-    struct cost_key key = {trace_thread_process(costs->trace, thread)->rank, kind};
-    int64_t unseen_ns = times.end_ns - times.start_ns;
+    struct activity holding = {segment->start_ns, segment->end_ns, .stack = segment->holder_stack};
+    struct activity_list list = {&holding, 1};
+    if (!holding.stack)
+        list = host_activity_during(&costs->host, segment->row, segment->start_ns, segment->end_ns);
+    struct cost_key key = {segment->rank, kind};
+    int64_t unseen_ns = segment->end_ns - segment->start_ns;
     for (size_t i = 0; i < list.count; i++) {
         const struct activity *activity = &list.items[i];
-        int64_t time_ns = activity_overlap_ns(activity, times.start_ns, times.end_ns);
+        int64_t time_ns = activity_overlap_ns(activity, segment->start_ns, segment->end_ns);
         if (!activity->stack)
             continue;
         key.name = named_costs_site_name(costs, activity->stack);

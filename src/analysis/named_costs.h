@@ -1,5 +1,6 @@
 // named_costs.h: time added up by a name, remembering which stack had the most of it.
 #pragma once
+#include "analysis/critical_path.h"
 #include "analysis/host_activity.h"
 #include "analysis/user_code.h"
 
@@ -41,10 +42,9 @@ void named_costs_add(struct named_costs *costs, struct cost_key key, stack_id st
 // The function that the user would name a stack by; 0 for the empty stack.
 string_id named_costs_site_name(struct named_costs *costs, stack_id stack);
 
-// Adds all of an interval, by the function that the thread was in; "(no stack)" where that is
-// unknown.
-void named_costs_add_thread(struct named_costs *costs, uint32_t kind, uint32_t thread,
-                            struct interval times);
+// Adds a host segment by the functions that its thread was in; "(no stack)" where that is unknown.
+void named_costs_add_host_segment(struct named_costs *costs, uint32_t kind,
+                                  const struct segment *segment);
 
 // Leaves out whatever has no time.
 void named_costs_finish(struct named_costs *costs);

@@ -73,10 +73,10 @@ export class Surface {
   }
 
   /**
-   * Writes as much of `text` as fits.
+   * Writes as much of `text` as fits, and then `aside` faintly if all of that fits too.
    * @param {string} text @param {number} x @param {number} middle @param {number} width
    */
-  label(text, x, middle, width, color = this.palette.label) {
+  label(text, x, middle, width, color = this.palette.label, aside = "") {
     if (width < NARROWEST_LABEL) return;
     const room = width - 2 * LABEL_PADDING;
     let kept = Math.min(text.length, Math.ceil(room / 3));
@@ -87,6 +87,12 @@ export class Surface {
     if (kept < Math.min(text.length, 2)) return;
     this.context.fillStyle = color;
     this.context.fillText(cut(), x + LABEL_PADDING, middle + 0.5);
+    if (!aside || kept < text.length) return;
+    const [used, more] = [`${text}   `, aside].map((part) => this.context.measureText(part).width);
+    if (used + more > room) return;
+    this.context.globalAlpha = 0.65;
+    this.context.fillText(aside, x + LABEL_PADDING + used, middle + 0.5);
+    this.context.globalAlpha = 1;
   }
 
   /** @param {MouseEvent} event */

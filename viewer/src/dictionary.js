@@ -26,6 +26,11 @@ export class Dictionary {
     return this.data.frames[frame][0];
   }
 
+  /** @param {number} frame */
+  paintOf(frame) {
+    return this.data.frames[frame][4];
+  }
+
   /** The frame's source line, else its module. @param {number} frame */
   placeOf(frame) {
     const [, module, file, line] = this.data.frames[frame];
@@ -42,10 +47,14 @@ export class Dictionary {
     return frames;
   }
 
-  /** The innermost calls, on one line. @param {number} stack */
+  /** On one line: the innermost calls, and then the user's own. @param {number} stack */
   summarize(stack) {
-    const names = this.framesOf(stack, 8).map((frame) => this.short(this.functionOf(frame)));
-    return names.join(" ← ");
+    const { stack_sites: sites, stack_parents: parents } = this.data;
+    const names = (/** @type {number} */ from, /** @type {number} */ limit) =>
+      this.framesOf(from, limit).map((frame) => this.short(this.functionOf(frame)));
+    const site = sites[stack];
+    const isNear = [stack, parents[stack], parents[parents[stack]]].includes(site);
+    return (isNear ? names(stack, 8) : [...names(stack, 2), "…", ...names(site, 5)]).join(" ← ");
   }
 
   /** For each name, whether it contains `text`, in either case. @param {string} text */

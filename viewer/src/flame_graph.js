@@ -16,6 +16,7 @@ export class FlameGraph {
   /** @param {FlameData} flame @param {boolean} isInverted @param {Dictionary} dictionary */
   constructor(flame, isInverted, dictionary) {
     this.paints = flame.paints;
+    this.stateless = paintNamed("stateless");
     this.dictionary = dictionary;
     this.tree = new FlameTree(isInverted ? flame.callees_first : flame.callers_first);
     this.zoomed = 0;
@@ -66,6 +67,19 @@ export class FlameGraph {
     return Boolean(this.matched?.[this.dictionary.functionOf(this.tree.data.frames[node])]);
   }
 
+  /** Time in no known state takes the colour of its kind of frame. */
+  paintOf(/** @type {number} */ node, /** @type {number} */ part) {
+    const isStateless = this.paints[part] === this.stateless;
+    return isStateless ? this.dictionary.paintOf(this.tree.data.frames[node]) : this.paints[part];
+  }
+
+  paintsInUse() {
+    const { parts } = this.tree.data;
+    if (report.is_diff) return ["shrank", "grew"].map(paintNamed);
+    return parts.flatMap((amounts, part) =>
+      amounts.flatMap((amount, node) => (amount && node ? this.paintOf(node, part) : [])));
+  }
+
   /** In a diff, a frame is as wide as these two together. @param {number} node */
   beforeAndAfter(node) {
     const { parts } = this.tree.data;
@@ -83,7 +97,7 @@ export class FlameGraph {
       ? [`${formatAmount(before, report.unit)} → ${formatAmount(after, report.unit)} ` +
         `(${formatChange(after - before, report.unit)})`]
       : [`${formatAmount(sizes[node], report.unit)}, ${formatShare(sizes[node] / sizes[0])} of all`,
-        ...amounts.map((amount, part) => amount > 0 && element("span", {},
+        ...amounts.map((amount, part) => amount > 0 && amounts.length > 1 && element("span", {},
           paintLabel(this.paints[part]), ` ${formatAmount(amount, report.unit)}`))];
     return [place && element("span", { class: "muted" }, place), ...lines];
   }
@@ -167,11 +181,12 @@ export class FlameGraph {
       let x = left;
       amounts.forEach((amount, part) => {
         const partWidth = (width * amount) / tree.sizes[node];
-        surface.box(paints[this.paints[part]], x, top, partWidth, height, strength);
+        surface.box(paints[this.paintOf(node, part)], x, top, partWidth, height, strength);
         x += partWidth;
       });
     }
-    surface.label(this.nameOf(node), left, top + height / 2, width, isFaded ? text : label);
+    const place = this.dictionary.placeOf(tree.data.frames[node]);
+    surface.label(this.nameOf(node), left, top + height / 2, width, isFaded ? text : label, place);
     if (node && node === this.chosen) surface.outline(left + 1, top + 1, width - 2, height - 2);
   }
 }

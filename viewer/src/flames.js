@@ -26,7 +26,7 @@ export function flamesPane(flames, dictionary) {
   const holder = element("div", { class: "pane" });
   const refresh = () => {
     markCurrent(links, links[current]);
-    fill(key, [legend(flames[current].paints)]);
+    fill(key, [legend(graph().paintsInUse())]);
     fill(holder, [graph().element]);
     status.textContent = graph().search(search.value);
   };

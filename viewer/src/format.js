@@ -63,5 +63,5 @@ export function formatInstant(time, precision, unit) {
   const magnitude = Math.log10(Math.max(Math.abs(time), precision));
   const power = Math.min(Math.floor(magnitude / 3), TIME_UNITS.length - 1);
   const decimals = Math.max(power * 3 - Math.floor(Math.log10(precision)), 0);
-  return `${(time / 1000 ** power).toFixed(decimals)} ${TIME_UNITS[power]}`;
+  return `${Number((time / 1000 ** power).toFixed(decimals))} ${TIME_UNITS[power]}`;
 }

@@ -6,6 +6,7 @@ import { LANE_PADDING, Lane } from "./lanes.js";
 
 export const GROUP_HEIGHT = 24;
 const FEWEST_ROWS_TO_FOLD = 4;
+const MOST_DEEP_LANES_SHOWN_TALL = 8;
 
 /** @typedef {{lanes: Lane[], top: number, isFolded: boolean, heading: HTMLElement}} Group */
 
@@ -14,9 +15,11 @@ export class LaneList {
   constructor(lanes, onChange) {
     this.onChange = onChange;
     this.lanes = lanes.map((data) => new Lane(data));
+    const deep = this.lanes.filter((lane) => lane.rows.length >= FEWEST_ROWS_TO_FOLD);
+    for (const lane of deep.slice(MOST_DEEP_LANES_SHOWN_TALL)) lane.isThin = true;
     this.byId = new Map(this.lanes.map((lane) => [lane.data.id, lane]));
     this.labels = new Map(this.lanes.map((lane, at) =>
-      [lane, this.laneLabel(lane, lanes[at - 1])]));
+      [lane, this.laneLabel(lane, lanes[at - 1], lanes[at + 1])]));
     /** @type {Group[]} */
     this.groups = [];
     for (const lane of this.lanes) {
@@ -40,10 +43,15 @@ export class LaneList {
     return group;
   }
 
-  /** @param {Lane} lane @param {LaneData | undefined} above @returns {HTMLElement} */
-  laneLabel(lane, above) {
-    const { group, title, subtitle } = lane.data;
-    const isSequel = above?.group === group && above.title === title && subtitle !== "";
+  /**
+   * Of the lanes of one thread, the first bears its name, and each says what it shows.
+   * @param {Lane} lane @param {(LaneData | undefined)[]} neighbours @returns {HTMLElement}
+   */
+  laneLabel(lane, ...neighbours) {
+    const { group, title, role } = lane.data;
+    const [isSequel, hasSequel] = neighbours.map((other) =>
+      other?.group === group && other.title === title);
+    const subtitle = isSequel || hasSequel || role === "counter" ? lane.data.subtitle : "";
     const label = lane.rows.length < FEWEST_ROWS_TO_FOLD
       ? element("div", { title })
       : button("", `${title}: show its ${lane.rows.length} rows tall or thin`, () => {
@@ -51,8 +59,9 @@ export class LaneList {
         this.arrange();
       });
     label.className = "lane";
+    label.dataset.hint = `${lane.rows.length} rows: click to widen`;
     return fill(label, [
-      element("span", {}, !isSequel && title), element("span", { class: "muted" }, subtitle)]);
+      element("span", {}, !(isSequel && subtitle) && title), element("span", { class: "muted" }, subtitle)]);
   }
 
   arrange() {
@@ -67,6 +76,7 @@ export class LaneList {
         label.hidden = lane.isHidden = group.isFolded;
         label.style.height = `${lane.height}px`;
         if (label.localName === "button") label.setAttribute("aria-expanded", String(!lane.isThin));
+        label.classList.toggle("hinted", lane.isThin && lane.height > 44);
         if (!lane.isHidden) top += lane.height;
       }
     }

@@ -6,7 +6,7 @@
 import { button, element, fieldList, fill } from "./dom.js";
 import { formatAmount, formatCounted, formatInstant, formatShare } from "./format.js";
 import { report } from "./page_data.js";
-import { paintLabel, swatch } from "./theme.js";
+import { kindLabel, swatch } from "./theme.js";
 
 const STACK_TITLES = new Map([
   ["stream", "Launch stack"], ["path", "Launch stack"], ["idle", "Launch stack"],
@@ -81,14 +81,14 @@ export function sliceDetails(timeline, slice) {
   const { row, index } = slice;
   const { dictionary, data } = timeline;
   const particulars = data.particulars[row.get("particulars", index)];
-  const stack = row.get("stack", index);
+  const [name, stack] = [dictionary.short(row.get("name", index)), row.get("stack", index)];
   const stackTitle = STACK_TITLES.get(row.lane.data.role) ?? "Stack";
   const context = particulars.host?.length ? hostActivity(timeline, slice, particulars)
     : stack > 0 && element("div", {}, element("h3", {}, stackTitle), dictionary.stackList(stack));
   return [
     element("header", {},
-      element("h2", { class: "name" }, dictionary.short(row.get("name", index))),
-      paintLabel(row.get("paint", index)),
+      element("h2", { class: "name" }, name),
+      kindLabel(row.get("paint", index), name),
       element("span", { class: "end" }),
       button("Zoom to it", "F", () => timeline.focus()),
       button("Close", "Esc", () => timeline.select(null))),

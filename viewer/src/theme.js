@@ -60,6 +60,11 @@ export function paintLabel(paint) {
   return element("span", { class: "paint" }, swatch(paint), report.paints[paint].label);
 }
 
+/** A slice's kind, unless its name says as much. @param {number} paint @param {string} name */
+export function kindLabel(paint, name) {
+  return !name.startsWith(report.paints[paint].label) && paintLabel(paint);
+}
+
 /** @param {Iterable<number>} paints */
 export function legend(paints) {
   const sorted = [...new Set(paints)].sort((left, right) => left - right);

@@ -16,6 +16,10 @@ import { TimelineSearch } from "./timeline_search.js";
 
 const NARROWEST_REVEALED = 4;
 const SCROLL_MARGIN = 30;
+const ROLE_OF_VIEW = new Map([
+  ["idle", "idle"], ["launches", "stream"], ["kernels", "stream"], ["ranks", "stream"],
+  ["locks", "locks"], ["critical-path", "path"],
+]);
 
 export class Timeline {
   /** @param {TimelineData} data @param {Dictionary} dictionary */
@@ -129,16 +133,21 @@ export class Timeline {
     else this.window.place(start - this.window.length / 8, this.window.length / 4);
   }
 
-  /** Shows an interval, and selects the idle gap that fills it. @param {URLSearchParams} query */
+  /** Shows a finding's interval, and selects what fits it best. @param {URLSearchParams} query */
   show(query) {
     const [start, end] = [Number(query.get("from")), Number(query.get("to"))];
     if (!(end > start) || !Number.isFinite(end - start)) return;
-    this.window.center(start, end, 2);
-    const found = this.list.lanes.filter(({ data }) => ["idle", "stream"].includes(data.role))
-      .flatMap((lane) => lane.rows.flatMap((row) => row.nearest(start, 0) ?? []))
-      .find(({ row, index }) => row.starts[index] === start && row.ends[index] <= end);
-    if (found) this.list.unfold(found.row.lane);
-    this.select(found ?? null);
+    this.window.center(start, end, 3);
+    const role = ROLE_OF_VIEW.get(query.get("view") ?? "");
+    const fit = (/** @type {Slice} */ { row, index }) =>
+      (Math.min(row.ends[index], end) - Math.max(row.starts[index], start)) /
+      (Math.max(row.ends[index], end) - Math.min(row.starts[index], start));
+    const [best] = this.list.lanes
+      .filter(({ data }) => (role ? data.role === role : ["spans", "samples"].includes(data.role)))
+      .flatMap((lane) => lane.rows.flatMap((row) => row.nearest((start + end) / 2, 0) ?? []))
+      .sort((left, right) => fit(right) - fit(left));
+    if (best) this.list.unfold(best.row.lane);
+    this.select(best ?? null);
   }
 
   /** @param {KeyboardEvent} event */

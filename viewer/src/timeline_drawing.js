@@ -11,9 +11,18 @@ import { report } from "./page_data.js";
 import { paintNamed } from "./theme.js";
 
 export const RULER_HEIGHT = 26;
-const FAINTEST = 0.35;
 const UNMATCHED_STRENGTH = 0.18;
 const MOST_ARROWS = 200;
+
+/**
+ * How strongly to paint. Work shows however little there is, with a shade for each name; tiny idle
+ * gaps do not, since a busy device has one after every operation.
+ * @param {Row} row @param {number} index @param {number} fullness
+ */
+function strengthOf(row, index, fullness) {
+  if (row.lane.data.role === "idle") return 0.08 + 0.92 * Math.min(fullness, 1);
+  return (0.4 + 0.6 * Math.min(fullness, 1)) * (1 - 0.07 * (row.get("name", index) % 4));
+}
 
 export class TimelineDrawing {
   /** @param {Timeline} timeline */
@@ -83,7 +92,7 @@ export class TimelineDrawing {
 
   /** @param {Row} row */
   thickness(row) {
-    return row.lane.isThin ? row.lane.rowHeight : row.lane.rowHeight - 1;
+    return row.lane.rowHeight > 3 ? row.lane.rowHeight - 1 : row.lane.rowHeight;
   }
 
   /** @param {Row} row @param {number} index @param {number} left @param {number} width */
@@ -93,7 +102,7 @@ export class TimelineDrawing {
     const [name, merged] = [row.get("name", index), row.get("merged", index)];
     const isFaded = !timeline.search.hasMatch(row, index, index + 1);
     const fullness = 1 - row.get("vacant", index) / row.get("length", index);
-    const strength = isFaded ? UNMATCHED_STRENGTH : FAINTEST + (1 - FAINTEST) * fullness;
+    const strength = isFaded ? UNMATCHED_STRENGTH : strengthOf(row, index, fullness);
     const color = palette.paints[row.get("paint", index)];
     surface.box(color, left, top, width > 3 ? width - 1 : width, height, strength);
     if (row.lane.isThin || width < 20) return;
@@ -109,11 +118,12 @@ export class TimelineDrawing {
   drawPixel(row, [first, typical, next], pixel, fullness) {
     const { search } = this.timeline;
     const isMark = row.lane.data.role === "marks";
-    let strength = isMark ? 1 : FAINTEST + (1 - FAINTEST) * Math.min(fullness, 1);
+    let strength = isMark ? 1 : strengthOf(row, typical, fullness);
     if (search.isActive) strength = search.hasMatch(row, first, next) ? 1 : UNMATCHED_STRENGTH / 2;
     const color = this.palette.paints[row.get("paint", typical)];
-    const top = row.top + this.shift;
-    this.surface.box(color, pixel, top, isMark ? 3 : 1, this.thickness(row), strength);
+    const [top, inset] = [row.top + this.shift, isMark ? 3 : 0];
+    const height = this.thickness(row) - 2 * inset;
+    this.surface.box(color, pixel, top + inset, isMark ? 2 : 1, height, strength);
   }
 
   /** @param {Lane} lane @param {NonNullable<Lane["data"]["counter"]>} counter */

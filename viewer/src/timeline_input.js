@@ -3,7 +3,7 @@
 import { formatAmount, formatCounted, formatInstant, formatReal } from "./format.js";
 import { firstAbove } from "./lanes.js";
 import { report } from "./page_data.js";
-import { paintLabel } from "./theme.js";
+import { kindLabel } from "./theme.js";
 import { RULER_HEIGHT } from "./timeline_drawing.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
@@ -97,11 +97,12 @@ export class TimelineInput {
     if (slice) {
       const { row, index } = slice;
       const merged = row.get("merged", index);
-      showTooltip(event, this.timeline.dictionary.short(row.get("name", index)),
+      const name = this.timeline.dictionary.short(row.get("name", index));
+      showTooltip(event, name,
         merged > 0 && `and ${formatCounted(merged, "more slice")}, merged`,
         row.lane.data.role === "marks" ? formatInstant(row.starts[index], 1, report.unit)
           : formatAmount(row.get("length", index), report.unit),
-        paintLabel(row.get("paint", index)));
+        kindLabel(row.get("paint", index), name));
     } else if (lane && counter && time >= counter.times[0]) {
       const value = counter.values[firstAbove(counter.times, time) - 1];
       showTooltip(event, lane.data.title, formatReal(value));

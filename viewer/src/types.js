@@ -67,7 +67,8 @@
  * @typedef {object} DictionaryData
  * @property {string[]} names
  * @property {(string | 0)[]} short_names 0 where a name is short as it is.
- * @property {[number, number, number, number][]} frames Function, module, file and line.
+ * @property {number[][]} frames Function, module, file, line and paint.
+ * @property {number[]} stack_sites The part of each stack that ends in the user's own code.
  * @property {number[]} stack_parents
  * @property {number[]} stack_frames
  */

@@ -3,7 +3,7 @@
 import { button, element, fill, meter, tabLink } from "./dom.js";
 import { formatAmount, formatChange, formatShare } from "./format.js";
 import { report } from "./page_data.js";
-import { paintLabel, painted } from "./theme.js";
+import { legend, paintLabel, painted } from "./theme.js";
 
 const NARROWEST_LABELLED_SHARE = 0.07;
 const FINDINGS_AT_FIRST = 3;
@@ -23,7 +23,8 @@ function evidenceLinks({ view, subject, interval }) {
   const find = subject ? { find: subject } : undefined;
   const flame = FLAME_OF_VIEW.get(view);
   return element("div", { class: "links" },
-    interval && tabLink("Timeline", "timeline", { from: `${interval[0]}`, to: `${interval[1]}` }),
+    interval &&
+      tabLink("Timeline", "timeline", { view, from: `${interval[0]}`, to: `${interval[1]}` }),
     flame && tabLink("Flame graph", "flames", { view: flame, ...find }),
     view && tabLink("Table", "tables", { view, ...find }));
 }
@@ -85,17 +86,26 @@ function barPart({ paint, time_ns: time, share }) {
   return made;
 }
 
-/** @param {Bar} bar */
-function deviceBar(bar) {
+/** @param {Bar} bar @param {boolean} isOneOfMany */
+function deviceBar(bar, isOneOfMany) {
   const figures = bar.parts.map(({ paint, time_ns: time }) =>
     element("span", {}, paintLabel(paint),
       element("span", { class: "muted" }, formatAmount(time, "ns"))));
-  return element("div", { class: "device" },
+  return element("div", { class: isOneOfMany ? "device compact" : "device" },
     element("div", { class: "spread" },
       element("span", { class: "name" }, bar.label),
       element("span", { class: "muted" }, formatAmount(bar.span_ns, "ns"))),
     fill(element("div", { class: "bar" }), bar.parts.map(barPart)),
-    fill(element("div", { class: "legend" }), figures));
+    !isOneOfMany && fill(element("div", { class: "legend" }), figures));
+}
+
+function devicesCard() {
+  const { bars } = report;
+  const isMany = bars.length > 2;
+  return card("Device time", tabLink("Timeline", "timeline"), [
+    isMany && legend(bars.flatMap((bar) => bar.parts.map((part) => part.paint))),
+    ...bars.map((bar) => deviceBar(bar, isMany)),
+  ]);
 }
 
 /** @param {Ranking} ranking */
@@ -123,9 +133,11 @@ function qualityCard() {
 /** @returns {Pane} */
 export function verdictPane() {
   const hasQuality = report.quality !== "" || report.warnings.length > 0;
-  const bars = report.bars.length > 0 &&
-    card("Device time", tabLink("Timeline", "timeline"), report.bars.map(deviceBar));
-  const figures = [bars, ...report.rankings.map(rankingCard), hasQuality && qualityCard()];
+  const figures = [
+    report.bars.length > 0 && devicesCard(),
+    hasQuality && qualityCard(),
+    ...report.rankings.map(rankingCard),
+  ];
   return {
     element: element("div", { class: "verdict" },
       element("div", { class: "columns" },

@@ -1,7 +1,9 @@
 #include "render/html/dictionary.h"
 
 #include "analysis/short_name.h"
+#include "analysis/user_code.h"
 #include "render/html/page_json.h"
+#include "render/html/paint.h"
 
 void dictionary_init(struct dictionary *dictionary, const struct trace *trace)
 {
@@ -63,6 +65,17 @@ static void put_stacks(struct buffer *out, struct dictionary *dictionary)
     put_json(out, NULL, buffer_text(&frames));
 }
 
+static void put_sites(struct buffer *out, struct dictionary *dictionary)
+{
+    SCOPED(user_code) code = {dictionary->trace};
+    put_open(out, "stack_sites", '[');
+    for (size_t i = 0; i < dictionary->stacks.count; i++) {
+        stack_id site = user_code_site(&code, id_at(&dictionary->stacks, i));
+        put_integer(out, NULL, dictionary_stack(dictionary, site));
+    }
+    put_close(out, ']');
+}
+
 static void put_frames(struct buffer *out, struct dictionary *dictionary)
 {
     put_open(out, "frames", '[');
@@ -73,6 +86,7 @@ static void put_frames(struct buffer *out, struct dictionary *dictionary)
         put_integer(out, NULL, dictionary_name(dictionary, frame.module));
         put_integer(out, NULL, dictionary_name(dictionary, frame.file));
         put_integer(out, NULL, frame.line);
+        put_integer(out, NULL, paint_of_frame(frame));
         put_close(out, ']');
     }
     put_close(out, ']');
@@ -101,6 +115,7 @@ static void put_names(struct buffer *out, const struct dictionary *dictionary)
 void dictionary_put(struct buffer *out, struct dictionary *dictionary)
 {
     put_open(out, "dictionary", '{');
+    put_sites(out, dictionary);
     put_stacks(out, dictionary); // Each of these adds to what the next one writes.
     put_frames(out, dictionary);
     put_names(out, dictionary);

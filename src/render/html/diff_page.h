@@ -13,4 +13,4 @@ struct diff_page {
 };
 
 // Write errors are left for `outfile_commit` to report.
-struct error *diff_page_write(const struct diff_page *diff, struct outfile *out);
+MUST_CHECK struct error *diff_page_write(const struct diff_page *diff, struct outfile *out);

@@ -1,9 +1,12 @@
 #include "render/html/host_lanes.h"
 
 #include "analysis/table.h"
+#include "base/text.h"
+#include "model/span_frame.h"
 #include "render/html/paint.h"
 #include "render/html/sample_lanes.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 static const struct {
@@ -19,6 +22,13 @@ static const struct {
 // Threads that launch device work come first, and counters last.
 enum { ORDER_LAUNCHER, ORDER_THREAD, ORDER_COUNTER };
 
+static bool mentions(const char *name, const char *digits)
+{
+    const char *found = strstr(name, digits);
+    return found && (found == name || !isdigit((uint8_t)found[-1])) &&
+           !isdigit((uint8_t)found[strlen(digits)]);
+}
+
 // "python (1234)", or whichever of the two is known.
 static void append_title(struct buffer *out, const char *noun, const char *name, int64_t number)
 {
@@ -27,7 +37,7 @@ static void append_title(struct buffer *out, const char *noun, const char *name,
         buffer_format(&digits, "%" PRId64, number);
     if (!*name || !strcmp(name, buffer_text(&digits)))
         buffer_format(out, "%s %s", noun, buffer_text(&digits));
-    else if (strstr(name, buffer_text(&digits)) && digits.size != 1)
+    else if (!digits.size || mentions(name, buffer_text(&digits)))
         buffer_append_text(out, name);
     else
         buffer_format(out, "%s (%s)", name, buffer_text(&digits));
@@ -94,13 +104,25 @@ static void add_lanes(struct lanes *lanes)
     add_counter_lanes(lanes, groups);
 }
 
+// A Python call's function comes first, since a narrow slice shows only the start of its name.
+static string_id span_label(const struct trace *trace, const struct span *span)
+{
+    if (span->kind != SPAN_PYTHON)
+        return span->name;
+    struct frame frame = stacks_frame(trace->stacks, span_frame(trace, span));
+    if (!frame.file)
+        return frame.function;
+    return trace_intern_format(trace, "%s \u00b7 %s:%u", trace_text(trace, frame.function),
+                               text_base_name(trace_text(trace, frame.file)), frame.line);
+}
+
 static void place_span(struct lanes *lanes, const struct span *span)
 {
     enum thread_lane kind = span->kind == SPAN_PYTHON ? LANE_PYTHON : LANE_SPANS;
     if (span->flags & SPAN_IS_ASYNC && span->kind != SPAN_CALL)
         kind = LANE_ASYNC;
     lanes_place(lanes, host_lane(span->thread, kind),
-                (struct slice){span->start_ns, span->end_ns, .name = span->name,
+                (struct slice){span->start_ns, span->end_ns, .name = span_label(lanes->trace, span),
                                .stack = span->stack, .source = span->arguments,
                                .source_kind = SOURCE_ARGUMENTS,
                                .paint = PAINT_SPAN + (span->kind == SPAN_WINDOW ? 0 : span->kind)});

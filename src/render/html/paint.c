@@ -13,7 +13,7 @@ static const struct {
     [PAINT_IDLE + IDLE_LAUNCH] = {"idle-launch", "idle: launch latency"},
     [PAINT_IDLE + IDLE_DEPENDENCY] = {"idle-dependency", "idle: dependency"},
     [PAINT_IDLE + IDLE_UNKNOWN] = {"idle-unknown", "idle: cause unknown"},
-    [PAINT_STATE + STATE_UNKNOWN] = {"stateless", "host"},
+    [PAINT_STATE + STATE_UNKNOWN] = {"stateless", "host code"},
     [PAINT_STATE + STATE_RUNNING] = {"running", "running"},
     [PAINT_STATE + STATE_RUNNABLE] = {"runnable", "runnable"},
     [PAINT_STATE + STATE_BLOCKED] = {"blocked", "blocked"},
@@ -35,6 +35,14 @@ enum paint paint_of_operation(const struct operation *operation)
     if (operation->kind != OPERATION_KERNEL)
         return PAINT_COPY;
     return operation->flags & OPERATION_IS_COMMUNICATION ? PAINT_COMMUNICATION : PAINT_COMPUTE;
+}
+
+enum paint paint_of_frame(struct frame frame)
+{
+    if (frame.kind == FRAME_PYTHON)
+        return PAINT_SPAN + SPAN_PYTHON;
+    return frame.kind == FRAME_SPAN && frame.span_kind < SPAN_WINDOW ? PAINT_SPAN + frame.span_kind
+                                                                     : PAINT_STATE;
 }
 
 const char *paint_label(enum paint paint)

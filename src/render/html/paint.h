@@ -19,6 +19,7 @@ enum paint {
 };
 
 enum paint paint_of_operation(const struct operation *operation);
+enum paint paint_of_frame(struct frame frame);
 const char *paint_label(enum paint paint);
 
 // Appends the member `paints`.

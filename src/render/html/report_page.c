@@ -18,8 +18,8 @@ static const struct {
     const char *view;
     struct ranking ranking;
 } rankings[] = {
-    {"functions", {"Host time by function", "self_ns", "ns", 1}},
-    {"functions", {"Samples by function", "self_samples", "samples", 1}},
+    {"functions", {"Host time by function, without callees", "self_ns", "ns", 1}},
+    {"functions", {"Samples by function, without callees", "self_samples", "samples", 1}},
     {"kernels", {"Device time by operation", "total_ns", "ns", 1}},
     {"probes", {"Hits by probe", "count", "count", 1}},
     {"instructions", {"Instructions executed", "count", "count", 1}},

@@ -62,9 +62,8 @@ static void chart_add(struct chart *chart, const struct activity *activity)
     close_frames(chart, kept);
     for (size_t row = depth; row-- > kept; stack = stacks_node(trace->stacks, stack).parent) {
         struct frame frame = stack_top(trace, stack);
-        chart->open[row] = (struct slice){
-            activity->start_ns, .name = frame.function, .stack = stack,
-            .paint = frame.kind == FRAME_PYTHON ? PAINT_SPAN + SPAN_PYTHON : PAINT_STATE};
+        chart->open[row] = (struct slice){activity->start_ns, .name = frame.function,
+                                          .stack = stack, .paint = (uint8_t)paint_of_frame(frame)};
     }
     chart->lane = lane;
     chart->depth = depth;

@@ -1,0 +1,91 @@
+"""What the HTML report holds, and `lanewise open`. These need no browser."""
+import os
+import time
+
+import pytest
+
+from harness import CORPUS, lanewise, needs_corpus, rows, scratch, total
+from html_pages import exported, page_data, saved, span, training
+
+
+def lane_time(detail, role):
+    """The time that the slices of such lanes cover."""
+    return sum(sum(row.get("length", [])) - sum(row.get("vacant", []))
+               for lane in detail["timeline"]["lanes"] if lane["role"] == role
+               for row in lane["rows"])
+
+
+def check_figures(source, *options):
+    page = exported(source, *options)
+    report, detail = page_data(page)
+    devices = rows(source, "devices", *options)
+    assert [total(bar["parts"]) for bar in report["bars"]] == [row["span_ns"] for row in devices]
+    assert lane_time(detail, "idle") == total(devices, "idle_ns")
+    for flame in detail["flames"]:
+        column = "total_ns" if flame["view"] == "launches" else "time_ns"
+        wanted = total(rows(source, flame["view"], *options), column)
+        for tree in flame["callers_first"], flame["callees_first"]:
+            assert sum(part[0] for part in tree["parts"]) == wanted
+    assert len(detail["flames"]) == 3
+    return page
+
+
+@pytest.mark.parametrize("options", [[], ["--from", "0.002", "--to", "0.009"]])
+def test_bars_lanes_and_flames_add_up_to_the_views(options):
+    check_figures(saved(training()), *options)
+
+
+@needs_corpus
+def test_a_real_trace_adds_up_and_makes_a_page_under_a_tenth_of_its_size():
+    page = check_figures(CORPUS / "kineto-2021/k2021_02_resnet50_w0.json.gz")
+    assert page.stat().st_size < 2_600_000
+
+
+def test_a_crowded_timeline_is_merged_and_says_how_to_get_the_detail():
+    (source := scratch(".json")).write_text("[" + ",".join(
+        f'{{"ph":"X","name":"tick","pid":1,"tid":1,"ts":{1000 + 2 * at},"dur":1}}'
+        for at in range(320_000)) + "]")
+    _, detail = page_data(exported(source))
+    (row,) = detail["timeline"]["lanes"][0]["rows"]
+    assert row["size"] < 300_000 and row["size"] + sum(row["merged"]) == 320_000
+    assert lane_time(detail, "spans") == 320_000_000
+    assert all(word in detail["timeline"]["notes"][0] for word in ["merged", "--from", "perfetto"])
+
+
+def test_spans_too_deep_to_draw_are_mentioned():
+    events = [span("cpu_op", "recurse", depth, 2 * (5000 - depth)) for depth in range(5000)]
+    _, detail = page_data(exported(saved(events)))
+    assert len(detail["timeline"]["lanes"][0]["rows"]) == 200
+    assert "200 rows deep" in detail["timeline"]["notes"][0]
+
+
+def opened(*words, folder, status=0, **variables):
+    """Run `lanewise open` where there is no desktop."""
+    kept = {name: value for name, value in os.environ.items()
+            if name not in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")}
+    return lanewise("open", *words, cwd=folder, status=status, env={**kept, **variables})
+
+
+def test_open_without_a_browser_prints_the_path_of_the_page(tmp_path):
+    source = saved(training())
+    for _ in range(2):
+        result = opened(source, folder=tmp_path)
+        assert result.stdout == f"{tmp_path / source.name}.html\n" and "no browser" in result.stderr
+    assert page_data(tmp_path / f"{source.name}.html")[0]["title"] == source.name
+
+
+def test_open_starts_the_first_browser_that_exists(tmp_path):
+    result = opened(saved(training()), "-o", "my page.html", folder=tmp_path,
+                    BROWSER="no-such-browser:ln -s %s shown")
+    deadline = time.monotonic() + 30
+    while not (tmp_path / "shown").exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert (tmp_path / "shown").readlink() == tmp_path / "my page.html"
+    assert result.stderr == ""
+
+
+def test_open_replaces_no_file_but_a_report(tmp_path):
+    source = saved(training())
+    before = source.read_bytes()
+    assert "not a report" in opened(source, "-o", source, folder=tmp_path, status=1).stderr
+    assert source.read_bytes() == before

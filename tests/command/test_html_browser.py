@@ -1,0 +1,222 @@
+"""The HTML report in a real browser. Any message on its console fails a test."""
+import pytest
+
+from browser import Browser, Keys
+from harness import CORPUS, lanewise, needs_corpus, scratch
+from html_pages import GEMM, exported, saved, span, training
+
+LENGTH_MS = 10
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    started = Browser()
+    yield started
+    started.driver.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    assert chromium.console() == []
+
+
+@pytest.fixture(scope="module")
+def page():
+    return exported(saved(training()))
+
+
+def on_lane(browser, title, time_ms):
+    """The point on a lane's first row, while the whole trace is in view."""
+    label, scroller = browser.named(".lane", title).rect, browser.all(".scroller")[0]
+    width = scroller.get_property("clientWidth") - label["width"]
+    return round(label["width"] + width * (time_ms / LENGTH_MS + 0.01) / 1.02), label["y"] + 10
+
+
+def on_flame(browser, share, depth):
+    canvas = browser.all("canvas")[0].rect
+    return round(canvas["x"] + share * canvas["width"]), round(canvas["y"] + 20 * depth + 3)
+
+
+def is_near(color, wanted):
+    return max(abs(got - part) for got, part in zip(color, wanted)) < 36
+
+
+def test_the_page_opens_on_the_verdict_with_a_bar_for_the_device(browser, page):
+    browser.open(page)
+    assert "load_batch" in browser.text(".findings li")
+    assert browser.texts(".bar span") == ["44%", "44%", "11%"]
+    assert "idle: waiting for the host4.00 ms" in browser.text(".device .legend")
+    assert "Quality" in browser.texts("h2")
+
+
+def test_a_finding_leads_to_its_evidence_and_back(browser, page):
+    browser.open(page)
+    for link, selector in [("Timeline", ".drawer h2"), ("Table", "tbody tr")]:
+        browser.named(".findings li", "load_batch").find_element("link text", link).click()
+        browser.settle()
+        assert all("load_batch" in text for text in browser.texts(selector) or [""])
+        browser.driver.back()
+        browser.settle()
+    browser.named(".findings li", "load_batch").find_element("link text", "Flame graph").click()
+    browser.settle()
+    assert "Matches cover 80%" in browser.text(".toolbar")
+
+
+def test_a_kernel_shows_its_details_its_launch_and_its_stack(browser, page):
+    browser.open(page, "timeline")
+    browser.click_at(on_lane(browser, "tream 7", 2))
+    details = browser.text(".drawer dl")
+    assert all(part in details for part in ["2.00 ms", "800 us", "12", GEMM])
+    assert len(browser.text(".drawer h2")) <= 64
+    assert browser.texts(".drawer .stack .name") == ["cudaLaunchKernel", "forward"]
+    browser.click(".drawer .link", "cudaLaunchKernel")
+    assert browser.text(".drawer h2") == "cudaLaunchKernel"
+    assert "Gemm" in browser.text(".drawer .link")
+    browser.press(Keys.ESCAPE)
+    assert not browser.all(".drawer")[0].is_displayed()
+
+
+def test_an_idle_gap_has_the_colour_of_its_cause_and_shows_what_the_host_did(browser, page):
+    browser.open(page, "timeline")
+    assert browser.pixel(on_lane(browser, "Idle", 6.5)) == browser.paint("idle-host")
+    x, y = on_lane(browser, "Idle", 7.5)
+    assert browser.pixel((x, y - 6)) == browser.paint("idle-launch")
+    browser.click_at(on_lane(browser, "Idle", 5))
+    assert [" ".join(text.split()) for text in browser.texts(".drawer summary")] == [
+        "75% 3.00 ms load_batch", "25% 1.00 ms aten::stack ← load_batch"]
+
+
+def test_the_timeline_zooms_and_pans_by_keys_and_by_dragging(browser, page):
+    browser.open(page, "timeline")
+    assert browser.text(".extent") == "10.0 ms in view"
+    ruler = browser.all(".extent")[0].rect["y"] + 10
+    middle = on_lane(browser, "tream 7", 5)
+    browser.drag((on_lane(browser, "Idle", 4)[0], ruler), (on_lane(browser, "Idle", 7)[0], ruler))
+    assert float(browser.text(".extent").split()[0]) == pytest.approx(3, abs=0.05)
+    assert not is_near(browser.pixel(middle), browser.paint("compute"))
+    browser.press("d" * 20)
+    assert is_near(browser.pixel(middle), browser.paint("compute"))
+    browser.drag((250, middle[1]), (1300, middle[1]))
+    assert not is_near(browser.pixel(middle), browser.paint("compute"))
+    browser.press("w")
+    assert float(browser.text(".extent").split()[0]) < 2.9
+    browser.press("s" * 8)
+    assert browser.text(".extent") == "10.0 ms in view"
+
+
+def test_search_and_arrows_reach_slices_without_a_mouse(browser, page):
+    browser.open(page)
+    browser.press("2")
+    browser.press("/", "LAUNCHKERNEL")
+    assert "2 matches" in browser.text(".toolbar")
+    browser.press(Keys.ENTER, Keys.ENTER)
+    assert "2 of 2" in browser.text(".toolbar") and "relu" in browser.text(".drawer dl")
+    browser.press(Keys.ESCAPE, Keys.UP)
+    assert browser.text(".drawer h2") == "backward"
+    browser.press(Keys.LEFT, "f")
+    assert (browser.text(".drawer h2"), browser.text(".extent")) == ("load_batch", "8.00 ms in view")
+
+
+def test_the_critical_path_fades_what_is_not_on_it(browser, page):
+    browser.open(page, "timeline")
+    points = [on_lane(browser, "tream 7", time_ms) for time_ms in (2.95, 9.9)]
+    before = [browser.pixel(point) for point in points]
+    browser.click("button", "Critical path")
+    faded, kept = [browser.pixel(point) for point in points]
+    assert not is_near(faded, before[0]) and is_near(kept, before[1])
+
+
+def test_a_flame_graph_zooms_inverts_and_searches(browser, page):
+    browser.open(page, "flames")
+    browser.click("a", "Idle time")
+    browser.click_at(on_flame(browser, 0.9, 1))
+    assert "launch latency" in browser.text(".caption") and "20%" in browser.text(".caption")
+    assert browser.pixel(on_flame(browser, 0.1, 2)) == browser.paint("idle-launch")
+    browser.press(Keys.ESCAPE, "i")
+    browser.press(Keys.DOWN)
+    assert "load_batch" in browser.text(".caption") and "60%" in browser.text(".caption")
+    browser.press("/", "aten::")
+    assert "Matches cover 20%" in browser.text(".toolbar")
+
+
+def test_a_table_sorts_filters_and_opens_a_row(browser):
+    browser.open(exported(saved(training(kernel="Add"))), "tables?view=kernels")
+    browser.click("th button", "name")
+    assert "Add" in browser.texts("tbody tr")[0]
+    browser.click("th button", "name")
+    assert "Add" in browser.texts("tbody tr")[1]
+    browser.press("/", "rowmajor")
+    assert len(browser.all("tbody tr")) == 1
+    browser.click("tbody tr")
+    assert GEMM in browser.text(".in-full") and "2,000,000 ns" in browser.text(".in-full")
+
+
+def test_a_diff_is_red_where_time_grew_and_blue_where_it_shrank(browser):
+    before, after = saved(training(6000, "decode")), saved(training(2000, "augment"))
+    lanewise("diff", before, after, "--view", "stacks", "-f", "html", "-o", page := scratch(".html"))
+    browser.open(page)
+    assert "shrank from 9.50 ms to 5.50 ms" in browser.text(".findings")
+    browser.press("2")
+    assert browser.pixel(on_flame(browser, 0.3, 1)) == browser.paint("shrank")
+    assert browser.pixel(on_flame(browser, 0.85, 1)) == browser.paint("grew")
+    browser.press(Keys.DOWN)
+    assert "(-6.00 ms)" in browser.text(".caption")
+
+
+def test_markup_in_names_stays_text(browser):
+    name = '</script><img src=x onerror="alert(1)"><!--'
+    source = saved(training(loader=name, kernel=name), "<b>&amp;.json")
+    browser.open(exported(source))
+    assert browser.driver.title.startswith(source.name) and name in browser.text()
+    browser.press("2")
+    browser.click_at(on_lane(browser, "tream 7", 9))
+    assert browser.text(".drawer h2") == name
+    browser.press("4")
+    assert name in browser.text("tbody")
+    assert not browser.driver.find_elements("css selector", "img, b")
+
+
+def test_the_policy_stops_requests_and_foreign_scripts(browser, page):
+    browser.open(page)
+    blocked = browser.driver.execute_async_script("""
+        const [done, blocked] = [arguments[0], []];
+        addEventListener("securitypolicyviolation", (event) =>
+            blocked.push(event.effectiveDirective) === 2 && done(blocked.sort()));
+        fetch("data:,").catch(() => {});
+        document.body.appendChild(document.createElement("script")).text = "0";""")
+    assert blocked == ["connect-src", "script-src-elem"]
+    assert all("Content Security Policy" in message for message in browser.console())
+
+
+def test_the_dark_theme_reaches_the_canvas(browser, page):
+    browser.open(page, "timeline")
+    light = browser.pixel(on_lane(browser, "tream 7", 5))
+    browser.driver.find_element("css selector", ".theme").click()
+    browser.settle()
+    assert min(light) > 200 and max(browser.pixel(on_lane(browser, "tream 7", 5))) < 60
+
+
+def test_a_profile_of_counts_says_that_it_has_no_timeline(browser):
+    (folded := scratch(".folded")).write_text("main;parse 30\nmain;emit 10\n")
+    browser.open(exported(folded), "timeline")
+    assert "No timeline" in browser.text()
+    browser.press("3")
+    browser.press(Keys.DOWN, Keys.DOWN)
+    assert "parse" in browser.text(".caption") and "30 samples" in browser.text(".caption")
+
+
+def test_a_trace_of_one_instant_can_be_shown(browser):
+    browser.open(exported(saved([span("cpu_op", "nothing", 0, 0)])), "timeline")
+    browser.press(Keys.DOWN, "f", "w", "0")
+    assert browser.text(".drawer h2") == "nothing"
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", ["kineto-dlrm8", "tf-timeline/gpu_matmul.json"])
+def test_every_tab_of_a_real_trace_shows_something(browser, name):
+    browser.open(exported(CORPUS / name))
+    for key, selector in [("2", ".lane"), ("3", ".caption strong"), ("4", "tbody tr")]:
+        browser.press(key)
+        browser.press(Keys.DOWN, Keys.DOWN)
+        assert browser.text(selector)

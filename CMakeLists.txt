@@ -20,7 +20,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initi
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  libdw libelf libzstd libisal libxxhash libprotobuf-c sqlite3)
+                  libdw libelf libzstd libisal libxxhash libprotobuf-c sqlite3 libbpf)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 

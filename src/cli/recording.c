@@ -1,6 +1,9 @@
 #include "cli/recording.h"
 
 #include "cli/console.h"
+#include "import/import.h"
+
+#include <sys/mman.h>
 
 const char *const recording_sampler_names[] = {"auto", "perf", "ptrace", "off", NULL};
 
@@ -34,6 +37,18 @@ struct error *recording_choose_target(const word_list *pid_words,
     request->pids = pids->items;
     request->pid_count = pids->count;
     return NULL;
+}
+
+struct error *recording_take(const struct record_request *request, const struct recorder_hooks *hooks, struct trace *trace)
+{
+    AUTO_CLOSE int memory = memfd_create("lanewise", MFD_CLOEXEC);
+    if (memory < 0)
+        return error_system("cannot make room for the recording");
+    AUTO_FREE char *path = memory_format("/proc/self/fd/%d", memory);
+    struct recorder_result result;
+    struct error *error = recorder_run(request, path, hooks, &result);
+    free(result.path);
+    return error ? error : import_file(path, &(struct import_options){0}, trace);
 }
 
 void recording_announce(const char *message)

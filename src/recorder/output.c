@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -71,10 +70,9 @@ struct error *output_choose_path(const char *pattern, char **path)
 
 struct error *output_init(struct output *output, const char *pattern)
 {
-    struct stat existing;
     *output = (struct output){.is_default = !pattern};
     TRY(name_path(pattern, &output->path));
-    if (!stat(output->path, &existing) && !S_ISREG(existing.st_mode))
+    if (writer_writes_in_place(output->path))
         return writer_init(&output->writer, output->path);
     AUTO_FREE char *temporary = memory_format("%s.%d.partial", output->path, getpid());
     struct error *error = writer_init(&output->writer, temporary);

@@ -1,6 +1,7 @@
 #include "recording/writer.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "recording/batch.h"
 
 #include <assert.h>
@@ -22,13 +23,18 @@ static void write_packed(struct writer *writer)
     writer->packed.size = 0;
 }
 
-// A new file rather than the old one emptied, which others may be able to read or may have linked.
-// Only a pipe or a device, such as /dev/null, is written in place.
-static int create_private(const char *path)
+bool writer_writes_in_place(const char *path)
 {
     struct stat existing;
-    if (!stat(path, &existing) && !S_ISREG(existing.st_mode))
-        return open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    return text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/self/fd/") ||
+           (!stat(path, &existing) && !S_ISREG(existing.st_mode));
+}
+
+// A new file rather than the old one emptied, which others may be able to read or may have linked.
+static int create_private(const char *path)
+{
+    if (writer_writes_in_place(path))
+        return open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
     if (unlink(path) && errno != ENOENT)
         return -1;
     return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

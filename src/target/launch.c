@@ -76,8 +76,7 @@ static void reap_unstarted(struct launch *launch)
     launch->has_ended = true;
 }
 
-// A folder of PATH that we may not search makes execvp say "permission denied" of any name.
-static bool is_on_path(const char *program)
+bool launch_is_on_path(const char *program)
 {
     const char *path = getenv("PATH");
     for (path = path ? path : "/bin:/usr/bin"; *path; path += *path == ':') {
@@ -91,11 +90,12 @@ static bool is_on_path(const char *program)
     return false;
 }
 
+// A folder of PATH that we may not search makes execvp say "permission denied" of any name.
 static struct error *explain_failed_exec(struct launch *launch, int code)
 {
     const char *program = launch->program;
     bool is_path = strchr(program, '/');
-    bool exists = is_path ? !access(program, F_OK) : is_on_path(program);
+    bool exists = is_path ? !access(program, F_OK) : launch_is_on_path(program);
     launch->exit_status =
         code == ENOENT || (!is_path && !exists) ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
     if (!is_path && !exists && !access(program, X_OK))

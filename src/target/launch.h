@@ -40,3 +40,6 @@ bool launch_poll(struct launch *launch);
 
 // A child that was never released ends; one that was runs on.
 void launch_deinit(struct launch *launch);
+
+// Whether a file of that name is in one of the folders of PATH.
+bool launch_is_on_path(const char *program);

@@ -1,0 +1,41 @@
+# A thin front for CMake. Each target first installs the system packages that it lacks;
+# PACKAGES=keep turns that off.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+CMAKE_FLAGS ?=
+
+need = @[ "$(PACKAGES)" = keep ] || scripts/install-packages $(1)
+compile = @cmake --build $(BUILD) --parallel $(JOBS) $(1)
+
+.PHONY: all demo test lint clean
+MAKEFLAGS += --no-print-directory
+
+all:
+	$(call need,build)
+	@cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
+		-DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS) >/dev/null
+	@echo "Building $(BUILD)/lanewise"
+	$(call compile)
+
+demo:
+	$(call need,build demo)
+	@$(MAKE) all
+	$(CC) -O2 -g examples/starved_device.c -o $(BUILD)/starved_device -lOpenCL
+	$(BUILD)/lanewise record -o $(BUILD)/demo.lw -- $(BUILD)/starved_device
+
+test:
+	$(call need,build demo test)
+	@$(MAKE) all CMAKE_FLAGS="$(CMAKE_FLAGS) -DLANEWISE_TESTS=ON"
+	$(call compile,--target unit_tests)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+	LANEWISE=$(BUILD)/lanewise $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
+
+lint:
+	$(call need,build demo test lint)
+	@cmake -S . -B $(BUILD) --log-level=WARNING -DLANEWISE_TESTS=ON >/dev/null
+	$(call compile,--target lanewise)
+	scripts/lint $(BUILD)
+
+clean:
+	rm -rf $(BUILD)

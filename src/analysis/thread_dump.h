@@ -1,0 +1,7 @@
+// thread_dump.h: where each thread was first seen, with threads that were in the same place merged.
+#pragma once
+#include "analysis/table.h"
+
+// One row for each place, the running first and then by the count of threads. Its columns are
+// `count`, `state`, `syscall`, `threads` (their ids and names), `stack` and `unwind`.
+void thread_dump_build(const struct trace *trace, struct table *table);

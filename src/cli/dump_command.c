@@ -1,0 +1,72 @@
+#include "analysis/thread_dump.h"
+#include "base/clock.h"
+#include "cli/console.h"
+#include "cli/reading.h"
+#include "cli/recording.h"
+#include "render/dump_text.h"
+
+enum { RATE_HZ = 997, PIPED_WIDTH = 200 };
+
+// Long enough for a thread that shares a processor to get a turn, and be sampled.
+static const int64_t GLANCE_NS = 80 * MILLISECOND_NS;
+
+struct settings {
+    word_list pids;
+    enum sampler_choice sampler;
+    enum render_format format;
+};
+
+static const struct option_spec options[] = {
+    {"pid", 'p', OPTION_LIST, offsetof(struct settings, pids), "PID[,PID...]",
+     "The processes, with their descendants"},
+    {"format", 'f', OPTION_CHOICE, offsetof(struct settings, format), "FORMAT",
+     "How to print (default text)", .choices = reading_format_names},
+    {"sampler", 0, OPTION_CHOICE, offsetof(struct settings, sampler), "SAMPLER",
+     "How to read running threads, as for record",
+     .choices = (const char *const[]){"auto", "perf", "ptrace", NULL}},
+    {0},
+};
+
+static void print_dump(const struct table *table, enum render_format format)
+{
+    if (format != RENDER_TEXT) {
+        reading_print_table(table, format);
+        return;
+    }
+    render_dump_text(stdout, table,
+                     &(struct render_options){.width = console_width(stdout, PIPED_WIDTH),
+                                              .has_color = console_has_color(stdout)});
+    reading_print_warnings(table->trace);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+    struct settings *settings = invocation->settings;
+    struct record_request request = {
+        .duration_ns = GLANCE_NS, .rate_hz = RATE_HZ, .sampler = settings->sampler, .gpu = GPU_OFF};
+    AUTO_VECTOR pid_list pids = {0};
+    if (!settings->pids.count || invocation->operand_count)
+        return error_usage("name the process with -p PID");
+    TRY(recording_choose_target(&settings->pids, invocation, &pids, &request));
+    SCOPED(trace) trace = {0};
+    SCOPED(table) table = {0};
+    TRY(recording_take(&request, &(struct recorder_hooks){0}, &trace));
+    thread_dump_build(&trace, &table);
+    if (!table_row_count(&table))
+        return error_new("the process ended before its stacks could be read");
+    print_dump(&table, settings->format);
+    return NULL;
+}
+
+const struct command dump_command = {
+    .name = "dump",
+    .summary = "Print every thread's stack now, with equal threads merged",
+    .usage = "-p PID[,PID...] [OPTIONS]",
+    .description = "A sleeping thread is never disturbed, and with perf events neither is a running\n"
+                   "one. So the stacks are not all of one instant, but of the same 80 ms.",
+    .examples = "# Where is it stuck?\n"
+                "lanewise dump -p 4242",
+    .groups = (const struct option_group[]){{options}, {0}},
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

@@ -34,12 +34,13 @@ struct json_key *json_keys_learn(struct json_keys *keys, struct json_key *previo
         return &keys->unlearned;
     }
     struct json_key *key = *link = &keys->learned[keys->count++];
-    *key = (struct json_key){.run_mask = (UINT64_C(1) << length) - 1,
-                             .run_length = (uint8_t)length,
+    *key = (struct json_key){.run_length = (uint8_t)length,
                              .name_offset = (uint8_t)(name.text - run),
                              .name_length = (uint8_t)name.length,
                              .meaning = keys->unlearned.meaning,
                              .step = (uint8_t)step};
     memcpy(key->run, run, length);
+    for (size_t i = 0; i < length; i++)
+        key->masks[i / JSON_BLOCK] |= 1u << i % JSON_BLOCK;
     return key;
 }

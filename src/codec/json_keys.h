@@ -10,8 +10,8 @@
 enum { JSON_MAX_RUN = 4 * JSON_BLOCK, JSON_MAX_KEYS = 256 };
 
 struct json_key {
-    char run[JSON_MAX_RUN];
-    uint64_t run_mask; // A bit for each byte of `run`.
+    _Alignas(JSON_BLOCK) char run[JSON_MAX_RUN];
+    uint32_t masks[JSON_MAX_RUN / JSON_BLOCK]; // A bit for each byte of each block of `run`.
     struct json_key *next, *alternative;
     uint8_t run_length;
     uint8_t name_offset, name_length; // In `run`.
@@ -35,13 +35,15 @@ struct json_key *json_keys_learn(struct json_keys *keys, struct json_key *previo
 
 static inline bool json_key_is_at(const struct json_key *key, const char *at)
 {
-    uint64_t same = json_block_equals(at, key->run);
-    if (key->run_length > JSON_BLOCK)
-        same |= json_block_equals(at + JSON_BLOCK, key->run + JSON_BLOCK) << JSON_BLOCK;
-    if (key->run_length > 2 * JSON_BLOCK)
-        for (unsigned block = 2 * JSON_BLOCK; block < JSON_MAX_RUN; block += JSON_BLOCK)
-            same |= (uint64_t)json_block_equals(at + block, key->run + block) << block;
-    return !(~same & key->run_mask);
+#pragma GCC unroll 4
+    for (size_t block = 0; block < JSON_MAX_RUN / JSON_BLOCK; block++) {
+        if (block && !key->masks[block])
+            break;
+        if (~json_block_equals(at + block * JSON_BLOCK, key->run + block * JSON_BLOCK) &
+            key->masks[block])
+            return false;
+    }
+    return true;
 }
 
 // Does as `json_next_member` at `*at`, which it moves; the result is the key's `step`. `previous`

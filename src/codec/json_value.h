@@ -19,12 +19,11 @@ enum json_type {
     JSON_OBJECT,
 };
 
-// Two whole words, so that it is written, read and passed without being pieced together.
 struct json_value {
     const char *text; // Without a string's quotes; with a container's brackets.
-    uint64_t length : 32;
-    uint64_t type : 16;      // enum json_type
-    uint64_t is_mended : 16; // A container that can only be read again by mending.
+    uint32_t length;
+    uint16_t type;      // enum json_type
+    uint16_t is_mended; // A container that can only be read again by mending.
 };
 
 static inline bool json_is_string(struct json_value value)
@@ -64,9 +63,9 @@ static inline int64_t json_eight_digits(const char *text, size_t length)
     uint64_t word;
     memcpy(&word, text, sizeof word);
     word = word << (64 - 8 * length) & 0x0f0f0f0f0f0f0f0f;
-    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-    return (int64_t)((word * 10000 + (word >> 32)) & 0xffffffff);
+    word = word * (10 << 8 | 1) >> 8 & 0x00ff00ff00ff00ff;
+    word = word * (100 << 16 | 1) >> 16 & 0x0000ffff0000ffff;
+    return (int64_t)(word * (UINT64_C(10000) << 32 | 1) >> 32);
 }
 
 // The value of 1 to 16 digits.

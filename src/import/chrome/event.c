@@ -60,7 +60,7 @@ static inline const char *read_members(struct chrome_batch *batch, struct json_s
     struct json_keys *keys = &batch->event_keys;
     struct json_key *key = &keys->start;
     while ((key = json_keys_next(keys, key, scan, &at))->step == JSON_MORE) {
-        if (scan->is_mending && key->meaning == KEY_NAME && !values[KEY_NAME].type)
+        if (key->meaning == KEY_NAME && scan->is_mending && !values[KEY_NAME].type)
             at = mend_name(scan, at, &values[KEY_NAME]);
         else if (key->meaning <= KEY_DURATION)
             at = json_read_value(scan, at, false, &values[key->meaning]);

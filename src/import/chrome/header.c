@@ -18,9 +18,10 @@ static void read_device(struct chrome_reader *reader, struct json_value object, 
     reader->arguments.count = 0;
     for (struct json_value key, value = {0}; json_each_member(&scan, &key, &value);) {
         struct argument property;
-        struct json_value name = kineto_current_property(key);
-        if (!chrome_convert(reader, name, value, &property))
+        if (!chrome_convert(reader, key, value, &property))
             continue;
+        struct json_value name = kineto_current_property(key);
+        property.name = chrome_intern(reader, name);
         VECTOR_PUSH(&reader->arguments, property);
         if (json_equals(name, "name") && property.type == VALUE_TEXT)
             device.name = property.text;

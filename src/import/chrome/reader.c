@@ -156,28 +156,6 @@ static const struct category *find_category(const char *name)
     return *name ? &other : &none;
 }
 
-// Names and categories repeat endlessly, so a small cache spares nearly every event a hash of them.
-static inline struct recent_name *recall(struct chrome_reader *reader, struct json_value name)
-{
-    static const char nothing[JSON_BLOCK];
-    size_t length = name.type > JSON_NULL ? name.length : 0;
-    const char *text = length ? name.text : nothing;
-    size_t sample = length ? (uint8_t)text[length - 1] * 61u + (uint8_t)text[length / 2] * 7u : 0;
-    struct recent_name *recent = &reader->recent_names[(length * 131 + sample) % RECENT_NAMES];
-    uint32_t wanted = (1u << MIN(length, JSON_BLOCK)) - 1;
-    if (recent->length == length && name.type != JSON_ESCAPED_STRING &&
-        (json_block_equals(recent->head, text) & wanted) == wanted &&
-        (length <= JSON_BLOCK || !memcmp(recent->text, text, length)))
-        return recent;
-    string_id id = chrome_intern(reader, name);
-    *recent =
-        (struct recent_name){.text = trace_text(reader->trace, id),
-                             .length = (uint32_t)string_pool_length(reader->trace->strings, id),
-                             .id = id};
-    memcpy(recent->head, recent->text, MIN(recent->length, JSON_BLOCK));
-    return recent;
-}
-
 static void add_by_phase(struct chrome_reader *reader, const struct event *event,
                          const struct category *category)
 {
@@ -206,10 +184,10 @@ static void add_by_phase(struct chrome_reader *reader, const struct event *event
 static void add_event(struct chrome_reader *reader, const struct chrome_event *parsed,
                       const struct chrome_member *members)
 {
-    struct recent_name *recent = recall(reader, parsed->category);
-    if (!recent->category)
-        recent->category = find_category(trace_text(reader->trace, recent->id));
-    const struct category *category = recent->category;
+    struct recent_name *recent = chrome_recall(reader, parsed->category);
+    if (!recent->as_category)
+        recent->as_category = find_category(trace_text(reader->trace, recent->id));
+    const struct category *category = recent->as_category;
     string_id category_name = recent->id;
     struct event event = {
         .parsed = parsed,
@@ -217,7 +195,7 @@ static void add_event(struct chrome_reader *reader, const struct chrome_event *p
         .start_ns = parsed->time_ns,
         .end_ns = parsed->time_ns,
         .lane = chrome_find_lane(reader, parsed),
-        .name = recall(reader, parsed->name)->id,
+        .name = chrome_recall(reader, parsed->name)->id,
         .category = category_name,
         .kind = category->kind,
     };

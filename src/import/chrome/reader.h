@@ -77,12 +77,22 @@ struct graph_launch {
     uint32_t next_alike; // The next with the same target and start, or 0.
 };
 
+enum privacy { PRIVACY_UNJUDGED, PRIVATE_NEVER, PRIVATE_IF_LINES, PRIVATE_ALWAYS };
+
+// What is done with an argument that has a certain key.
+struct key_treatment {
+    string_id name;
+    enum privacy privacy;
+};
+
+// A string, with what has been worked out for each use that it was put to.
 struct recent_name {
     char head[JSON_BLOCK];
     const char *text;
     uint32_t length;
     string_id id;
-    const struct category *category; // NULL until it is used as one.
+    const struct category *as_category;
+    struct key_treatment as_key;
 };
 
 enum { RECENT_LANES = 64, RECENT_NAMES = 1024 };
@@ -128,6 +138,9 @@ void chrome_add_span(struct chrome_reader *reader, const struct event *event);
 
 // values.c
 string_id chrome_intern(struct chrome_reader *reader, struct json_value value);
+
+// Interns through a small cache, for strings that repeat endlessly. Valid until the next call.
+struct recent_name *chrome_recall(struct chrome_reader *reader, struct json_value name);
 
 // JSON_ABSENT if the event lacks it.
 static inline struct json_value chrome_value(const struct event *event, enum chrome_key key)

@@ -4,6 +4,7 @@
 #include "model/span_frame.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 
 enum { LONGEST_TESTED_KEY = 64 };
 
@@ -21,6 +22,27 @@ string_id chrome_intern(struct chrome_reader *reader, struct json_value value)
     reader->scratch.size = 0;
     json_decode(value, &reader->scratch);
     return intern_buffer(reader, &reader->scratch);
+}
+
+struct recent_name *chrome_recall(struct chrome_reader *reader, struct json_value name)
+{
+    static const char nothing[JSON_BLOCK];
+    size_t length = name.type > JSON_NULL ? name.length : 0;
+    const char *text = length ? name.text : nothing;
+    size_t sample = length ? (uint8_t)text[length - 1] * 61u + (uint8_t)text[length / 2] * 7u : 0;
+    struct recent_name *recent = &reader->recent_names[(length * 131 + sample) % RECENT_NAMES];
+    uint32_t wanted = (1u << MIN(length, JSON_BLOCK)) - 1;
+    if (recent->length == length && name.type != JSON_ESCAPED_STRING &&
+        (json_block_equals(recent->head, text) & wanted) == wanted &&
+        (length <= JSON_BLOCK || !memcmp(recent->text, text, length)))
+        return recent;
+    string_id id = chrome_intern(reader, name);
+    *recent =
+        (struct recent_name){.text = trace_text(reader->trace, id),
+                             .length = (uint32_t)string_pool_length(reader->trace->strings, id),
+                             .id = id};
+    memcpy(recent->head, recent->text, MIN(recent->length, JSON_BLOCK));
+    return recent;
 }
 
 // Spells a key in lower case, with an underscore around each word: "_env_vars_" for "envVars".
@@ -50,7 +72,7 @@ static bool has_lines(struct json_value value)
 }
 
 // Environment variables hold secrets, and source code is its owner's. Both are known by their keys.
-static bool is_private(struct json_value name, struct json_value value)
+static enum privacy judge_key(struct json_value name)
 {
     static const char *const always[] = {"_env_",
                                          "_envs_",
@@ -66,11 +88,29 @@ static bool is_private(struct json_value name, struct json_value value)
                                          "_script_source_",
                                          NULL};
     static const char *const if_lines[] = {"_source", "_src_", "_code_", "_script_", "_ptx_", NULL};
-    if (value.type < JSON_STRING)
-        return false;
     char words[2 * LONGEST_TESTED_KEY + 3];
     spell_words(name, words);
-    return has_any(words, always) || (has_any(words, if_lines) && has_lines(value));
+    if (has_any(words, always))
+        return PRIVATE_ALWAYS;
+    return has_any(words, if_lines) ? PRIVATE_IF_LINES : PRIVATE_NEVER;
+}
+
+static struct key_treatment treatment_of(struct chrome_reader *reader, struct json_value name)
+{
+    struct recent_name *recent = chrome_recall(reader, name);
+    struct json_value decoded = {recent->text, recent->length, JSON_STRING};
+    if (!recent->as_key.privacy)
+        recent->as_key = (struct key_treatment){chrome_intern(reader, kineto_current_name(decoded)),
+                                                judge_key(decoded)};
+    return recent->as_key;
+}
+
+static bool is_withheld(struct chrome_reader *reader, enum privacy privacy, struct json_value value)
+{
+    bool is_private = value.type >= JSON_STRING && privacy != PRIVATE_NEVER &&
+                      (privacy == PRIVATE_ALWAYS || has_lines(value));
+    reader->withheld_values += is_private;
+    return is_private;
 }
 
 static void append_strict(struct chrome_reader *reader, struct json_value value,
@@ -82,10 +122,8 @@ static void append_members(struct chrome_reader *reader, struct json_value objec
     struct json_scan scan = json_scan_inside(object);
     size_t empty_size = out->size;
     for (struct json_value name, value = {0}; json_each_member(&scan, &name, &value);) {
-        if (is_private(name, value)) {
-            reader->withheld_values++;
+        if (is_withheld(reader, treatment_of(reader, name).privacy, value))
             continue;
-        }
         if (out->size > empty_size)
             buffer_append_byte(out, ',');
         append_strict(reader, name, out);
@@ -141,7 +179,9 @@ static void convert_number(struct json_value value, struct argument *out)
     bool is_negative = *value.text == '-';
     struct json_value digits = {value.text + is_negative, value.length - is_negative, JSON_STRING};
     uint64_t magnitude;
-    if (json_to_unsigned(digits, &magnitude) && (!is_negative || magnitude <= INT64_MAX)) {
+    if (value.type == JSON_DIGITS && json_to_fixed(value, 0, &out->integer)) {
+        out->type = VALUE_INTEGER;
+    } else if (json_to_unsigned(digits, &magnitude) && (!is_negative || magnitude <= INT64_MAX)) {
         out->type = magnitude <= INT64_MAX ? VALUE_INTEGER : VALUE_UNSIGNED;
         out->integer = is_negative ? -(int64_t)magnitude : (int64_t)magnitude;
     } else if (json_to_real(value, &out->real)) {
@@ -152,11 +192,10 @@ static void convert_number(struct json_value value, struct argument *out)
 bool chrome_convert(struct chrome_reader *reader, struct json_value name, struct json_value value,
                     struct argument *out)
 {
-    if (is_private(name, value)) {
-        reader->withheld_values++;
+    struct key_treatment key = treatment_of(reader, name);
+    if (is_withheld(reader, key.privacy, value))
         return false;
-    }
-    *out = (struct argument){chrome_intern(reader, name), VALUE_NULL};
+    *out = (struct argument){key.name, VALUE_NULL};
     if (json_is_number(value)) {
         convert_number(value, out);
     } else if (json_is_string(value)) {
@@ -181,7 +220,7 @@ arguments_id chrome_arguments(struct chrome_reader *reader, const struct event *
         const struct chrome_member *member = &event->members[i];
         struct argument argument;
         if (member->key >= ARGUMENT_OTHER &&
-            chrome_convert(reader, kineto_current_name(member->name), member->value, &argument))
+            chrome_convert(reader, member->name, member->value, &argument))
             VECTOR_PUSH(&reader->arguments, argument);
     }
     return trace_add_arguments(reader->trace, reader->arguments.items, reader->arguments.count);

@@ -3,6 +3,8 @@
 #include "model/builder.h"
 #include "model/finish_passes.h"
 
+#include <sys/param.h>
+
 // Correlations mostly count up, so those of one block share a cache line of the index.
 enum { BLOCK_BITS = 4, PROBE_STRIDE = 17 };
 
@@ -67,6 +69,20 @@ static void link_operations(struct trace *trace, const struct call_index *calls)
     }
 }
 
+// For files that link nothing. Either side may have been traced for longer, but not hours apart.
+static bool lie_far_apart(const struct trace *trace)
+{
+    struct interval host = {INT64_MAX, INT64_MIN};
+    VECTOR_EACH (span, &trace->spans)
+        host = (struct interval){MIN(host.start_ns, span->start_ns), MAX(host.end_ns, span->end_ns)};
+    if (!trace->spans.count)
+        return false;
+    VECTOR_EACH (operation, &trace->operations)
+        if (operation->start_ns - host.end_ns <= LONGEST_DELAY_NS && host.start_ns - operation->end_ns <= LONGEST_DELAY_NS)
+            return false;
+    return true;
+}
+
 static void report_skew(struct trace *trace)
 {
     int64_t linked = 0, early = 0, unrelated = 0, skew_ns = 0;
@@ -79,7 +95,7 @@ static void report_skew(struct trace *trace)
         unrelated += delay_ns < -GREATEST_SKEW_NS || delay_ns > LONGEST_DELAY_NS;
         skew_ns = -delay_ns > skew_ns ? -delay_ns : skew_ns;
     }
-    trace->has_disjoint_clocks = linked && unrelated == linked;
+    trace->has_disjoint_clocks = linked ? unrelated == linked : trace->operations.count && lie_far_apart(trace);
     if (trace->has_disjoint_clocks) {
         trace_set_boolean_fact(trace, "disjoint_clocks", true);
         trace_remark(trace,

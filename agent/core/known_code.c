@@ -1,0 +1,90 @@
+#include "core/known_code.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_KNOWN_RANGES = 256 };
+
+struct known_code {
+    size_t count;
+    struct {
+        uint64_t start, end;
+    } ranges[MAX_KNOWN_RANGES];
+};
+
+static bool is_known(const struct known_code *known, uint64_t address)
+{
+    for (size_t i = 0; i < known->count; i++)
+        if (known->ranges[i].start <= address && address < known->ranges[i].end)
+            return true;
+    return false;
+}
+
+static bool holds_any(const struct mapping_message *mapping, const uint64_t *addresses,
+                      size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (mapping->start <= addresses[i] && addresses[i] < mapping->end)
+            return true;
+    return false;
+}
+
+static char *skip_word(char *text)
+{
+    text += strspn(text, " ");
+    return text + strcspn(text, " ");
+}
+
+// "start-end permissions offset device inode   path". Returns the path.
+static char *parse_line(char *line, struct mapping_message *mapping)
+{
+    line[strcspn(line, "\n")] = '\0';
+    mapping->start = strtoull(line, &line, 16);
+    mapping->end = strtoull(line + (*line == '-'), &line, 16);
+    mapping->file_offset = strtoull(skip_word(line), &line, 16);
+    mapping->inode = strtoull(skip_word(line), &line, 10);
+    return line + strspn(line, " ");
+}
+
+static void send_mapping(struct agent_thread *thread, const struct mapping_message *mapping,
+                         const char *path)
+{
+    size_t length = strnlen(path, CHANNEL_MAX_DEFINITION_BYTES);
+    char *room = agent_reserve(
+        thread, (struct message){MESSAGE_MAPPING, 0, (uint16_t)(sizeof *mapping + length)});
+    if (!room)
+        return;
+    memcpy(mempcpy(room, mapping, sizeof *mapping), path, length);
+    agent_commit(thread);
+    struct known_code *known = thread->known_code;
+    known->count %= MAX_KNOWN_RANGES;
+    known->ranges[known->count].start = mapping->start;
+    known->ranges[known->count++].end = mapping->end;
+}
+
+void known_code_send(struct agent_thread *thread, const uint64_t *addresses, size_t count)
+{
+    PRESERVE_HOST_STATE();
+    if (!thread->known_code && !(thread->known_code = calloc(1, sizeof *thread->known_code)))
+        return;
+    while (count && is_known(thread->known_code, addresses[count - 1]))
+        count--;
+    FILE *maps = count ? fopen("/proc/thread-self/maps", "re") : NULL;
+    if (!maps)
+        return;
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
+        struct mapping_message mapping;
+        const char *path = parse_line(line, &mapping);
+        if (holds_any(&mapping, addresses, count) && !is_known(thread->known_code, mapping.start))
+            send_mapping(thread, &mapping, path);
+    }
+    free(line);
+    fclose(maps);
+}
+
+void known_code_forget(struct agent_thread *thread)
+{
+    if (thread->known_code)
+        thread->known_code->count = 0;
+}

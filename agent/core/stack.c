@@ -1,0 +1,38 @@
+// stack.c: turns the calling thread's frames into a stack that records can name.
+#include "core/agent.h"
+#include "core/known_code.h"
+#include "core/native_stack.h"
+
+static void explain_missing_stacks(struct agent_thread *thread)
+{
+    static atomic_flag is_explained = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&is_explained))
+        agent_remark(thread, "launches have no stacks, as the program could not load "
+                             "libgcc_s.so.1; install it (libgcc-s1)");
+}
+
+// The definition may hold named frames among the addresses: see MESSAGE_DEFINE_STACK.
+static uint32_t define_stack(struct agent_thread *thread, struct native_stack *native)
+{
+    if (native->definition && native->epoch == thread->epoch)
+        return native->definition;
+    known_code_send(thread, native->addresses, native->count);
+    native->definition = agent_define(thread, MESSAGE_DEFINE_STACK, native->addresses,
+                                      native->count * sizeof *native->addresses);
+    native->epoch = thread->epoch;
+    return native->definition;
+}
+
+uint32_t agent_stack(struct agent_thread *thread)
+{
+    bool has_unloaded;
+    struct native_stack *native = native_stack_capture(&thread->native_stacks, &has_unloaded);
+    if (has_unloaded) {
+        known_code_forget(thread);
+        agent_forget_definitions(thread);
+    }
+    if (native)
+        return define_stack(thread, native);
+    explain_missing_stacks(thread);
+    return 0;
+}

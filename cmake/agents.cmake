@@ -1,0 +1,13 @@
+# The one library that is loaded into recorded programs, with an entry point for each interface.
+# It needs only libc, and is never sanitized: its hosts are not.
+find_path(OPENCL_HEADERS CL/cl_layer.h REQUIRED)
+
+file(GLOB_RECURSE AGENT_SOURCES CONFIGURE_DEPENDS agent/*.c)
+add_library(lanewise-agent MODULE ${AGENT_SOURCES})
+target_include_directories(lanewise-agent PRIVATE agent src)
+target_include_directories(lanewise-agent SYSTEM PRIVATE ${OPENCL_HEADERS})
+# Callbacks and destructors of threads lead into it, so it is never unloaded.
+target_link_options(lanewise-agent PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:-z,now
+                    LINKER:--as-needed)
+target_link_libraries(lanewise-agent PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(lanewise lanewise-agent)

@@ -1,0 +1,99 @@
+// annotations.c: turns the program's own ranges into spans, and its marks into marks.
+#include "import/recording/device_parts.h"
+#include "model/builder.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+static struct argument text_argument(const struct replay *replay, const char *name, int64_t text)
+{
+    return (struct argument){trace_intern(replay->trace, name), VALUE_TEXT,
+                             .text = replay_string(replay, text)};
+}
+
+static struct argument payload_argument(const struct replay *replay,
+                                        const struct annotation_details *details)
+{
+    struct argument argument = {trace_intern(replay->trace, "payload"), VALUE_INTEGER,
+                                .integer = details->payload};
+    if (details->payload_type == RECORDED_UNSIGNED && details->payload < 0)
+        argument.type = VALUE_UNSIGNED;
+    if (details->payload_type == RECORDED_REAL)
+        argument.type = isfinite(argument.real) ? VALUE_REAL : VALUE_NULL;
+    return argument;
+}
+
+static arguments_id add_arguments(struct replay *replay, int64_t domain,
+                                  const struct annotation_details *details)
+{
+    struct argument arguments[3];
+    size_t count = 0;
+    if (domain)
+        arguments[count++] = text_argument(replay, "domain", domain);
+    if (details->category)
+        arguments[count++] = text_argument(replay, "category", details->category);
+    if (details->payload_type)
+        arguments[count++] = payload_argument(replay, details);
+    return count ? trace_add_arguments(replay->trace, arguments, count) : 0;
+}
+
+static string_id name_of(const struct replay *replay, const struct record_range *range)
+{
+    string_id name = replay_string(replay, range->name);
+    return name ? name : trace_intern(replay->trace, "(unnamed)");
+}
+
+static struct span make_span(struct replay *replay, const struct record_range *range)
+{
+    return (struct span){replay_time(range->start_ns),
+                         replay_time(range->start_ns) + replay_time(range->duration_ns),
+                         .thread = replay_thread(replay, range->thread),
+                         name_of(replay, range),
+                         .kind = SPAN_ANNOTATION,
+                         .nesting = (uint16_t)range->depth};
+}
+
+void annotations_add_range(struct device_reader *reader, struct replay *replay,
+                           const struct record_range *range)
+{
+    struct span span = make_span(replay, range);
+    if (range->domain) {
+        arguments_id *shared = map_ensure(&reader->domain_arguments, &range->domain);
+        if (!*shared)
+            *shared = add_arguments(replay, range->domain, &(struct annotation_details){0});
+        span.arguments = *shared;
+    }
+    VECTOR_PUSH(&replay->trace->spans, span);
+}
+
+static void add_annotation(struct replay *replay, const struct record_annotation *record,
+                           const struct map *ends)
+{
+    struct span span = make_span(replay, &record->range);
+    if (record->open_range) {
+        const int64_t *end_ns = map_find(ends, &(struct scoped){record->scope, record->open_range});
+        span.end_ns = MAX(span.start_ns, end_ns ? *end_ns : replay->start_ns);
+        span.flags = end_ns ? 0 : SPAN_IS_UNCLOSED;
+    }
+    if (span.end_ns < replay->start_ns)
+        return;
+    span.start_ns = MAX(span.start_ns, replay->start_ns);
+    span.flags |= record->kind == RECORDED_ASYNC ? SPAN_IS_ASYNC : 0;
+    span.arguments = add_arguments(replay, record->range.domain, &record->details);
+    if (record->kind == RECORDED_MARK)
+        VECTOR_PUSH(&replay->trace->marks,
+                    (struct mark){span.start_ns, span.thread, span.name,
+                                  .arguments = span.arguments, .kind = MARK_THREAD});
+    else
+        VECTOR_PUSH(&replay->trace->spans, span);
+}
+
+void annotations_finish(struct device_reader *reader, struct replay *replay)
+{
+    SCOPED(map) ends = MAP_OF(struct scoped, int64_t);
+    VECTOR_EACH (end, &reader->range_ends)
+        *(int64_t *)map_ensure(&ends, &(struct scoped){end->scope, end->open_range}) =
+            replay_time(end->time_ns);
+    VECTOR_EACH (annotation, &reader->annotations)
+        add_annotation(replay, annotation, &ends);
+}

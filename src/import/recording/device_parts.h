@@ -1,0 +1,86 @@
+// device_parts.h: what the files of the device records' reader share.
+//
+// Records of different threads come in any order, so most are kept until the file has been read.
+#pragma once
+#include "import/recording/replay.h"
+#include "recording/device_records.h"
+
+// Something that an agent numbered.
+struct scoped {
+    int64_t scope, number;
+};
+
+struct device_reader {
+    VECTOR(struct record_device) devices;
+    VECTOR(struct record_device_property) properties;
+    VECTOR(struct record_stream) streams;
+    VECTOR(struct record_label) labels;
+    VECTOR(struct record_shape) shapes;
+    VECTOR(struct record_clock) clocks;
+    VECTOR(struct record_call) late_calls;
+    VECTOR(struct record_call_stack) call_stacks;
+    VECTOR(struct record_operation) operations;
+    VECTOR(struct record_completion) completions;
+    VECTOR(struct record_wait) waits;
+    VECTOR(struct record_annotation) annotations;
+    VECTOR(struct record_range_end) range_ends;
+    VECTOR(uint64_t) launches; // The correlations of calls that should have operations.
+
+    struct map scopes;           // Numbers them, to keep their correlations apart.
+    struct map domain_arguments; // From a string of the file.
+};
+
+// device_places.c: the trace's devices and streams, which are added as they are first used.
+
+struct stream_place {
+    uint32_t row;
+    int64_t device; // In its scope.
+};
+
+struct device_places {
+    struct replay *replay;
+    struct map devices, streams; // From a struct scoped.
+    struct map identities;       // To a device's row.
+    struct map taken_numbers;    // From a device's row and a stream's number.
+    int64_t greatest_device_number;
+    VECTOR(int64_t) greatest_stream_numbers; // By device.
+};
+
+void device_places_init(struct device_places *places, struct replay *replay,
+                        const struct device_reader *reader);
+void device_places_deinit(struct device_places *places);
+uint32_t device_places_device(struct device_places *places, struct scoped device);
+struct stream_place device_places_stream(struct device_places *places, struct scoped stream);
+
+// After the work is added: properties, and the program's own names for threads and places.
+void device_places_describe(struct device_places *places, const struct device_reader *reader);
+
+// device_clocks.c
+
+struct clock_point {
+    int64_t device_ns;
+    int64_t offset_ns, greatest_offset_ns; // Of the host's clock from the device's.
+};
+
+struct device_clocks {
+    struct map ranges; // From a struct scoped to its range of `points`.
+    VECTOR(struct clock_point) points;
+};
+
+// Sorts the reader's readings.
+void device_clocks_init(struct device_clocks *clocks, struct device_reader *reader);
+void device_clocks_deinit(struct device_clocks *clocks);
+
+// Puts a time on the host's clock. Returns false if the device's was never read.
+bool device_clocks_convert(const struct device_clocks *clocks, struct scoped device,
+                           int64_t *time_ns);
+
+// device_work.c
+void device_work_add_call(struct device_reader *reader, struct replay *replay,
+                          const struct record_call *call);
+void device_work_finish(struct device_reader *reader, struct device_places *places);
+
+// annotations.c
+void annotations_add_range(struct device_reader *reader, struct replay *replay,
+                           const struct record_range *range);
+void annotations_finish(struct device_reader *reader, struct replay *replay);

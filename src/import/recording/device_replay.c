@@ -1,0 +1,80 @@
+// device_replay.c: reads the records that came from agents.
+#include "import/recording/device_parts.h"
+
+#define KEEP_ALL(vector, batch)                                    \
+    RECORD_EACH (__typeof__(*(vector)->items), kept_record, batch) \
+    VECTOR_PUSH(vector, kept_record)
+
+static void keep_description(struct device_reader *reader, struct batch *batch)
+{
+    if (batch->type == RECORD_DEVICE)
+        KEEP_ALL(&reader->devices, batch);
+    if (batch->type == RECORD_DEVICE_PROPERTY)
+        KEEP_ALL(&reader->properties, batch);
+    if (batch->type == RECORD_STREAM)
+        KEEP_ALL(&reader->streams, batch);
+    if (batch->type == RECORD_SHAPE)
+        KEEP_ALL(&reader->shapes, batch);
+    if (batch->type == RECORD_CLOCK)
+        KEEP_ALL(&reader->clocks, batch);
+    if (batch->type == RECORD_LABEL)
+        KEEP_ALL(&reader->labels, batch);
+}
+
+static void keep_event(struct device_reader *reader, struct batch *batch)
+{
+    if (batch->type == RECORD_LATE_CALL)
+        KEEP_ALL(&reader->late_calls, batch);
+    if (batch->type == RECORD_CALL_STACK)
+        KEEP_ALL(&reader->call_stacks, batch);
+    if (batch->type == RECORD_OPERATION)
+        KEEP_ALL(&reader->operations, batch);
+    if (batch->type == RECORD_COMPLETION)
+        KEEP_ALL(&reader->completions, batch);
+    if (batch->type == RECORD_WAIT)
+        KEEP_ALL(&reader->waits, batch);
+    if (batch->type == RECORD_ANNOTATION)
+        KEEP_ALL(&reader->annotations, batch);
+    if (batch->type == RECORD_RANGE_END)
+        KEEP_ALL(&reader->range_ends, batch);
+}
+
+static void read_batch(void *state, struct replay *replay, struct batch *batch)
+{
+    struct device_reader *reader = state;
+    if (!reader->scopes.key_size) {
+        reader->scopes = SET_OF(int64_t);
+        reader->domain_arguments = MAP_OF(int64_t, arguments_id);
+    }
+    if (batch->type == RECORD_CALL)
+        RECORD_EACH (struct record_call, call, batch)
+            device_work_add_call(reader, replay, &call);
+    if (batch->type == RECORD_RANGE)
+        RECORD_EACH (struct record_range, range, batch)
+            annotations_add_range(reader, replay, &range);
+    keep_description(reader, batch);
+    keep_event(reader, batch);
+}
+
+static void finish(void *state, struct replay *replay)
+{
+    struct device_reader *reader = state;
+    SCOPED(device_places) places = {0};
+    device_places_init(&places, replay, reader);
+    device_work_finish(reader, &places);
+    device_places_describe(&places, reader);
+    annotations_finish(reader, replay);
+
+    void *vectors[] = {&reader->devices,    &reader->properties,  &reader->streams,
+                       &reader->labels,     &reader->shapes,      &reader->clocks,
+                       &reader->late_calls, &reader->call_stacks, &reader->operations,
+                       &reader->waits,      &reader->completions, &reader->annotations,
+                       &reader->range_ends, &reader->launches};
+    for (size_t i = 0; i < COUNT_OF(vectors); i++)
+        VECTOR_FREE(vectors[i]);
+    map_deinit(&reader->scopes);
+    map_deinit(&reader->domain_arguments);
+}
+
+const struct replay_part device_replay = {RECORD_DEVICE, RECORD_DEVICE_LAST,
+                                          sizeof(struct device_reader), read_batch, finish};

@@ -1,0 +1,218 @@
+// device_work.c: joins calls, operations, their completions and waits into the trace's rows.
+#include "import/recording/device_parts.h"
+#include "model/builder.h"
+
+enum { CORRELATION_BITS = 40 };
+
+struct joiner {
+    struct device_reader *reader;
+    struct device_places *places;
+    struct replay *replay;
+    struct device_clocks clocks;
+    struct map shapes;      // From the file's number.
+    struct map completions; // From a correlation to a pointer.
+    struct map unanswered;  // From a launch's correlation to whether it still lacks an operation.
+    int64_t unfinished_count, untimed_count;
+};
+
+static void joiner_deinit(struct joiner *joiner)
+{
+    device_clocks_deinit(&joiner->clocks);
+    map_deinit(&joiner->shapes);
+    map_deinit(&joiner->completions);
+    map_deinit(&joiner->unanswered);
+}
+
+// Those of the first scope stay as they are.
+static uint64_t correlate(struct device_reader *reader, int64_t scope, int64_t correlation)
+{
+    uint64_t own = (uint64_t)correlation & ((UINT64_C(1) << CORRELATION_BITS) - 1);
+    return own ? (uint64_t)map_intern(&reader->scopes, &scope) << CORRELATION_BITS | own : 0;
+}
+
+void device_work_add_call(struct device_reader *reader, struct replay *replay,
+                          const struct record_call *call)
+{
+    struct span span = {replay_time(call->start_ns),
+                        replay_time(call->start_ns) + replay_time(call->duration_ns),
+                        correlate(reader, call->scope, call->correlation),
+                        replay_thread(replay, call->thread),
+                        replay_string(replay, call->name),
+                        .stack = replay_stack(replay, call->stack),
+                        .kind = SPAN_CALL};
+    if (call->flags & RECORDED_IS_DRIVER_CALL)
+        span.category = trace_intern(replay->trace, "cuda_driver");
+    span.flags = (span.stack ? SPAN_HAS_OWN_STACK : 0) |
+                 (call->flags & RECORDED_IS_BLOCKING ? SPAN_IS_BLOCKING : 0);
+    VECTOR_PUSH(&replay->trace->spans, span);
+    if (call->flags & RECORDED_IS_LAUNCH)
+        VECTOR_PUSH(&reader->launches, span.correlation);
+}
+
+static void add_late_calls(struct joiner *joiner)
+{
+    SCOPED(map) stacks = MAP_OF(struct scoped, int64_t);
+    VECTOR_EACH (own, &joiner->reader->call_stacks)
+        *(int64_t *)map_ensure(&stacks, &(struct scoped){own->scope, own->correlation}) =
+            own->stack;
+    VECTOR_EACH (call, &joiner->reader->late_calls) {
+        const int64_t *stack = map_find(&stacks, &(struct scoped){call->scope, call->correlation});
+        call->stack = stack ? *stack : call->stack;
+        if (device_clocks_convert(&joiner->clocks,
+                                  (struct scoped){call->scope, RECORDED_SCOPE_CLOCK},
+                                  &call->start_ns) &&
+            call->start_ns >= joiner->replay->start_ns)
+            device_work_add_call(joiner->reader, joiner->replay, call);
+    }
+}
+
+static uint32_t narrow(int64_t value)
+{
+    return value < 0 ? 0 : value > UINT32_MAX ? UINT32_MAX : (uint32_t)value;
+}
+
+static shape_id add_shape(struct trace *trace, const struct recorded_shape *recorded)
+{
+    struct kernel_shape shape = {
+        .registers_per_thread = narrow(recorded->registers_per_thread),
+        .shared_memory_bytes = narrow(recorded->shared_memory_bytes),
+        .warps_per_multiprocessor =
+            (double)replay_time(recorded->warps_per_multiprocessor_ppm) / 1e6,
+        .occupancy = recorded->occupancy_ppm > 0 && recorded->occupancy_ppm <= 1000000
+                         ? (double)recorded->occupancy_ppm / 1e6
+                         : -1};
+    for (size_t i = 0; i < COUNT_OF(shape.grid); i++) {
+        shape.grid[i] = narrow(recorded->grid[i]);
+        shape.block[i] = narrow(recorded->block[i]);
+    }
+    return trace_add_shape(trace, &shape);
+}
+
+static void index_records(struct joiner *joiner)
+{
+    struct device_reader *reader = joiner->reader;
+    VECTOR_EACH (shape, &reader->shapes)
+        *(shape_id *)map_ensure(&joiner->shapes, &shape->shape) =
+            add_shape(joiner->replay->trace, &shape->value);
+    VECTOR_EACH (completion, &reader->completions) {
+        uint64_t correlation = correlate(reader, completion->scope, completion->correlation);
+        *(struct record_completion **)map_ensure(&joiner->completions, &correlation) = completion;
+    }
+    VECTOR_EACH (correlation, &reader->launches)
+        *(bool *)map_ensure(&joiner->unanswered, correlation) = true;
+}
+
+// Returns false, having counted it, if it has no times.
+static bool complete(struct joiner *joiner, struct record_operation *record, uint64_t correlation)
+{
+    bool *is_unanswered = map_find(&joiner->unanswered, &correlation);
+    if (is_unanswered)
+        *is_unanswered = false;
+    if (record->flags & RECORDED_IS_PENDING) {
+        struct record_completion **completion = map_find(&joiner->completions, &correlation);
+        if (!completion) {
+            joiner->unfinished_count++;
+            return false;
+        }
+        record->start_ns = (*completion)->start_ns;
+        record->duration_ns = (*completion)->duration_ns;
+    }
+    bool is_timed = record->start_ns > 0 && record->duration_ns >= 0;
+    joiner->untimed_count += !is_timed;
+    return is_timed;
+}
+
+static void add_operation(struct joiner *joiner, struct record_operation *record)
+{
+    struct replay *replay = joiner->replay;
+    uint64_t correlation = correlate(joiner->reader, record->scope, record->correlation);
+    if (!complete(joiner, record, correlation))
+        return;
+    struct stream_place stream =
+        device_places_stream(joiner->places, (struct scoped){record->scope, record->stream});
+    if (!device_clocks_convert(&joiner->clocks, (struct scoped){record->scope, stream.device},
+                               &record->start_ns)) {
+        joiner->untimed_count++;
+        return;
+    }
+    const shape_id *shape = map_find(&joiner->shapes, &record->shape);
+    struct operation operation = {
+        record->start_ns,
+        record->start_ns + replay_time(record->duration_ns),
+        correlation,
+        record->bytes < 0 ? NO_NUMBER : record->bytes,
+        stream.row,
+        NO_ROW,
+        replay_string(replay, record->name),
+        replay_stack(replay, record->stack),
+        shape ? *shape : 0,
+        .kind = record->kind == RECORDED_COPY  ? OPERATION_COPY
+                : record->kind == RECORDED_SET ? OPERATION_SET
+                                               : OPERATION_KERNEL,
+        .flags = (record->flags & RECORDED_IS_PAGEABLE ? OPERATION_IS_PAGEABLE : 0) |
+                 (record->flags & RECORDED_IS_FROM_GRAPH ? OPERATION_IS_FROM_GRAPH : 0)};
+    if (operation.end_ns >= replay->start_ns)
+        VECTOR_PUSH(&replay->trace->operations, operation);
+}
+
+static void add_wait(struct joiner *joiner, const struct record_wait *record)
+{
+    static const uint8_t waiters[] = {WAITER_HOST, WAITER_STREAM, WAITER_OPERATION};
+    static const uint8_t kinds[] = {AWAITED_DEVICE, AWAITED_STREAM, AWAITED_EVENT,
+                                    AWAITED_OPERATION};
+    if ((uint64_t)record->waiter >= COUNT_OF(waiters) ||
+        (uint64_t)record->awaited_kind >= COUNT_OF(kinds))
+        return;
+    struct wait wait = {correlate(joiner->reader, record->scope, record->correlation),
+                        correlate(joiner->reader, record->scope, record->awaited),
+                        NO_ROW,
+                        NO_ROW,
+                        waiters[record->waiter],
+                        kinds[record->awaited_kind]};
+    struct scoped waiting = {record->scope, record->waiting_stream};
+    struct scoped place = {record->scope, record->place};
+    if (wait.waiter_kind == WAITER_STREAM)
+        wait.waiting_stream = device_places_stream(joiner->places, waiting).row;
+    if (record->place >= 0 && wait.awaited_kind == AWAITED_DEVICE)
+        wait.place = device_places_device(joiner->places, place);
+    else if (record->place >= 0 && wait.awaited_kind != AWAITED_OPERATION)
+        wait.place = device_places_stream(joiner->places, place).row;
+    VECTOR_PUSH(&joiner->replay->trace->waits, wait);
+}
+
+static void report_omissions(struct joiner *joiner)
+{
+    struct trace *trace = joiner->replay->trace;
+    for (size_t i = 0; i < joiner->unanswered.count; i++)
+        joiner->unfinished_count += *(bool *)map_value(&joiner->unanswered, i);
+    if (joiner->unfinished_count) {
+        trace_count_fact(trace, "unfinished_ops", joiner->unfinished_count);
+        trace_remark(trace,
+                     "launches are left out, as their work had not finished when the program or "
+                     "the recording ended",
+                     joiner->unfinished_count);
+    }
+    if (joiner->untimed_count) {
+        trace_count_fact(trace, "skipped_events", joiner->untimed_count);
+        trace_remark(trace, "operations are left out, as they failed or their device gave no times",
+                     joiner->untimed_count);
+    }
+}
+
+void device_work_finish(struct device_reader *reader, struct device_places *places)
+{
+    SCOPED(joiner) joiner = {reader,
+                             places,
+                             places->replay,
+                             .shapes = MAP_OF(int64_t, shape_id),
+                             MAP_OF(uint64_t, struct record_completion *),
+                             MAP_OF(uint64_t, bool)};
+    device_clocks_init(&joiner.clocks, reader);
+    add_late_calls(&joiner);
+    index_records(&joiner);
+    VECTOR_EACH (operation, &reader->operations)
+        add_operation(&joiner, operation);
+    VECTOR_EACH (wait, &reader->waits)
+        add_wait(&joiner, wait);
+    report_omissions(&joiner);
+}

@@ -1,0 +1,154 @@
+// device_records.h: the layouts of the records that come from agents: calls to a device's runtime,
+// the device's work, and the program's own annotations. See records.h for the rules.
+//
+// A `scope` is one interface, such as OpenCL, in one run of one program. Correlations, devices,
+// streams and ranges are numbered by the agent, and mean something only within their scope.
+// Records of different threads come in no order; the reader joins them.
+#pragma once
+#include "recording/records.h"
+
+enum device_record_type {
+    RECORD_DEVICE = 32,
+    RECORD_DEVICE_PROPERTY = 33,
+    RECORD_STREAM = 34,
+    RECORD_SHAPE = 35,
+    RECORD_CLOCK = 36,
+    RECORD_LABEL = 37,
+    RECORD_CALL = 40,
+    RECORD_LATE_CALL = 41, // A record_call whose times are on the scope's own clock.
+    RECORD_CALL_STACK = 42,
+    RECORD_OPERATION = 43,
+    RECORD_COMPLETION = 44,
+    RECORD_WAIT = 45,
+    RECORD_RANGE = 48,
+    RECORD_ANNOTATION = 49,
+    RECORD_RANGE_END = 50,
+    RECORD_DEVICE_LAST = 63,
+};
+
+// `device` is the number that the program knows it by, if it can be. Devices of several scopes are
+// one if they have the same `identity`, a string.
+struct record_device {
+    int64_t scope, device, name, identity, multiprocessors, max_threads_per_multiprocessor;
+};
+
+// Has `text`, or else `number`. Named as in Kineto's `deviceProperties`, where that has a name.
+struct record_device_property {
+    int64_t scope, device, name, text, number;
+};
+
+// `stream` is unique in its scope, and is shown unless another scope has taken that number.
+struct record_stream {
+    int64_t scope, stream, device, is_out_of_order;
+};
+
+// 0 is unknown.
+struct recorded_shape {
+    int64_t grid[3], block[3];
+    int64_t registers_per_thread, shared_memory_bytes;
+    int64_t warps_per_multiprocessor_ppm, occupancy_ppm; // In millionths.
+};
+
+// Shapes are numbered from 1 through the whole file.
+struct record_shape {
+    int64_t shape;
+    struct recorded_shape value;
+};
+
+// The clock of a scope's late calls, and of its devices that have no readings of their own.
+enum { RECORDED_SCOPE_CLOCK = -1 };
+
+// The device's clock read `device_ns` at some moment within the host's interval: the nearer to its
+// start, the better.
+struct record_clock {
+    int64_t scope, device, device_ns, start_ns, duration_ns;
+};
+
+enum recorded_label { RECORDED_THREAD_LABEL, RECORDED_DEVICE_LABEL, RECORDED_STREAM_LABEL };
+
+// The program's own name for a thread, or for the device or stream `subject`.
+struct record_label {
+    int64_t scope, kind, thread, subject, name;
+};
+
+enum recorded_call_flag {
+    RECORDED_IS_BLOCKING = 1,    // It returns only when its own operations have ended.
+    RECORDED_IS_LAUNCH = 2,      // It is counted if no operation with its correlation ever ends.
+    RECORDED_IS_DRIVER_CALL = 4, // Rather than a runtime's.
+};
+
+struct record_call {
+    int64_t start_ns, duration_ns, thread, scope, correlation, name, stack, flags;
+};
+
+// The stack of a late call.
+struct record_call_stack {
+    int64_t scope, correlation, stack;
+};
+
+enum recorded_operation { RECORDED_KERNEL, RECORDED_COPY, RECORDED_SET };
+
+enum recorded_operation_flag {
+    RECORDED_IS_PENDING = 1, // Its times are in the record_completion with its correlation.
+    RECORDED_IS_PAGEABLE = 2,
+    RECORDED_IS_FROM_GRAPH = 4,
+};
+
+// Times are on the device's clock. `bytes` is negative if unknown. `stack` is 0 for the launch's.
+struct record_operation {
+    int64_t scope, correlation, stream, kind, name, shape, bytes, flags, stack;
+    int64_t start_ns, duration_ns;
+};
+
+// Times are on the device's clock. A negative duration says that the device gave no times.
+struct record_completion {
+    int64_t scope, correlation, start_ns, duration_ns;
+};
+
+enum recorded_waiter {
+    RECORDED_HOST_WAITS,      // The call itself blocks.
+    RECORDED_STREAM_WAITS,    // What is put on `waiting_stream` after the call waits.
+    RECORDED_OPERATION_WAITS, // The call's own operations wait.
+};
+
+enum recorded_awaited {
+    RECORDED_FOR_DEVICE,    // All that was launched on the device `place` before the call.
+    RECORDED_FOR_STREAM,    // All that was launched on the stream `place` before the call.
+    RECORDED_FOR_EVENT,     // All that was launched on the stream `place` before call `awaited`.
+    RECORDED_FOR_OPERATION, // The operations of the call `awaited`; 0 if it is no device's work.
+};
+
+// `place` is negative if unknown.
+struct record_wait {
+    int64_t scope, correlation, waiter, waiting_stream, awaited_kind, awaited, place;
+};
+
+// A range that was pushed and popped, and carries nothing more: by far the commonest annotation.
+struct record_range {
+    int64_t start_ns, duration_ns, thread, name, domain, depth;
+};
+
+enum recorded_annotation { RECORDED_NESTED, RECORDED_ASYNC, RECORDED_MARK };
+
+enum recorded_payload {
+    RECORDED_NO_PAYLOAD,
+    RECORDED_SIGNED,
+    RECORDED_UNSIGNED,
+    RECORDED_REAL, // The bits of a double.
+};
+
+struct annotation_details {
+    int64_t category; // A string.
+    int64_t payload_type, payload;
+};
+
+// One that has an `open_range` lasts until the record_range_end with that number, if any comes.
+struct record_annotation {
+    struct record_range range;
+    int64_t kind, scope, open_range;
+    struct annotation_details details;
+};
+
+struct record_range_end {
+    int64_t time_ns, scope, open_range;
+};

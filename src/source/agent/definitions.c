@@ -1,0 +1,99 @@
+// definitions.c: turns a thread's texts, shapes, frames and stacks into the recording's.
+#include "source/agent/lane.h"
+
+#include <sys/fsuid.h>
+#include <unistd.h>
+
+enum { MAX_REMEMBERED_SHAPES = 1 << 14, MAX_REGIONS = 1 << 12 };
+
+bool lane_add_mapping(struct lane *lane, struct message message, const void *body)
+{
+    struct mapping_message told;
+    if (message.size < sizeof told)
+        return false;
+    memcpy(&told, body, sizeof told);
+    SCOPED(buffer) path = {0};
+    buffer_append(&path, (const char *)body + sizeof told, message.size - sizeof told);
+    struct mapping mapping = {told.start, told.end,           told.file_offset,     0,
+                              told.inode, buffer_text(&path), .is_executable = true};
+    if (lane->code.space.regions.count >= MAX_REGIONS)
+        address_space_assign(&lane->code.space, NULL);
+    // The path is only the program's word, so it is opened with no more rights than the program's.
+    struct peer peer = lane->sender->peer;
+    bool is_lesser = peer.uid != geteuid();
+    if (is_lesser)
+        setfsuid(peer.uid);
+    address_space_add(&lane->code.space, &lane->sender->intake->session->capture->modules, peer.pid,
+                      &mapping);
+    if (is_lesser)
+        setfsuid(geteuid());
+    return true;
+}
+
+// The process may have ended or become another program, so the thread's own word on its code comes
+// first. It goes in as a thread that has ended, for which /proc is not asked.
+static int64_t locate(struct lane *lane, uint64_t address)
+{
+    struct capture *capture = lane->sender->intake->session->capture;
+    struct live_thread as_told = {.process = &lane->code, .ended_ns = 1};
+    struct live_thread *thread = address_space_find(&lane->code.space, address)
+                                     ? NULL
+                                     : census_find_thread(&capture->census, lane->tid);
+    return capture_native_location(capture, thread ? thread : &as_told, address);
+}
+
+static int64_t define_stack(struct lane *lane, const uint64_t *words, size_t count)
+{
+    int64_t stack = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t location = words[i] & STACK_NAMED_FRAME
+                               ? lane_definition(lane, (int64_t)(words[i] & ~STACK_NAMED_FRAME))
+                               : locate(lane, words[i]);
+        stack = capture_push(lane->sender->intake->session->capture, stack, location);
+    }
+    return stack;
+}
+
+static int64_t define_frame(struct lane *lane, const void *body)
+{
+    struct named_frame frame;
+    memcpy(&frame, body, sizeof frame);
+    return capture_named_location(lane->sender->intake->session->capture,
+                                  frame.kind == LOCATION_PYTHON ? LOCATION_PYTHON : LOCATION_NATIVE,
+                                  lane_definition(lane, frame.function),
+                                  lane_definition(lane, frame.file), frame.line);
+}
+
+static int64_t define_shape(struct intake *intake, const void *body)
+{
+    struct record_shape record;
+    memcpy(&record.value, body, sizeof record.value);
+    if (intake->shapes.count >= MAX_REMEMBERED_SHAPES)
+        map_deinit(&intake->shapes);
+    int64_t *number = map_ensure(&intake->shapes, &record.value);
+    if (!*number) {
+        *number = record.shape = ++intake->shape_total;
+        RECORD_WRITE(intake->session->writer, RECORD_SHAPE, record);
+    }
+    return *number;
+}
+
+bool lane_define(struct lane *lane, struct message message, const void *body)
+{
+    if (!message.value || message.value >= CHANNEL_DEFINITION_LIMIT)
+        return false;
+    int64_t number;
+    if (message.type == MESSAGE_DEFINE_TEXT)
+        number = writer_string(lane_writer(lane), body, message.size);
+    else if (message.type == MESSAGE_DEFINE_STACK)
+        number = define_stack(lane, body, message.size / sizeof(uint64_t));
+    else if (message.type == MESSAGE_DEFINE_FRAME && message.size == sizeof(struct named_frame))
+        number = define_frame(lane, body);
+    else if (message.type == MESSAGE_DEFINE_SHAPE && message.size == sizeof(struct recorded_shape))
+        number = define_shape(lane->sender->intake, body);
+    else
+        return false;
+    VECTOR_EXTEND(&lane->definitions, (size_t)message.value + 1);
+    lane->definitions.items[message.value] = number;
+    return true;
+}

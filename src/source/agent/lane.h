@@ -1,0 +1,78 @@
+// lane.h: turns the messages of one thread of a program into records. It trusts none of them.
+#pragma once
+#include "source/agent/listener.h"
+#include "source/agent/tick_clock.h"
+
+// What the channels of all processes share.
+struct intake {
+    struct session *session;
+    struct tick_clock clock;
+    bool is_delayed;
+    unsigned loaded_interfaces; // A bit for each agent that has reported.
+    int64_t scope_total, shape_total;
+    struct map shapes; // To their numbers. Emptied when large.
+    int64_t announced_range_total;
+};
+
+// One run of one program.
+struct sender {
+    struct intake *intake;
+    struct peer peer;
+    int64_t first_scope;
+    struct map threads; // From the tids that records name to their numbers. Emptied when large.
+};
+
+struct open_range {
+    struct record_annotation record;
+    uint32_t place; // Its domain's number and its depth.
+};
+
+struct lane {
+    struct sender *sender;
+    uint32_t number;
+    size_t block_count; // Those being read.
+    bool has_ended;
+
+    pid_t tid; // In our namespace.
+    int64_t thread;
+    VECTOR(int64_t) definitions; // What each is numbered in the recording.
+    struct live_process code;    // Only its `space`: the mappings that the thread has told of.
+    VECTOR(struct open_range) open_ranges;
+};
+
+// Writes the ranges that are still open.
+void lane_deinit(struct lane *lane);
+
+// Reads whole messages, from memory of our own. Returns false if they make no sense.
+bool lane_read(struct lane *lane, const uint64_t *words, size_t count);
+
+// The rest is for the files of this folder.
+
+static inline struct writer *lane_writer(const struct lane *lane)
+{
+    return lane->sender->intake->session->writer;
+}
+
+static inline int64_t lane_time(const struct lane *lane, int64_t time)
+{
+    return tick_clock_convert(&lane->sender->intake->clock, time);
+}
+
+static inline int64_t lane_definition(const struct lane *lane, int64_t number)
+{
+    return (uint64_t)number < lane->definitions.count ? lane->definitions.items[number] : 0;
+}
+
+// threads.c: the thread that the program knows by this id.
+struct live_thread *sender_find_thread(const struct sender *sender, int64_t inner_tid);
+int64_t sender_thread_number(struct sender *sender, int64_t inner_tid);
+
+// definitions.c, forward.c and ranges.c: each returns false for a message that makes no sense.
+bool lane_add_mapping(struct lane *lane, struct message message, const void *body);
+bool lane_define(struct lane *lane, struct message message, const void *body);
+bool lane_forward_record(struct lane *lane, struct message message, const void *body);
+bool lane_push_range(struct lane *lane, struct message message, const void *body);
+bool lane_pop_range(struct lane *lane, struct message message, const void *body);
+
+// Writes the starts of the open ranges, so that a recording which is cut short still has them.
+void lane_announce_ranges(struct lane *lane);

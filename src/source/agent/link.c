@@ -1,0 +1,225 @@
+#include "source/agent/link.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+// The sampler waits meanwhile.
+enum { READ_BUDGET_BYTES = 8 << 20, MAX_LANES = 1 << 16 };
+
+struct open_block {
+    uint64_t ticket;
+    uint32_t index, read_bytes;
+    struct lane *lane; // NULL until it holds something.
+};
+
+struct link {
+    struct sender sender;
+    struct channel *channel;
+    uint32_t state; // What the channel's should be.
+    bool is_damaged;
+    uint64_t counted_drops;
+    VECTOR(struct open_block) blocks; // Each thread's are in order.
+    bool is_open[CHANNEL_BLOCK_COUNT];
+    VECTOR(struct lane *) lanes;
+    bool has_ended_lanes;
+};
+
+static struct channel *map_channel(int memory)
+{
+    struct stat status;
+    struct statfs system;
+    int seals = fcntl(memory, F_GET_SEALS);
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(memory, &system) ||
+        system.f_type != TMPFS_MAGIC || fstat(memory, &status) ||
+        status.st_size != sizeof(struct channel))
+        return NULL;
+    void *channel =
+        mmap(NULL, sizeof(struct channel), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    return channel == MAP_FAILED ? NULL : channel;
+}
+
+static void set_state(struct link *link, enum channel_state state)
+{
+    link->channel->state = link->state = state;
+}
+
+struct link *link_new(struct intake *intake, struct peer peer, int memory)
+{
+    struct channel *channel = map_channel(memory);
+    if (!channel)
+        return NULL;
+    struct link *link = memory_new(1, sizeof *link);
+    link->sender = (struct sender){intake, peer, intake->scope_total + 1, MAP_OF(int64_t, int64_t)};
+    link->channel = channel;
+    intake->scope_total += INTERFACE_COUNT;
+    if (intake->is_delayed)
+        set_state(link, CHANNEL_DELAYED);
+    return link;
+}
+
+pid_t link_pid(const struct link *link)
+{
+    return link->sender.peer.pid;
+}
+
+static int compare_tickets(const void *left, const void *right)
+{
+    return COMPARE(((const struct open_block *)left)->ticket,
+                   ((const struct open_block *)right)->ticket);
+}
+
+// A ticket drawn during the search waits for the next: its thread's block before it may have been
+// taken during the search too, and passed over.
+static void find_new_blocks(struct link *link)
+{
+    uint64_t last_ticket = link->channel->last_ticket;
+    size_t known = link->blocks.count;
+    for (uint32_t i = 0; i < MIN(last_ticket, CHANNEL_BLOCK_COUNT); i++) {
+        uint64_t ticket = link->is_open[i] ? 0 : link->channel->tickets[i];
+        if (ticket && ticket <= last_ticket) {
+            link->is_open[i] = true;
+            VECTOR_PUSH(&link->blocks, (struct open_block){ticket, i});
+        }
+    }
+    if (link->blocks.count > known)
+        VECTOR_SORT(&link->blocks, compare_tickets);
+}
+
+static struct lane *find_lane(struct link *link, uint32_t number)
+{
+    for (size_t i = link->lanes.count; i--;)
+        if (link->lanes.items[i]->number == number)
+            return link->lanes.items[i];
+    struct lane *lane = memory_new(1, sizeof *lane);
+    *lane = (struct lane){&link->sender, number};
+    VECTOR_PUSH(&link->lanes, lane);
+    link->is_damaged |= link->lanes.count > MAX_LANES;
+    return lane;
+}
+
+static void read_messages(struct link *link, struct open_block *open, uint32_t filled)
+{
+    const struct channel_block *block = &link->channel->blocks[open->index];
+    uint64_t words[COUNT_OF(block->words)];
+    if (filled < open->read_bytes || filled > sizeof words || filled % sizeof *words) {
+        link->is_damaged = true;
+        return;
+    }
+    if (!open->lane) {
+        open->lane = find_lane(link, block->lane);
+        open->lane->block_count++;
+    }
+    size_t size = filled - open->read_bytes;
+    memcpy(words, (const char *)block->words + open->read_bytes, size);
+    open->read_bytes = filled;
+    tick_clock_update(&link->sender.intake->clock);
+    link->is_damaged |= !lane_read(open->lane, words, size / sizeof *words);
+}
+
+static void free_block(struct link *link, const struct open_block *open)
+{
+    if (open->lane) {
+        open->lane->block_count--;
+        link->has_ended_lanes |= open->lane->has_ended;
+    }
+    link->is_open[open->index] = false;
+    link->channel->blocks[open->index].filled = 0;
+    link->channel->tickets[open->index] = 0;
+    link->channel->freed_blocks++;
+}
+
+static void read_blocks(struct link *link, size_t budget_bytes)
+{
+    size_t kept = 0, spent_bytes = 0;
+    find_new_blocks(link);
+    VECTOR_EACH (open, &link->blocks) {
+        uint32_t word = 0;
+        if (spent_bytes < budget_bytes && !link->is_damaged) {
+            word = link->channel->blocks[open->index].filled;
+            uint32_t filled = word & ~CHANNEL_BLOCK_IS_CLOSED;
+            spent_bytes += filled - open->read_bytes;
+            if (filled != open->read_bytes)
+                read_messages(link, open, filled);
+        }
+        if (word & CHANNEL_BLOCK_IS_CLOSED)
+            free_block(link, open);
+        else
+            link->blocks.items[kept++] = *open;
+    }
+    link->blocks.count = kept;
+}
+
+static void free_lanes(struct link *link, bool frees_all)
+{
+    size_t kept = 0;
+    VECTOR_EACH (lane, &link->lanes) {
+        if (frees_all || ((*lane)->has_ended && !(*lane)->block_count)) {
+            lane_deinit(*lane);
+            free(*lane);
+        } else {
+            link->lanes.items[kept++] = *lane;
+        }
+    }
+    link->lanes.count = kept;
+    link->has_ended_lanes = false;
+}
+
+static bool is_intact(const struct link *link)
+{
+    return !link->is_damaged && link->channel->magic == CHANNEL_MAGIC;
+}
+
+bool link_read(struct link *link)
+{
+    link->is_damaged = !is_intact(link);
+    read_blocks(link, READ_BUDGET_BYTES);
+    if (link->has_ended_lanes)
+        free_lanes(link, false);
+    return !link->is_damaged && link->channel->state == link->state;
+}
+
+void link_begin(struct link *link)
+{
+    set_state(link, CHANNEL_RECORDING);
+}
+
+void link_maintain(struct link *link)
+{
+    uint64_t drops = link->channel->dropped_messages;
+    if (is_intact(link) && drops > link->counted_drops)
+        writer_loss(link->sender.intake->session->writer,
+                    "device and NVTX events were lost: they came faster than they could be written",
+                    (int64_t)MIN(drops - link->counted_drops, INT32_MAX));
+    link->counted_drops = drops;
+    VECTOR_EACH (lane, &link->lanes)
+        lane_announce_ranges(*lane);
+}
+
+void link_free(struct link *link)
+{
+    struct writer *writer = link->sender.intake->session->writer;
+    bool has_given_up = link->channel->state != link->state;
+    set_state(link, CHANNEL_STOPPED);
+    link->is_damaged = !is_intact(link);
+    read_blocks(link, SIZE_MAX);
+    link_maintain(link);
+    if (link->is_damaged || has_given_up)
+        writer_loss(writer,
+                    link->is_damaged ? "processes overwrote the memory that they share with "
+                                       "lanewise, so their later device and NVTX events were lost"
+                                     : "processes lost touch with lanewise, so their later device "
+                                       "and NVTX events were lost",
+                    1);
+    free_lanes(link, true);
+    // A program that runs on gets its memory back.
+    madvise(link->channel->blocks, sizeof link->channel->blocks, MADV_REMOVE);
+    munmap(link->channel, sizeof *link->channel);
+    VECTOR_FREE(&link->lanes);
+    VECTOR_FREE(&link->blocks);
+    map_deinit(&link->sender.threads);
+    free(link);
+}

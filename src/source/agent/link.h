@@ -1,0 +1,24 @@
+// link.h: the recorder's end of one process's channel. See recording/channel.h.
+//
+// The program can write anything there at any moment, so messages are copied before they are read.
+#pragma once
+#include "source/agent/lane.h"
+
+struct link;
+
+// Returns NULL unless `memory` is a channel that cannot shrink beneath us.
+struct link *link_new(struct intake *intake, struct peer peer, int memory);
+
+// Stops the agent, and writes all that it has sent.
+void link_free(struct link *link);
+
+pid_t link_pid(const struct link *link);
+
+// Reads a few megabytes at most. Returns false if the channel is damaged.
+bool link_read(struct link *link);
+
+// Tells the agent that the delay is over.
+void link_begin(struct link *link);
+
+// A few times a second: writes what would else be lost if we were killed.
+void link_maintain(struct link *link);

@@ -6,6 +6,10 @@
 #include "import/file_set.h"
 #include "import/import.h"
 
+#include <malloc.h>
+
+enum { LARGE_BLOCK_BYTES = 128 << 10 };
+
 extern const struct view summary_view, ranks_view;
 
 struct rank_file {
@@ -121,6 +125,8 @@ static struct error *reduce_files(struct job *job, struct file_set *files,
                                   const struct import_options *options)
 {
     struct trace *trace = job->merger.into;
+    // Left to itself, malloc learns to keep freed tables in its heaps, where they fragment.
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
     trace_init(trace);
     trace->path = trace_intern(trace, files->name);
     table_init(job->table, trace, job->view->name, job->view->columns);

@@ -8,6 +8,8 @@ struct thread_timeline {
     activity_vector made; // Empty where the trace's own rows serve.
     struct activity_list activities;
     bool is_ready;
+    struct context_sweep *sweep; // For `host_activity_passing`, with how far it has come.
+    int64_t passed_ns;
 };
 
 // Puts the open ranges around sampled stacks, and remembers each result.
@@ -72,23 +74,19 @@ static void split_at_ranges(const struct trace *trace, uint32_t thread,
     context_sweep_free(sweep);
 }
 
-// From the first span's start to the last one's end, with an empty stack between spans.
-static void follow_spans(const struct trace *trace, uint32_t thread, activity_vector *out)
+// Up to the last span's end, with an empty stack between spans.
+static void follow_spans(struct context_sweep *sweep, struct window_list windows,
+                         struct activity period, activity_vector *out)
 {
-    struct window_list windows = selected_on_thread(trace, thread);
-    struct context_sweep *sweep = context_sweep_new(trace, thread);
-    int64_t at_ns = trace->spans.items[trace->threads.items[thread].spans.first].start_ns;
-    for (bool has_begun = false;;) {
-        struct activity activity = {.start_ns = at_ns, .thread = thread};
-        activity.stack = context_sweep_at(sweep, at_ns, &activity.end_ns);
+    for (struct activity activity = period; activity.start_ns < period.end_ns;
+         activity.start_ns = activity.end_ns) {
+        activity.stack = context_sweep_at(sweep, activity.start_ns, &activity.end_ns);
         if (activity.end_ns == INT64_MAX)
             break;
-        has_begun |= activity.stack != 0;
-        if (has_begun)
+        activity.end_ns = MIN(activity.end_ns, period.end_ns);
+        if (activity.start_ns != INT64_MIN)
             windows_cut_activity(windows, &activity, out);
-        at_ns = activity.end_ns;
     }
-    context_sweep_free(sweep);
 }
 
 static void timeline_build(struct thread_timeline *timeline, const struct trace *trace,
@@ -103,18 +101,27 @@ static void timeline_build(struct thread_timeline *timeline, const struct trace 
             return;
         split_at_ranges(trace, thread, timeline->activities, &timeline->made);
     } else if (rows->spans.count) {
-        follow_spans(trace, thread, &timeline->made);
+        struct context_sweep *sweep = context_sweep_new(trace, thread);
+        follow_spans(sweep, selected_on_thread(trace, thread),
+                     (struct activity){INT64_MIN, INT64_MAX, .thread = thread}, &timeline->made);
+        context_sweep_free(sweep);
     }
     timeline->activities = (struct activity_list){timeline->made.items, timeline->made.count};
 }
 
-struct activity_list host_activity_of(struct host_activity *host, uint32_t thread)
+static struct thread_timeline *timeline_of(struct host_activity *host, uint32_t thread)
 {
     if (!host->timelines)
         host->timelines = memory_new(host->trace->threads.count, sizeof *host->timelines);
-    if (!host->timelines[thread].is_ready)
-        timeline_build(&host->timelines[thread], host->trace, thread);
-    return host->timelines[thread].activities;
+    return &host->timelines[thread];
+}
+
+struct activity_list host_activity_of(struct host_activity *host, uint32_t thread)
+{
+    struct thread_timeline *timeline = timeline_of(host, thread);
+    if (!timeline->is_ready)
+        timeline_build(timeline, host->trace, thread);
+    return timeline->activities;
 }
 
 // The number of activities that have ended by `time_ns`.
@@ -141,11 +148,29 @@ struct activity_list host_activity_during(struct host_activity *host, uint32_t t
     return (struct activity_list){all.items + first, end - first};
 }
 
+struct activity_list host_activity_passing(struct host_activity *host, uint32_t thread,
+                                           int64_t start_ns, int64_t end_ns)
+{
+    const struct trace *trace = host->trace;
+    struct thread_timeline *timeline = timeline_of(host, thread);
+    if (timeline->is_ready || trace->threads.items[thread].activities.count ||
+        (timeline->sweep && start_ns < timeline->passed_ns))
+        return host_activity_during(host, thread, start_ns, end_ns);
+    if (!timeline->sweep)
+        timeline->sweep = context_sweep_new(trace, thread);
+    timeline->passed_ns = MAX(start_ns, end_ns);
+    host->passing.count = 0;
+    follow_spans(timeline->sweep, selected_on_thread(trace, thread),
+                 (struct activity){start_ns, end_ns, .thread = thread}, &host->passing);
+    return (struct activity_list){host->passing.items, host->passing.count};
+}
+
 void host_activity_forget(struct host_activity *host, uint32_t thread)
 {
     if (!host->timelines)
         return;
     VECTOR_FREE(&host->timelines[thread].made);
+    context_sweep_free(host->timelines[thread].sweep);
     host->timelines[thread] = (struct thread_timeline){0};
 }
 
@@ -154,4 +179,5 @@ void host_activity_deinit(struct host_activity *host)
     for (uint32_t thread = 0; host->timelines && thread < host->trace->threads.count; thread++)
         host_activity_forget(host, thread);
     memory_release(&host->timelines);
+    VECTOR_FREE(&host->passing);
 }

@@ -11,6 +11,7 @@
 struct host_activity {
     const struct trace *trace;
     struct thread_timeline *timelines;
+    activity_vector passing;
 };
 
 // Valid as long as the `host_activity`.
@@ -25,6 +26,11 @@ struct activity_list host_activity_of(struct host_activity *host, uint32_t threa
 // Those that overlap an interval. The first and last may stick out of it, and there may be holes.
 struct activity_list host_activity_during(struct host_activity *host, uint32_t thread,
                                           int64_t start_ns, int64_t end_ns);
+
+// The same, for a caller that mostly moves forward in time and needs only a part of it. It saves
+// working out and keeping the rest, but its result lasts only until it is next called.
+struct activity_list host_activity_passing(struct host_activity *host, uint32_t thread,
+                                           int64_t start_ns, int64_t end_ns);
 
 // Frees a thread's activities, for a caller that visits each thread once.
 void host_activity_forget(struct host_activity *host, uint32_t thread);

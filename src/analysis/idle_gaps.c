@@ -64,7 +64,7 @@ void idle_gaps_find(const struct trace *trace, uint32_t device, idle_gap_list *o
 static void explain_host(struct host_activity *host, uint32_t thread, int64_t at_ns, int64_t end_ns,
                          idle_part_list *out)
 {
-    struct activity_list doing = host_activity_during(host, thread, at_ns, end_ns);
+    struct activity_list doing = host_activity_passing(host, thread, at_ns, end_ns);
     for (size_t i = 0; i < doing.count; i++) {
         const struct activity *activity = &doing.items[i];
         int64_t from_ns = MAX(at_ns, activity->start_ns), to_ns = MIN(end_ns, activity->end_ns);

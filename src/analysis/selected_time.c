@@ -39,6 +39,8 @@ static size_t count_ended(struct window_list windows, int64_t time_ns)
 
 struct window_list windows_during(struct window_list windows, int64_t start_ns, int64_t end_ns)
 {
+    if (windows.items == &all_time)
+        return windows;
     int64_t last_ns = end_ns > start_ns ? end_ns - 1 : start_ns;
     size_t first = count_ended(windows, start_ns), end = count_ended(windows, last_ns);
     end += end < windows.count && windows.items[end].start_ns <= last_ns;
@@ -48,6 +50,8 @@ struct window_list windows_during(struct window_list windows, int64_t start_ns, 
 
 int64_t windows_overlap_ns(struct window_list windows, int64_t start_ns, int64_t end_ns)
 {
+    if (windows.items == &all_time)
+        return end_ns - start_ns;
     windows = windows_during(windows, start_ns, end_ns);
     if (!windows.count)
         return NO_NUMBER;

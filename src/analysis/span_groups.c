@@ -43,12 +43,15 @@ static void add_closed(struct span_group *group, const struct trace *trace, uint
     }
 }
 
-void span_groups_init(struct span_groups *groups, const struct trace *trace, string_id by)
+void span_groups_init(struct span_groups *groups, const struct trace *trace, unsigned kinds,
+                      string_id by)
 {
     string_id bytes_name = trace_intern(trace, "bytes");
     groups->groups = MAP_OF(struct span_group_key, struct span_group);
     for (uint32_t row = 0; row < trace->spans.count; row++) {
         const struct span *span = &trace->spans.items[row];
+        if (!(kinds >> span->kind & 1))
+            continue;
         int64_t selected_ns = windows_overlap_ns(selected_on_thread(trace, span->thread),
                                                  span->start_ns, span->end_ns);
         if (selected_ns == NO_NUMBER)

@@ -23,8 +23,12 @@ struct span_groups {
     struct map groups; // struct span_group_key to struct span_group
 };
 
-// `by` names an argument that splits the groups, or is 0.
-void span_groups_init(struct span_groups *groups, const struct trace *trace, string_id by);
+#define ALL_SPAN_KINDS (~0u)
+
+// `kinds` has a bit for each enum span_kind that is wanted. `by` names an argument that splits the
+// groups, or is 0.
+void span_groups_init(struct span_groups *groups, const struct trace *trace, unsigned kinds,
+                      string_id by);
 void span_groups_deinit(struct span_groups *groups);
 
 // A span's name, without a step's number or an object's address.

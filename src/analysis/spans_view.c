@@ -43,7 +43,7 @@ static struct error *build(const struct trace *trace, const struct view_options 
     if (options->by_argument)
         TRY(check_argument(trace, by));
     SCOPED(span_groups) spans = {0};
-    span_groups_init(&spans, trace, by);
+    span_groups_init(&spans, trace, ALL_SPAN_KINDS, by);
     for (size_t i = 0; i < spans.groups.count; i++) {
         const struct span_group_key *key = map_key(&spans.groups, i);
         const struct span_group *group = map_value(&spans.groups, i);

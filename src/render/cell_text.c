@@ -27,6 +27,10 @@ static struct figure time_figure(const struct trace *trace, int64_t time_ns)
 void cell_append_text(struct buffer *out, const struct table *table, const char *name,
                       struct cell cell)
 {
+    bool is_real = cell.type == CELL_REAL || cell.type == CELL_SHARE;
+    if (text_starts_with(name, "change_") && cell.type != CELL_NULL &&
+        (is_real ? cell.real > 0 : cell.integer > 0))
+        buffer_append_text(out, "+");
     switch (cell.type) {
     case CELL_NULL:
     case CELL_STACK:
@@ -55,8 +59,11 @@ void cell_append_text(struct buffer *out, const struct table *table, const char 
         buffer_format(out, "0x%" PRIx64, (uint64_t)cell.integer);
         break;
     case CELL_REAL:
-        buffer_format(out, fabs(cell.real) >= 1e3 && fabs(cell.real) < 1e15 ? "%.0f" : "%.4g",
-                      cell.real);
+        if (text_ends_with(name, "_percent"))
+            buffer_format(out, "%.1f%%", cell.real);
+        else
+            buffer_format(out, fabs(cell.real) >= 1e3 && fabs(cell.real) < 1e15 ? "%.0f" : "%.4g",
+                          cell.real);
         break;
     case CELL_SHARE:
         buffer_append_text(out, units_share(cell.real).text);

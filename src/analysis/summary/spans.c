@@ -46,7 +46,8 @@ static void tally_difference(struct inquiry *inquiry, struct tail tail, struct m
     SCOPED(map) usual = SITE_TALLY;
     const struct span *previous = NULL;
     VECTOR_EACH (span, &trace->spans) {
-        if (span_group_name(trace, span) != tail.key->name || span->flags & SPAN_IS_UNCLOSED ||
+        if (span->kind != tail.group->kind || span_group_name(trace, span) != tail.key->name ||
+            span->flags & SPAN_IS_UNCLOSED ||
             trace_thread_process(trace, span->thread)->rank != tail.key->rank ||
             (previous && previous->thread == span->thread && span->start_ns < previous->end_ns))
             continue;
@@ -206,7 +207,9 @@ static void list_probes(struct inquiry *inquiry)
 void inquire_into_spans(struct inquiry *inquiry)
 {
     SCOPED(span_groups) spans = {0};
-    span_groups_init(&spans, inquiry->trace, 0);
+    unsigned kinds =
+        inquiry->findings->sections.count ? 1 << SPAN_ANNOTATION | 1 << SPAN_PROBE : ALL_SPAN_KINDS;
+    span_groups_init(&spans, inquiry->trace, kinds, 0);
     list_spans(inquiry, &spans.groups);
     list_probes(inquiry);
     find_longest_tail(inquiry, &spans.groups);

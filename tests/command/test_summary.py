@@ -1,0 +1,112 @@
+"""The verdict on traced devices, and its one screen. Times in the traces are microseconds."""
+import pytest
+
+from chrome_events import call, complete, kernel, point, saved, trace_file
+from harness import CORPUS, lanewise, needs_corpus, rows, where
+
+
+def steps(make_step, count=40, period=1000):
+    """A trace of equal steps. `make_step` takes the step's start and first correlation id."""
+    return trace_file([event for n in range(count) for event in make_step(n * period, 4 * n + 1)],
+                      deviceProperties=[{"id": 0, "numSms": 80}])
+
+
+def launch(name, at, start, duration, correlation, **args):
+    return [call("cudaLaunchKernel", at, 4, correlation),
+            kernel(name, start, duration, correlation, **args)]
+
+
+def tiny_kernels(has_problem):
+    return steps(lambda at, n: launch("add", at, at + 5, 3 if has_problem else 49, n), period=50)
+
+
+def synchronization(has_problem):
+    """Without the problem, the next step's kernel is queued before the wait."""
+    return steps(lambda at, n: [
+        *launch("gemm", at if has_problem else at - 900, at + 10, 590 if has_problem else 995, n),
+        call("cudaStreamSynchronize", at + 10, 595 if has_problem else 80, n + 1)])
+
+
+def pageable_copies(has_problem):
+    name = f"Memcpy HtoD ({'Pageable' if has_problem else 'Pinned'} -> Device)"
+    return steps(lambda at, n: [*launch(name, at, at + 10, 300, n, category="gpu_memcpy", bytes=10**6),
+                                *launch("gemm", at + 20, at + 310, 690, n + 1)])
+
+
+def exposed_communication(has_problem):
+    return steps(lambda at, n: [
+        *launch("gemm", at, at + 10, 600 if has_problem else 990, n),
+        *launch("ncclAllReduce", at + 20, at + 610, 390, n + 1, stream=8)])
+
+
+def low_occupancy(has_problem):
+    shape = {"grid": [2 if has_problem else 8000, 1, 1], "block": [256, 1, 1]}
+    return steps(lambda at, n: launch("scan", at, at + 10, 990, n, **shape))
+
+
+def starved_input(has_problem):
+    """Without the problem, the loader takes as long, but the device has work meanwhile."""
+    loader = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
+    return steps(lambda at, n: [complete("user_annotation", loader, at + 10, 980),
+                                *launch("gemm", at, at + 10, 200 if has_problem else 995, n)])
+
+
+@pytest.mark.parametrize("make_trace, kind, stake_us, evidence", [
+    (tiny_kernels, "launch_bound", 39 * 47, "39 tiny kernels"),
+    (synchronization, "synchronization", 39 * 410, "39 waits"),
+    (pageable_copies, "pageable_copies", 40 * 300, "40.0 MB at 3.33 GB/s"),
+    (exposed_communication, "exposed_communication", 40 * 390, "15.6 ms"),
+    (low_occupancy, "low_occupancy", 40 * 990, "scan"),
+    (starved_input, "starved_input", 39 * 780, "num_workers")])
+def test_advice_is_given_only_for_the_problem_that_is_there(make_trace, kind, stake_us, evidence):
+    plain = {"device_idle", "device_work", "host_outside_device", "quality"}
+    (advice,) = [row for row in rows(make_trace(True), "summary") if row["kind"] not in plain]
+    assert (advice["kind"], advice["time_ns"]) == (kind, stake_us * 1000)
+    assert evidence in advice["finding"]
+    assert {row["kind"] for row in rows(make_trace(False), "summary")} <= plain
+
+
+def test_the_largest_cost_leads_with_the_users_line():
+    path = steps(lambda at, n: [
+        complete("python_function", "train.py(41): prepare", at + 100, 890),
+        complete("python_function", "torch/nn/functional.py(9): pad", at + 110, 870),
+        *launch("gemm", at, at + 10, 90, n)])
+    lines = lanewise("report", path).stdout.splitlines()
+    assert "idle for 91%" in lines[2]
+    assert lines[3].split() == ["98%", "prepare", "train.py:41", "in", "pad", "(functional.py:9)"]
+    found = rows(path, "summary")
+    assert "prepare (train.py:41)" in found[0]["finding"]
+    assert [row["time_ns"] for row in found] == sorted((row["time_ns"] for row in found), reverse=True)
+
+
+def test_launch_latency_is_traced_to_a_slow_call():
+    path = steps(lambda at, n: [complete("user_annotation", "replay", at, 900),
+                                call("cudaGraphLaunch", at, 800, n), kernel("k", at + 800, 190, n)])
+    assert "100% inside cudaGraphLaunch <- replay" in lanewise("report", path).stdout
+
+
+def test_a_profile_of_counts_is_summed_up_in_samples():
+    found = rows(saved("main;parse 30\nmain;emit;memcpy 70\n"), "summary")
+    assert (found[0]["time_ns"], found[0]["share"]) == (None, 0.7)
+    assert "70 samples" in found[0]["finding"] and "emit, in memcpy" in found[0]["finding"]
+
+
+def test_a_trace_with_nothing_to_sum_up_is_no_success():
+    assert "nothing to sum up" in lanewise("report", trace_file([point("i", "tick", 5)]),
+                                           status=1).stderr
+
+
+@needs_corpus
+@pytest.mark.parametrize("name, cause, share", [
+    ("k2021_02_resnet50_w0", "DataLoader", 0.67), ("k2021_02_resnet50_w4", "zero_grad", 0.45)])
+def test_resnets_idle_time_has_its_known_cause(name, cause, share):
+    found = where(rows(CORPUS / f"kineto-2021/{name}.json.gz", "summary"), kind="device_idle")
+    assert cause in found[0]["finding"] and found[0]["share"] == pytest.approx(share, abs=0.01)
+
+
+@needs_corpus
+def test_every_real_trace_is_summed_up_on_one_screen():
+    for path in [*CORPUS.glob("kineto*/[a-mv]*.gz"), *CORPUS.glob("tf-*/*"), *CORPUS.glob("nsys/*"),
+                 CORPUS / "kineto-dlrm8"]:
+        lines = lanewise("report", path).stdout.splitlines()
+        assert len(lines) <= 30 and max(map(len, lines)) <= 100, path

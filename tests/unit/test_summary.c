@@ -1,0 +1,231 @@
+// The summary of sampled threads. tests/command/test_summary.py has that of traced devices.
+#include "analysis/host_activity.h"
+#include "sketch.h"
+
+// The sentence of the nth finding of a kind, or "".
+static const char *finding(struct trace *trace, const char *kind, size_t nth)
+{
+    SCOPED(table) table = {0};
+    trace_finish(trace);
+    sketch_view(trace, "summary", &table);
+    for (size_t row = 0; row < table_row_count(&table); row++)
+        if (!strcmp(trace_text(trace, sketch_cell(&table, row, "kind").text), kind) && !nth--)
+            return trace_text(trace, sketch_cell(&table, row, "finding").text);
+    return "";
+}
+
+static void assert_says(const char *sentence, const char *part)
+{
+    if (!strstr(sentence, part))
+        fail_msg("wanted '%s' in '%s'", part, sentence);
+}
+
+static void threads_that_do_the_same_are_merged_and_lead(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    sketch_activity(&trace, sketch_thread(&trace, 1), "main;plan", NULL, 0, 500);
+    sketch_activity(&trace, sketch_thread(&trace, 1), "main;pthread_join", "futex", 500, 2000);
+    for (int tid = 2; tid <= 4; tid++)
+        sketch_activity(&trace, sketch_thread(&trace, tid), "worker;hash", NULL, 500, 900);
+    assert_says(finding(&trace, "host_time", 0), "1.20 us (71%");
+    assert_says(finding(&trace, "host_time", 0), "hash, running, 3 threads");
+    assert_says(finding(&trace, "host_time", 1), "plan");
+    assert_string_equal(finding(&trace, "host_time", 2), "");
+}
+
+static void a_pools_waiting_for_work_is_left_out(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    for (int tid = 1; tid <= 8; tid++) {
+        uint32_t thread = sketch_thread(&trace, tid);
+        sketch_activity(&trace, thread, "worker;next_job;pthread_cond_wait", "futex", 0, 800);
+        sketch_activity(&trace, thread, "worker;run_job", NULL, 800, 1000);
+    }
+    assert_says(finding(&trace, "host_time", 0), "run_job");
+    assert_string_equal(finding(&trace, "host_time", 1), "");
+}
+
+static void a_reader_is_not_blamed_while_its_writer_runs(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    sketch_activity(&trace, sketch_thread(&trace, 1), "consume;read", "read", 0, 900);
+    sketch_activity(&trace, sketch_thread(&trace, 1), "consume", NULL, 900, 1000);
+    sketch_activity(&trace, sketch_thread(&trace, 2), "produce;parse", NULL, 0, 450);
+    sketch_activity(&trace, sketch_thread(&trace, 2), "produce;format", NULL, 450, 900);
+    assert_says(finding(&trace, "host_time", 0), "parse");
+}
+
+static void waiting_is_the_answer_when_nothing_else_happens(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    sketch_activity(&trace, sketch_thread(&trace, 1), "main;fetch;read", "read", 0, 990);
+    sketch_activity(&trace, sketch_thread(&trace, 1), "main", NULL, 990, 1000);
+    assert_says(finding(&trace, "host_time", 0), "fetch, blocked in read");
+}
+
+static void callers_are_added_only_where_they_tell_sites_apart(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t thread = sketch_thread(&trace, 1);
+    sketch_activity(&trace, thread, "main;backward;apply;multiply", NULL, 0, 500);
+    sketch_activity(&trace, thread, "main;forward;apply;multiply", NULL, 500, 800);
+    sketch_activity(&trace, thread, "main;report;format", NULL, 800, 1000);
+    assert_says(finding(&trace, "host_time", 0), "to multiply <- apply <- backward, running");
+    assert_says(finding(&trace, "host_time", 1), "to multiply <- apply <- forward, running");
+    assert_says(finding(&trace, "host_time", 2), "to format, running");
+}
+
+static void unseen_running_time_is_the_kernels_only_where_the_kernel_is_hidden(void **state)
+{
+    for (int is_visible = 0; is_visible <= 1; is_visible++) {
+        SCOPED(trace) trace = sketch_new();
+        trace_set_boolean_fact(&trace, "kernel_time_visible", is_visible);
+        sketch_activity(&trace, sketch_thread(&trace, 1), "", NULL, 0, 700);
+        sketch_activity(&trace, sketch_thread(&trace, 1), "main", NULL, 700, 1000);
+        assert_says(finding(&trace, "host_time", 0), is_visible ? "(no stack)" : "(in the kernel)");
+        assert_says(finding(&trace, "quality", 0), "70% of thread time has no stack");
+    }
+}
+
+static void the_quality_statement_owns_up_to_loss_and_disturbance(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    trace_count_fact(&trace, "lost_events", 1200);
+    trace_set_boolean_fact(&trace, "complete", false);
+    trace_set_text_fact(&trace, "sampler", "ptrace");
+    sketch_activity(&trace, sketch_thread(&trace, 1), "main", NULL, 0, 500);
+    sketch_activity(&trace, sketch_thread(&trace, 1), "deep", NULL, 500, 900)->unwind = UNWIND_CUT;
+    assert_string_equal(finding(&trace, "quality", 0),
+                        "The file is cut short; 1,200 events lost; 50% of stacks complete; "
+                        "sampled by ptrace, which pauses running threads.");
+}
+
+// Ten steps, each of which first does `functions` on the host, and then runs a kernel.
+static void sketch_training(struct trace *trace, const char *functions, const char *syscall)
+{
+    uint32_t thread = sketch_thread(trace, 1), stream = sketch_stream(trace, 0, 7);
+    for (int64_t step = 1, at_ns = 0; step <= 10; step++, at_ns += 1000) {
+        sketch_activity(trace, thread, functions, syscall, at_ns, at_ns + 800);
+        sketch_activity(trace, thread, "main;train", NULL, at_ns + 800, at_ns + 1000);
+        sketch_call(trace, thread, "launch", at_ns + 800, at_ns + 810, (uint64_t)step);
+        sketch_kernel(trace, stream, "relax", at_ns + 800, at_ns + 1000, (uint64_t)step);
+    }
+}
+
+static void a_device_that_waits_for_a_read_is_starved_but_not_one_that_waits_for_work(void **state)
+{
+    SCOPED(trace) reading = sketch_new();
+    SCOPED(trace) computing = sketch_new();
+    sketch_training(&reading, "main;next_rows;read", "read");
+    sketch_training(&computing, "main;update_mesh", NULL);
+    assert_says(finding(&reading, "starved_input", 0), "7.20 us for next_rows");
+    assert_says(finding(&computing, "device_idle", 0), "update_mesh, running");
+    assert_string_equal(finding(&computing, "starved_input", 0), "");
+}
+
+static void the_workers_of_a_device_on_the_processor_are_not_host_threads(void **state)
+{
+    for (int is_runtime = 0; is_runtime <= 1; is_runtime++) {
+        SCOPED(trace) trace = sketch_new();
+        sketch_training(&trace, "main;update_mesh", NULL);
+        struct frame root = {
+            trace_intern(&trace, "worker"),
+            trace_intern(&trace, is_runtime ? "/usr/lib/libpocl.so.2" : "/bin/train")};
+        sketch_activity(&trace, sketch_thread(&trace, 2), "", NULL, 0, 10000)->stack =
+            stacks_push(trace.stacks, 0, stacks_intern_frame(trace.stacks, root));
+        assert_int_equal(!*finding(&trace, "other_threads", 0), is_runtime);
+    }
+}
+
+static void too_few_processors_is_said_only_when_threads_queue_for_them(void **state)
+{
+    for (int64_t queued_ns = 20; queued_ns <= 600; queued_ns += 580) {
+        SCOPED(trace) trace = sketch_new();
+        uint32_t thread = sketch_thread(&trace, 1);
+        sketch_activity(&trace, thread, "main", NULL, 0, queued_ns)->state = STATE_RUNNABLE;
+        sketch_activity(&trace, thread, "main", NULL, queued_ns, 1000);
+        assert_int_equal(strstr(finding(&trace, "too_few_processors", 0), "waited 600 ns") != NULL,
+                         queued_ns == 600);
+        assert_int_equal(!*finding(&trace, "too_few_processors", 0), queued_ns == 20);
+    }
+}
+
+static void a_convoy_is_named_with_its_holder_only_when_it_costs(void **state)
+{
+    for (int64_t waited_ns = 20; waited_ns <= 600; waited_ns += 580) {
+        SCOPED(trace) trace = sketch_new();
+        uint32_t holder = sketch_thread(&trace, 1);
+        sketch_activity(&trace, holder, "commit;flush", NULL, 0, 1000);
+        for (int tid = 2; tid <= 3; tid++)
+            VECTOR_PUSH(&trace.lock_waits,
+                        (struct lock_wait){0, waited_ns, 0x1000, sketch_thread(&trace, tid), holder,
+                                           sketch_stack(&trace, "commit;pthread_mutex_lock"),
+                                           sketch_stack(&trace, "commit;flush")});
+        const char *advice = finding(&trace, "lock_convoy", 0);
+        if (waited_ns == 20)
+            assert_string_equal(advice, "");
+        else
+            assert_says(advice, "2 threads waited 1.20 us for one mutex in commit. For 100% of "
+                                "that, its holder was in flush.");
+    }
+}
+
+static void sketch_steps(struct trace *trace, int64_t stall_ns)
+{
+    uint32_t thread = sketch_thread(trace, 1);
+    for (int64_t step = 0, at_ns = 0; step < 20; step++) {
+        int64_t end_ns = at_ns + 100 + (step % 10 == 9 ? stall_ns : 0);
+        sketch_span(trace, thread, SPAN_ANNOTATION, "step", at_ns, end_ns);
+        sketch_activity(trace, thread, "main;usual", NULL, at_ns, at_ns + 100);
+        if (step % 10 == 9)
+            sketch_activity(trace, thread, "main;save", "fsync", at_ns + 100, end_ns);
+        at_ns = end_ns;
+    }
+}
+
+static void a_long_tail_is_pointed_out_with_what_differs_in_it(void **state)
+{
+    SCOPED(trace) stalling = sketch_new();
+    SCOPED(trace) steady = sketch_new();
+    sketch_steps(&stalling, 400);
+    sketch_steps(&steady, 30);
+    assert_says(finding(&stalling, "long_tail", 0), "2 of 20 'step' spans");
+    assert_says(finding(&stalling, "long_tail", 0), "100% of that is in save, blocked in fsync");
+    assert_string_equal(finding(&steady, "long_tail", 0), "");
+}
+
+static void ranges_become_outer_frames_and_no_sample_is_lost(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t thread = sketch_thread(&trace, 1);
+    sketch_activity(&trace, thread, "main;work", NULL, 0, 100)->samples = 7;
+    sketch_span(&trace, thread, SPAN_ANNOTATION, "phase", 30, 60);
+    sketch_call(&trace, thread, "clFlush", 40, 50, 0);
+    trace_finish(&trace);
+    SCOPED(host_activity) host = {&trace};
+    struct activity_list parts = host_activity_of(&host, thread);
+    assert_int_equal(parts.count, 3);
+    assert_string_equal(sketch_stack_text(&trace, parts.items[1].stack), "phase;main;work");
+    assert_int_equal(parts.items[1].end_ns - parts.items[1].start_ns, 30);
+    assert_int_equal(parts.items[0].samples + parts.items[1].samples + parts.items[2].samples, 7);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(threads_that_do_the_same_are_merged_and_lead),
+        cmocka_unit_test(a_pools_waiting_for_work_is_left_out),
+        cmocka_unit_test(a_reader_is_not_blamed_while_its_writer_runs),
+        cmocka_unit_test(waiting_is_the_answer_when_nothing_else_happens),
+        cmocka_unit_test(callers_are_added_only_where_they_tell_sites_apart),
+        cmocka_unit_test(unseen_running_time_is_the_kernels_only_where_the_kernel_is_hidden),
+        cmocka_unit_test(the_quality_statement_owns_up_to_loss_and_disturbance),
+        cmocka_unit_test(a_device_that_waits_for_a_read_is_starved_but_not_one_that_waits_for_work),
+        cmocka_unit_test(the_workers_of_a_device_on_the_processor_are_not_host_threads),
+        cmocka_unit_test(too_few_processors_is_said_only_when_threads_queue_for_them),
+        cmocka_unit_test(a_convoy_is_named_with_its_holder_only_when_it_costs),
+        cmocka_unit_test(a_long_tail_is_pointed_out_with_what_differs_in_it),
+        cmocka_unit_test(ranges_become_outer_frames_and_no_sample_is_lost),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

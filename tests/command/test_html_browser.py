@@ -138,6 +138,8 @@ def test_a_flame_graph_zooms_inverts_and_searches(browser, page):
     assert "load_batch" in browser.text(".caption") and "60%" in browser.text(".caption")
     browser.press("/", "aten::")
     assert "Matches cover 20%" in browser.text(".toolbar")
+    browser.click("option", "waiting for the host")
+    assert "Matches cover 25%" in browser.text(".toolbar")
 
 
 def test_a_table_sorts_filters_and_opens_a_row(browser):

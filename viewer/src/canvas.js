@@ -4,7 +4,8 @@ import { element } from "./dom.js";
 import { readPalette } from "./theme.js";
 
 const LABEL_PADDING = 4;
-const NARROWEST_LABEL = 26;
+const NARROWEST_LABEL = 20;
+const FEWEST_LETTERS = 4;
 
 export class Surface {
   /** @param {string} label @param {() => void} draw */
@@ -84,7 +85,7 @@ export class Surface {
     for (let needed; kept > 1 && (needed = this.context.measureText(cut()).width) > room; ) {
       kept = Math.min(kept - 1, Math.floor((kept * room) / needed));
     }
-    if (kept < Math.min(text.length, 2)) return;
+    if (kept < Math.min(text.length, FEWEST_LETTERS)) return;
     this.context.fillStyle = color;
     this.context.fillText(cut(), x + LABEL_PADDING, middle + 0.5);
     if (!aside || kept < text.length) return;

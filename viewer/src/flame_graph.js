@@ -13,12 +13,18 @@ const FRAME_HEIGHT = 20;
 const NARROWEST_FRAME = 0.5;
 
 export class FlameGraph {
-  /** @param {FlameData} flame @param {boolean} isInverted @param {Dictionary} dictionary */
-  constructor(flame, isInverted, dictionary) {
-    this.paints = flame.paints;
+  /**
+   * @param {FlameData} flame @param {boolean} isInverted
+   * @param {number | null} only The one paint to show, or null for all.
+   * @param {Dictionary} dictionary
+   */
+  constructor(flame, isInverted, only, dictionary) {
+    const data = isInverted ? flame.callees_first : flame.callers_first;
+    const parts = only === null ? data.parts : [data.parts[flame.paints.indexOf(only)]];
+    this.paints = only === null ? flame.paints : [only];
     this.stateless = paintNamed("stateless");
     this.dictionary = dictionary;
-    this.tree = new FlameTree(isInverted ? flame.callees_first : flame.callers_first);
+    this.tree = new FlameTree({ ...data, parts });
     this.zoomed = 0;
     this.chosen = 0;
     /** By name; null without a search. @type {boolean[] | null} */

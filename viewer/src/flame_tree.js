@@ -11,7 +11,9 @@ export class FlameTree {
     this.children = parents.map(() => []);
     this.offsets = parents.map(() => 0);
     this.depths = parents.map(() => 0);
-    for (let node = 1; node < parents.length; node++) this.children[parents[node]].push(node);
+    for (let node = 1; node < parents.length; node++) {
+      if (this.sizes[node]) this.children[parents[node]].push(node);
+    }
     this.children.forEach((children, parent) => {
       children.sort((left, right) => this.sizes[right] - this.sizes[left]);
       let offset = this.offsets[parent];

@@ -18,15 +18,10 @@ export class LaneList {
     const deep = this.lanes.filter((lane) => lane.rows.length >= FEWEST_ROWS_TO_FOLD);
     for (const lane of deep.slice(MOST_DEEP_LANES_SHOWN_TALL)) lane.isThin = true;
     this.byId = new Map(this.lanes.map((lane) => [lane.data.id, lane]));
-    this.labels = new Map(this.lanes.map((lane, at) =>
-      [lane, this.laneLabel(lane, lanes[at - 1], lanes[at + 1])]));
     /** @type {Group[]} */
     this.groups = [];
-    for (const lane of this.lanes) {
-      const last = this.groups.at(-1);
-      if (last?.lanes[0].data.group === lane.data.group) last.lanes.push(lane);
-      else this.groups.push(this.newGroup(lane));
-    }
+    for (const lane of this.lanes) this.join(lane);
+    this.labels = new Map(this.lanes.map((lane) => [lane, this.laneLabel(lane)]));
     this.element = fill(element("div", { class: "lanes" }), this.groups.flatMap((group) =>
       [group.heading, ...group.lanes.map((lane) => this.labels.get(lane))]));
   }
@@ -43,25 +38,38 @@ export class LaneList {
     return group;
   }
 
+  /** Puts a lane with the one above it, if they belong together. @param {Lane} lane */
+  join(lane) {
+    const { lanes = [] } = this.groups.at(-1) ?? {};
+    const above = lanes.at(-1);
+    if (above?.data.group !== lane.data.group) {
+      this.groups.push(this.newGroup(lane));
+      return;
+    }
+    lanes.push(lane);
+    if (above.data.title !== lane.data.title || !lane.data.subtitle) return;
+    lane.family = above.family;
+    lane.family.push(lane);
+  }
+
   /**
-   * Of the lanes of one thread, the first bears its name, and each says what it shows.
-   * @param {Lane} lane @param {(LaneData | undefined)[]} neighbours @returns {HTMLElement}
+   * The first lane of a family bears its name, and each says what it shows.
+   * @param {Lane} lane @returns {HTMLElement}
    */
-  laneLabel(lane, ...neighbours) {
-    const { group, title, role } = lane.data;
-    const [isSequel, hasSequel] = neighbours.map((other) =>
-      other?.group === group && other.title === title);
-    const subtitle = isSequel || hasSequel || role === "counter" ? lane.data.subtitle : "";
+  laneLabel(lane) {
+    const { title, subtitle, role } = lane.data;
     const label = lane.rows.length < FEWEST_ROWS_TO_FOLD
       ? element("div", { title })
       : button("", `${title}: show its ${lane.rows.length} rows tall or thin`, () => {
         lane.isThin = !lane.isThin;
         this.arrange();
       });
-    label.className = "lane";
+    label.className = lane === lane.family.at(-1) ? "lane" : "lane continued";
     label.dataset.hint = `${lane.rows.length} rows: click to widen`;
     return fill(label, [
-      element("span", {}, !(isSequel && subtitle) && title), element("span", { class: "muted" }, subtitle)]);
+      element("span", {}, lane === lane.family[0] && title),
+      element("span", { class: "muted" }, (lane.family.length > 1 || role === "counter") && subtitle),
+    ]);
   }
 
   arrange() {
@@ -88,13 +96,6 @@ export class LaneList {
     if (!lane.isHidden) return;
     for (const group of this.groups) group.isFolded &&= !group.lanes.includes(lane);
     this.arrange();
-  }
-
-  /** A stream's lane, or all those that show a thread's stacks. @param {number} id */
-  lanesOnPath(id) {
-    const lane = this.byId.get(id);
-    const python = this.byId.get(id - 1);
-    return [lane, python?.data.subtitle === "Python" && python].flatMap((each) => each || []);
   }
 
   /** @param {number} y */

@@ -67,6 +67,8 @@ export class Lane {
     this.data = data;
     /** @type {Row[]} */
     this.rows = data.rows.map((row, depth) => new Row(row, this, depth));
+    /** The lanes of its thread or stream, itself among them. @type {Lane[]} */
+    this.family = [this];
     this.top = 0;
     this.isHidden = false;
     this.isThin = this.rows.length > MOST_ROWS_SHOWN_TALL;

@@ -88,7 +88,7 @@ class Page {
   handleKey(event) {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || this.help.open) return false;
-    if (target instanceof HTMLInputElement) {
+    if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) {
       if (key === "Escape") target.blur();
       return key === "Escape";
     }

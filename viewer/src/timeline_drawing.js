@@ -58,7 +58,8 @@ export class TimelineDrawing {
       surface.box(palette.band, 0, top + this.shift, surface.width, GROUP_HEIGHT);
     }
     for (const lane of timeline.list.lanes.filter((each) => this.isInView(each))) {
-      surface.box(palette.line, 0, lane.top + lane.height + this.shift - 1, surface.width, 1);
+      const bottom = lane.top + lane.height + this.shift;
+      if (lane === lane.family.at(-1)) surface.box(palette.line, 0, bottom - 1, surface.width, 1);
       for (const row of lane.rows) this.drawRow(row);
       if (lane.data.counter) this.drawCounter(lane, lane.data.counter);
     }
@@ -104,7 +105,7 @@ export class TimelineDrawing {
     const fullness = 1 - row.get("vacant", index) / row.get("length", index);
     const strength = isFaded ? UNMATCHED_STRENGTH : strengthOf(row, index, fullness);
     const color = palette.paints[row.get("paint", index)];
-    surface.box(color, left, top, width > 3 ? width - 1 : width, height, strength);
+    surface.box(color, left, top, width > 3 && !merged ? width - 1 : width, height, strength);
     if (row.lane.isThin || width < 20) return;
     const text = merged ? `${merged + 1} merged` : timeline.dictionary.short(name);
     const [from, to] = [Math.max(left, 0), Math.min(left + width, this.width)];
@@ -158,7 +159,7 @@ export class TimelineDrawing {
       while (index < path.data.size && path.starts[index] < window.end) {
         const left = Math.floor(this.xOf(path.starts[index]));
         const right = Math.max(Math.ceil(this.xOf(path.ends[index])), left + 1);
-        for (const lane of timeline.list.lanesOnPath(path.get("link_lane", index))) {
+        for (const lane of timeline.list.byId.get(path.get("link_lane", index))?.family ?? []) {
           if (!this.isInView(lane)) continue;
           const clip = clips.get(lane) ?? new Path2D();
           clip.rect(left, lane.top + this.shift, right - left, lane.height);
@@ -180,7 +181,8 @@ export class TimelineDrawing {
       surface.context.save();
       surface.context.clip(clip);
       for (const row of lane.rows) this.drawRow(row);
-      surface.box(this.palette.text, 0, lane.top + this.shift, this.width, 2);
+      const top = lane.top + this.shift;
+      if (lane === lane.family[0]) surface.box(this.palette.text, 0, top, this.width, 2);
       surface.context.restore();
     }
   }

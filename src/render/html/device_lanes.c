@@ -148,6 +148,7 @@ static struct slice path_slice(const struct device_lanes *devices, const struct 
     if (segment->kind == SEGMENT_HOST) {
         bool is_sampled = trace->threads.items[segment->row].activities.count;
         slice.link = host_lane(segment->row, is_sampled ? LANE_SAMPLES : LANE_SPANS);
+        slice.name = devices->lanes->lanes.items[slice.link - 1].title;
         slice.source = segment->row;
         slice.source_kind = SOURCE_HOST;
         slice.paint = PAINT_STATE;

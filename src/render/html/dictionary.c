@@ -78,6 +78,7 @@ static void put_sites(struct buffer *out, struct dictionary *dictionary)
 
 static void put_frames(struct buffer *out, struct dictionary *dictionary)
 {
+    SCOPED(user_code) code = {dictionary->trace};
     put_open(out, "frames", '[');
     for (size_t i = 0; i < dictionary->frames.count; i++) {
         struct frame frame = stacks_frame(dictionary->trace->stacks, id_at(&dictionary->frames, i));
@@ -86,7 +87,7 @@ static void put_frames(struct buffer *out, struct dictionary *dictionary)
         put_integer(out, NULL, dictionary_name(dictionary, frame.module));
         put_integer(out, NULL, dictionary_name(dictionary, frame.file));
         put_integer(out, NULL, frame.line);
-        put_integer(out, NULL, paint_of_frame(frame));
+        put_integer(out, NULL, paint_of_frame(&code, id_at(&dictionary->frames, i)));
         put_close(out, ']');
     }
     put_close(out, ']');

@@ -40,13 +40,14 @@ static void add_amounts(struct amounts *total, const struct amounts *more)
         total_add(&total->parts[i], more->parts[i]);
 }
 
-static int64_t width_of(const struct map *tree, uint32_t node)
+// Each part is judged apart, since the page can show it alone.
+static bool is_wide(const struct map *tree, uint32_t node, int64_t finest)
 {
-    const struct amounts *amounts = map_value(tree, node);
-    int64_t width = 0;
+    const struct amounts *amounts = map_value(tree, node), *totals = map_value(tree, 0);
     for (size_t i = 0; i < FLAME_MOST_PARTS; i++)
-        total_add(&width, amounts->parts[i]);
-    return width;
+        if (amounts->parts[i] && amounts->parts[i] >= totals->parts[i] / finest)
+            return true;
+    return false;
 }
 
 static uint32_t child_of(const struct trace *trace, struct map *tree, uint32_t parent,
@@ -139,11 +140,10 @@ static void grow_callees_first(const struct trace *trace, const struct flame *fl
         places[i].stack = whole_stack(trace, map_key(&flame->leaves, i));
         add_amounts(map_value(tree, 0), map_value(&flame->leaves, i));
     }
-    int64_t narrowest = width_of(tree, 0) / FINEST_CALLEES_FIRST;
     for (int depth = 0; depth < DEEPEST_CALLEES_FIRST; depth++)
         for (size_t i = 0; i < count; i++) {
             const struct flame_leaf *leaf = map_key(&flame->leaves, i);
-            if (places[i].node == NO_ROW || width_of(tree, places[i].node) < narrowest ||
+            if (places[i].node == NO_ROW || !is_wide(tree, places[i].node, FINEST_CALLEES_FIRST) ||
                 !climb(trace, tree, &places[i], leaf->root, map_value(&flame->leaves, i)))
                 places[i].node = NO_ROW;
         }
@@ -175,7 +175,7 @@ static void put_tree(struct buffer *out, const char *key, struct dictionary *dic
     put_open(out, "parents", '[');
     put_open(&frames, "frames", '[');
     for (uint32_t node = 0; node < tree->count; node++) {
-        if (width_of(tree, node) < width_of(tree, 0) / finest)
+        if (!is_wide(tree, node, finest))
             continue;
         const struct branch *branch = map_key(tree, node);
         map_intern(&kept, &node);

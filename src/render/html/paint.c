@@ -23,6 +23,7 @@ static const struct {
     [PAINT_SPAN + SPAN_ANNOTATION] = {"annotation", "annotation"},
     [PAINT_SPAN + SPAN_CALL] = {"call", "device call"},
     [PAINT_SPAN + SPAN_PROBE] = {"probe", "probe"},
+    [PAINT_LIBRARY] = {"library", "library code"},
     [PAINT_MARK] = {"mark", "mark"},
     [PAINT_COUNTER] = {"counter", "counter"},
     [PAINT_INSTRUCTION] = {"instruction", "instruction"},
@@ -37,12 +38,14 @@ enum paint paint_of_operation(const struct operation *operation)
     return operation->flags & OPERATION_IS_COMMUNICATION ? PAINT_COMMUNICATION : PAINT_COMPUTE;
 }
 
-enum paint paint_of_frame(struct frame frame)
+enum paint paint_of_frame(struct user_code *code, frame_id id)
 {
+    struct frame frame = stacks_frame(code->trace->stacks, id);
     if (frame.kind == FRAME_PYTHON)
         return PAINT_SPAN + SPAN_PYTHON;
-    return frame.kind == FRAME_SPAN && frame.span_kind < SPAN_WINDOW ? PAINT_SPAN + frame.span_kind
-                                                                     : PAINT_STATE;
+    if (frame.kind == FRAME_SPAN)
+        return PAINT_SPAN + (frame.span_kind < SPAN_WINDOW ? frame.span_kind : SPAN_OTHER);
+    return user_code_owner(code, id) == CODE_USER ? PAINT_STATE : PAINT_LIBRARY;
 }
 
 const char *paint_label(enum paint paint)

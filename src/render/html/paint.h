@@ -1,7 +1,6 @@
 // paint.h: what each colour of the page stands for. viewer/style.css gives the colours.
 #pragma once
-#include "base/buffer.h"
-#include "model/trace.h"
+#include "analysis/user_code.h"
 
 enum paint {
     PAINT_COMPUTE,
@@ -10,7 +9,8 @@ enum paint {
     PAINT_IDLE,                   // Plus an enum idle_cause.
     PAINT_STATE = PAINT_IDLE + 4, // Plus an enum thread_state.
     PAINT_SPAN = PAINT_STATE + 4, // Plus an enum span_kind, short of SPAN_WINDOW.
-    PAINT_MARK = PAINT_SPAN + SPAN_WINDOW,
+    PAINT_LIBRARY = PAINT_SPAN + SPAN_WINDOW,
+    PAINT_MARK,
     PAINT_COUNTER,
     PAINT_INSTRUCTION,
     PAINT_SHRANK,
@@ -19,7 +19,7 @@ enum paint {
 };
 
 enum paint paint_of_operation(const struct operation *operation);
-enum paint paint_of_frame(struct frame frame);
+enum paint paint_of_frame(struct user_code *code, frame_id id);
 const char *paint_label(enum paint paint);
 
 // Appends the member `paints`.

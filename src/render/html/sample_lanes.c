@@ -61,9 +61,10 @@ static void chart_add(struct chart *chart, const struct activity *activity)
         shared = stacks_node(trace->stacks, shared).parent;
     close_frames(chart, kept);
     for (size_t row = depth; row-- > kept; stack = stacks_node(trace->stacks, stack).parent) {
-        struct frame frame = stack_top(trace, stack);
-        chart->open[row] = (struct slice){activity->start_ns, .name = frame.function,
-                                          .stack = stack, .paint = (uint8_t)paint_of_frame(frame)};
+        frame_id frame = stacks_node(trace->stacks, stack).frame;
+        chart->open[row] =
+            (struct slice){activity->start_ns, .name = stack_top(trace, stack).function,
+                           .stack = stack, .paint = (uint8_t)paint_of_frame(&chart->code, frame)};
     }
     chart->lane = lane;
     chart->depth = depth;

@@ -132,3 +132,8 @@ def where(found, **wanted):
 
 def total(found, column="time_ns"):
     return sum(row[column] or 0 for row in found)
+
+
+def without_perf(user=AS_USER):
+    """A prefix under which perf events are refused."""
+    return [*user, build("record/refuse_perf.c")]

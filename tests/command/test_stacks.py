@@ -1,0 +1,161 @@
+"""Wall-clock stacks against programs that time themselves, with both samplers."""
+import os
+import re
+import shutil
+
+import pytest
+
+from harness import (AS_SELF, AS_USER, FIXTURES, build, lanewise, needs_root, quality, record, rows,
+                     run, scratch, total, under, where, without_perf)
+
+each_sampler = pytest.mark.parametrize("sampler", ["perf", "ptrace"])
+PHASES = ("work", "rest", "listen_briefly")
+
+
+def shape(sampler, *words):
+    path, said = record([build("record/shapes.c"), *words], "--sampler", sampler, user=AS_USER)
+    return rows(path, "stacks"), said
+
+
+def frames(found, function):
+    return [frame for row in found for frame in row["stack"] if frame["function"] == function]
+
+
+def check_shares(path, said, points):
+    main = where(rows(path, "stacks"), tid=said["pid"])
+    whole = sum(said[name] for name in PHASES)
+    assert total(main) == pytest.approx(whole, rel=0.05)
+    for name in PHASES:
+        assert total(under(main, "main", name)) == pytest.approx(said[name], abs=whole * points / 100)
+    assert total(where(under(main, "rest"), state="blocked", syscall="clock_nanosleep")) > 0
+
+
+@pytest.mark.parametrize("compiler, level, user", [
+    pytest.param("gcc", "-O2", AS_SELF, marks=needs_root, id="gcc-O2-root"),
+    pytest.param("gcc", "-O0", AS_USER, id="gcc-O0-user"),
+    pytest.param("clang", "-O2", AS_USER, id="clang-O2-user"),
+    pytest.param("clang", "-O0", AS_SELF, marks=needs_root, id="clang-O0-root")])
+def test_shares_are_true_and_nothing_is_disturbed(compiler, level, user):
+    path, said = record([build("record/turns.c", level, compiler=compiler)], "-F", 997, user=user)
+    check_shares(path, said, 3 if quality(path)["sampler"] == "perf" else 5)
+    assert said["disturbances"] == 0
+    assert quality(path)["complete_stack_share"] > 0.98
+
+
+def test_the_fallback_runs_by_itself_and_says_so():
+    path, said = record([build("record/turns.c"), 2000], "-F", 997, user=without_perf())
+    check_shares(path, said, 5)
+    assert said["disturbances"] <= 1
+    assert quality(path)["sampler"] == "ptrace" and "refused" in quality(path)["perf_refusal"]
+    assert "ptrace" in lanewise("report", path).stdout
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_frames_have_lines_and_inlined_calls(compiler):
+    path, _ = record([build("record/turns.c", compiler=compiler), 200])
+    found = rows(path, "stacks")
+    source = (FIXTURES / "record/turns.c").read_text().splitlines()
+    work, grind = frames(under(found, "grind"), "work")[0], frames(found, "grind")[0]
+    assert source[work["line"] - 1].strip() == "grind();" and work["file"].endswith("/turns.c")
+    assert grind["inlined"] and not work["inlined"]
+    assert {row["thread"] for row in found} == {"turns", "watcher", "filler"}
+
+
+def test_cpp_and_rust_names_are_demangled():
+    path, _ = record([build("record/names.cpp", compiler="g++")])
+    assert under(rows(path, "stacks"), "geometry::Mesh<float>::refine", "mycrate::worker::spin")
+
+
+def test_a_static_program_unwinds():
+    path, _ = record([build("record/turns.c", "-static"), 200])
+    assert total(under(rows(path, "stacks"), "main", "work")) > 0
+
+
+def test_stripped_code_is_named_by_address_until_a_debug_file_is_found():
+    program = shutil.copy(build("record/turns.c"), scratch("-turns"))
+    debug = f"{program}.debug"
+    run(["objcopy", "--only-keep-debug", program, debug])
+    run(["objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program])
+    assert frames(rows(record([program, 200])[0], "stacks"), "work")[0]["line"]
+
+    os.remove(debug)
+    found = rows(record([program, 200])[0], "stacks")
+    names = {frame["function"] for row in found for frame in row["stack"]
+             if frame["module"] == str(program)}
+    assert 5 <= len(names) <= 10
+    assert all(re.fullmatch(r"\d+-turns\+0x[0-9a-f]+", name) for name in names)
+
+
+def test_a_stack_deeper_than_the_copy_is_marked_cut():
+    found, _ = shape("perf", "deep")
+    running = where(under(found, "spin"), state="running")
+    assert running and all(row["unwind"] == "cut" for row in running)
+    (asleep,) = where(under(found, "nap"), state="blocked")
+    assert asleep["unwind"] != "cut" and len(frames([asleep], "descend")) == 201
+
+
+def test_a_stack_is_followed_past_a_page_that_was_never_touched():
+    found, _ = shape("perf", "untouched")
+    assert total(under(found, "main", "untouched", "spin")) > 0.8 * total(under(found, "spin")) > 0
+
+
+@each_sampler
+def test_a_stack_is_followed_through_a_signal_handler(sampler):
+    found, _ = shape(sampler, "signalled")
+    for leaf in ("spin", "nap"):
+        assert total(under(found, "main", "signalled", "on_signal", leaf)) > 100e6
+
+
+@each_sampler
+def test_children_and_a_threads_exec_are_followed(sampler):
+    found, said = shape(sampler, "family", build("record/turns.c"), 300)
+    (child,) = {row["pid"] for row in under(found, "in_child", "spin")}
+    assert child != said["pid"] and total(under(found, "in_child", "nap")) > 100e6
+    assert total(where(under(found, "main", "work"), tid=said["pid"])) > 0.5 * said["work"]
+
+
+@each_sampler
+def test_a_library_loaded_in_anothers_place_has_its_own_names(sampler):
+    names = ["first_work", "second_work"]
+    found, _ = shape(sampler, "plugins", *[
+        build("record/plugin.c", "-shared", "-fPIC", f"-DPLUGIN_WORK={name}") for name in names])
+    for name in names:
+        assert total(under(found, "plugins", name)) == pytest.approx(400e6, rel=0.15)
+
+
+def test_threads_shorter_than_a_period_are_sampled():
+    found, said = shape("perf", "brief_threads")
+    assert len({row["tid"] for row in found}) == 301
+    assert total(under(found, "brief_job")) > 0.7 * said["brief_job"]
+
+
+@each_sampler
+def test_a_thousand_sleeping_threads_all_have_stacks(sampler):
+    found, _ = shape(sampler, "crowd", 400)
+    assert len({row["tid"] for row in under(found, "park")}) == 1000
+
+
+@each_sampler
+def test_a_fork_storm_does_no_harm(sampler):
+    found, said = shape(sampler, "storm")
+    assert said["failures"] == 0 and under(found, "fork_often")
+
+
+@each_sampler
+def test_a_lock_wait_is_charged_to_its_holder(sampler):
+    path, said = record([build("record/queue.c")], "--sampler", sampler, "-F", 499)
+    waits = under(rows(path, "locks"), "enter")
+    assert total(waits) == pytest.approx(said["enter"], rel=0.2)
+    assert total(under(waits, "linger", column="holder_stack")) > 0.6 * total(waits)
+
+
+@needs_root
+@each_sampler
+def test_a_program_in_another_mount_namespace_is_named(sampler):
+    (folder := scratch()).mkdir()
+    if run(["unshare", "--mount", "true"], status=None).returncode:
+        pytest.skip("needs mount namespaces")
+    script = f"mount -t tmpfs none {folder} && cp $0 {folder}/hidden && exec {folder}/hidden 300"
+    command = ["unshare", "--mount", "sh", "-c", script, build("record/turns.c")]
+    path, _ = record(command, "--sampler", sampler)
+    assert not list(folder.iterdir()) and under(rows(path, "stacks"), "main", "work")

@@ -1,0 +1,117 @@
+#include "base/clock.h"
+#include "check.h"
+#include "import/recording/sampled_thread.h"
+#include "source/sample/polled_thread.h"
+
+enum { STACK_A = 1, STACK_B = 2, ANY_STACK = 99 };
+
+static const int64_t MS = MILLISECOND_NS;
+
+static void change(struct sampled_thread *thread, int64_t time_ns, enum recorded_state state)
+{
+    VECTOR_PUSH(&thread->states, (struct state_point){time_ns, state});
+}
+
+static void add_reading(reading_list *list, int64_t time_ns, int64_t extent_ns, stack_id stack)
+{
+    VECTOR_PUSH(list, (struct stack_reading){time_ns, extent_ns, .stack = stack});
+}
+
+static void build(struct sampled_thread *thread, int64_t end_ns, struct trace *trace)
+{
+    trace_init(trace);
+    sampled_thread_build(thread, 0, &(struct sampling_facts){{0, end_ns}, MS}, trace);
+}
+
+static int64_t time_in(const struct trace *trace, enum thread_state state, stack_id stack)
+{
+    int64_t total_ns = 0;
+    VECTOR_EACH (activity, &trace->activities)
+        if (activity->state == state && (stack == ANY_STACK || activity->stack == stack))
+            total_ns += activity->end_ns - activity->start_ns;
+    return total_ns;
+}
+
+static void time_in_the_kernel_is_not_spread_over_the_samples(void **state)
+{
+    SCOPED(sampled_thread) thread = {0};
+    SCOPED(trace) trace;
+    change(&thread, 0, RECORDED_RUNNING);
+    for (int64_t tick = 0; tick < 100; tick++)
+        if (tick < 30 || tick >= 70)
+            add_reading(&thread.samples, tick * MS + MS / 2, MS, tick < 30 ? STACK_A : STACK_B);
+    build(&thread, 100 * MS, &trace);
+    assert_in_range(time_in(&trace, STATE_RUNNING, 0), 39 * MS, 40 * MS);
+    assert_in_range(time_in(&trace, STATE_RUNNING, STACK_A), 30 * MS, 31 * MS);
+    assert_int_equal(time_in(&trace, STATE_RUNNING, ANY_STACK), 100 * MS);
+}
+
+static void uneven_gaps_alone_hide_nothing(void **state)
+{
+    SCOPED(sampled_thread) thread = {0};
+    SCOPED(trace) trace;
+    change(&thread, 0, RECORDED_RUNNING);
+    for (int64_t tick = 0; tick < 100; tick++)
+        add_reading(&thread.samples, tick * MS + tick % 2 * MS * 9 / 10, MS, STACK_A);
+    build(&thread, 100 * MS, &trace);
+    assert_int_equal(time_in(&trace, STATE_RUNNING, STACK_A), 100 * MS);
+}
+
+static void a_missed_sleep_borrows_only_from_one_of_like_length(void **state)
+{
+    static const int64_t lengths_us[] = {300, 4000, 300, 4000, 200000};
+    SCOPED(sampled_thread) thread = {0};
+    SCOPED(trace) trace;
+    int64_t now_ns = 0;
+    for (size_t i = 0; i < COUNT_OF(lengths_us); i++) {
+        change(&thread, now_ns, RECORDED_BLOCKED);
+        if (i < 2)
+            add_reading(&thread.sleeps, now_ns + 10, 10, i ? STACK_B : STACK_A);
+        change(&thread, now_ns += lengths_us[i] * MICROSECOND_NS, RECORDED_RUNNING);
+        now_ns += 10;
+    }
+    build(&thread, now_ns, &trace);
+    assert_int_equal(time_in(&trace, STATE_BLOCKED, STACK_A), 600 * MICROSECOND_NS);
+    assert_int_equal(time_in(&trace, STATE_BLOCKED, STACK_B), 8 * MS);
+    assert_int_equal(time_in(&trace, STATE_BLOCKED, 0), 200 * MS);
+}
+
+static void a_reading_during_which_the_thread_ran_is_discarded(void **state)
+{
+    SCOPED(sampled_thread) thread = {0};
+    SCOPED(trace) trace;
+    change(&thread, 0, RECORDED_BLOCKED);
+    add_reading(&thread.sleeps, MS - 5, 10, STACK_A);
+    change(&thread, MS, RECORDED_RUNNING);
+    build(&thread, 2 * MS, &trace);
+    assert_int_equal(time_in(&trace, STATE_BLOCKED, 0), MS);
+}
+
+static void polling_accounts_for_bursts_that_no_look_saw(void **state)
+{
+    SCOPED(sampled_thread) thread = {0};
+    SCOPED(trace) trace;
+    struct polled_thread polled = {.has_schedule = true};
+    for (int64_t look = 1; look <= 20; look++) {
+        struct state_change changes[MAX_STATE_CHANGES];
+        struct thread_schedule totals = {look * MS, look * MS / 2, look};
+        size_t count = polled_thread_advance(&polled, &totals, false, look * 5 * MS, changes);
+        for (size_t i = 0; i < count; i++)
+            change(&thread, changes[i].time_ns, changes[i].state);
+    }
+    build(&thread, 100 * MS, &trace);
+    assert_int_equal(time_in(&trace, STATE_RUNNING, ANY_STACK), 20 * MS);
+    assert_int_equal(time_in(&trace, STATE_RUNNABLE, ANY_STACK), 10 * MS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(time_in_the_kernel_is_not_spread_over_the_samples),
+        cmocka_unit_test(uneven_gaps_alone_hide_nothing),
+        cmocka_unit_test(a_missed_sleep_borrows_only_from_one_of_like_length),
+        cmocka_unit_test(a_reading_during_which_the_thread_ran_is_discarded),
+        cmocka_unit_test(polling_accounts_for_bursts_that_no_look_saw),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -8,6 +8,7 @@
 #include "render/pmp_tree.h"
 
 #include <sys/param.h>
+#include <sys/stat.h>
 
 enum { DEFAULT_WIDTH = 80 };
 
@@ -71,6 +72,18 @@ static struct error *record(const struct pmp_settings *settings, const char *pat
     return error;
 }
 
+static struct error *sample_and_print(struct pmp_settings *settings)
+{
+    SCOPED(scratch_file) file = {0};
+    SCOPED(buffer) pattern = {0};
+    umask(S_IRWXG | S_IRWXO); // The recorder replaces the file with one of its own.
+    TRY(scratch_file_init(&file));
+    for (const char *at = file.path; *at; at++)
+        buffer_append(&pattern, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
+    TRY(record(settings, buffer_text(&pattern)));
+    return print_file(settings, file.path, settings->sleep_ns);
+}
+
 static struct error *run_pmp(struct invocation *invocation)
 {
     struct pmp_settings *settings = invocation->settings;
@@ -86,10 +99,7 @@ static struct error *run_pmp(struct invocation *invocation)
     settings->sleep_ns = MAX(settings->sleep_ns, SHORTEST_SLEEP_NS);
     if (settings->output)
         return record(settings, settings->output);
-    SCOPED(scratch_file) file = {0};
-    TRY(scratch_file_init(&file));
-    TRY(record(settings, file.path));
-    return print_file(settings, file.path, settings->sleep_ns);
+    return sample_and_print(settings);
 }
 
 #define FIELD(name) offsetof(struct pmp_settings, name)

@@ -168,6 +168,23 @@ static void write_header(struct writer *writer, bool has_host)
                               (uint64_t)trace->start_ns + (uint64_t)trace->epoch_offset_ns);
 }
 
+// pprof names a profile after its first mapping, which should be the program's.
+static void write_main_mapping(struct writer *writer, const profile_rows *rows)
+{
+    const struct stacks *stacks = writer->trace->stacks;
+    VECTOR_EACH (row, rows) {
+        string_id outermost = 0;
+        for (stack_id stack = row->key.stack; stack; stack = stacks_node(stacks, stack).parent) {
+            string_id module = stacks_frame(stacks, stacks_node(stacks, stack).frame).module;
+            outermost = module ? module : outermost;
+        }
+        if (outermost) {
+            mapping_id(writer, outermost);
+            return;
+        }
+    }
+}
+
 static struct error *write_pprof(const struct trace *trace, struct outfile *out)
 {
     AUTO_VECTOR profile_rows host = {0};
@@ -189,6 +206,7 @@ static struct error *write_pprof(const struct trace *trace, struct outfile *out)
         .has_devices = devices.count > 0,
     };
     write_header(&writer, host.count > 0);
+    write_main_mapping(&writer, &host);
     VECTOR_EACH (row, &host)
         write_host_row(&writer, row);
     VECTOR_EACH (row, &devices) {

@@ -96,9 +96,9 @@ void describer_add_scratch(struct describer *describer, const char *name, enum v
 
 void describer_list_awaited(struct describer *describer, uint32_t operation)
 {
-    int64_t number = timeline_correlation(
-        describer->timeline, describer->trace->operations.items[operation].correlation);
-    if (number && !describer->has_synchronization)
+    const struct operation *awaited = &describer->trace->operations.items[operation];
+    int64_t number = timeline_correlation(describer->timeline, awaited->correlation);
+    if (awaited->launch != NO_ROW && !describer->has_synchronization)
         buffer_format(&describer->scratch, "%c%" PRId64, describer->scratch.size ? ',' : '[',
                       number);
 }

@@ -40,7 +40,7 @@ void describer_add_correlation(struct describer *describer, const char *name, ui
 // Adds the text in `scratch` as a value of the given type, and empties it.
 void describer_add_scratch(struct describer *describer, const char *name, enum value_type type);
 
-// Appends an operation's correlation to the JSON list, still open, that is in `scratch`.
+// Appends the correlation of an operation's launch to the JSON list, still open, in `scratch`.
 void describer_list_awaited(struct describer *describer, uint32_t operation);
 
 // Adds that list, if it has anything, and if no synchronisation record will tell the same.

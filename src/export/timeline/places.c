@@ -149,6 +149,9 @@ static void name_lane(struct namer *namer, uint32_t row)
         string_id first = namer->timeline->lanes.items[lane->first_lane].name;
         lane->name = trace_intern_format(trace, "%s (%u)", trace_text(trace, first),
                                          row - lane->first_lane + 1);
+    } else if (!is_main && owner.name && owner.id != NO_NUMBER) { // Threads often share a name.
+        lane->name = trace_intern_format(trace, "%s %" PRId64 "%s", trace_text(trace, owner.name),
+                                         owner.id, suffixes[track.kind]);
     } else if (!is_main) {
         lane->name =
             trace_intern_format(trace, "%s%s", trace_text(trace, lane->name), suffixes[track.kind]);

@@ -35,23 +35,31 @@ static bool is_indented(const char *line)
     return *line == ' ' || *line == '\t';
 }
 
+static bool is_full_frame(char *text)
+{
+    struct perf_frame frame;
+    return strchr(text, '(') && perf_parse_frame(text, &frame);
+}
+
+// The fewer fields `-F` left in a header, the more its frames must look like perf's.
 static bool recognizes(const uint8_t *bytes, size_t size)
 {
     SCOPED(head_lines) head = {0};
-    struct perf_header header;
-    struct perf_frame frame;
-    bool follows_header = false;
+    bool follows_timed = false, follows_untimed = false;
     if (!head_lines_init(&head, bytes, size))
         return false;
     for (char *line; (line = lines_next(&head.lines));) {
-        if (follows_header && is_indented(line) && strchr(line, '(') &&
-            perf_parse_frame(line, &frame))
+        struct perf_header header;
+        struct perf_frame frame;
+        if (is_indented(line) &&
+            ((follows_timed && *line == '\t' && perf_parse_frame(line, &frame)) ||
+             ((follows_timed || follows_untimed) && is_full_frame(line))))
             return true;
-        follows_header = *line != '#' && perf_parse_timed_header(line, &header);
-        if (follows_header && header.tid != NO_NUMBER && *header.event)
+        follows_timed = *line != '#' && perf_parse_timed_header(line, &header);
+        if (follows_timed && header.tid != NO_NUMBER &&
+            (*header.event || is_full_frame(header.rest)))
             return true;
-        follows_header =
-            follows_header || (*line != '#' && perf_parse_untimed_header(line, &header));
+        follows_untimed = *line != '#' && perf_parse_untimed_header(line, &header);
     }
     return false;
 }

@@ -28,7 +28,7 @@ static const char package_folders[] = "/site-packages/,/dist-packages/,/.cargo/r
 static const char system_sources[] = "/usr/include/,/usr/lib/gcc/,/include/c++/,/rustc/,/sysdeps/,"
                                      "/cuda/include/,/cuda/bin/../,.cudafe1.stub.c,/nvtx3/";
 static const char system_functions[] =
-    "__*,_IO_*,_int_*,_dl_*,std::*,core::*,alloc::*,<std::*,<core::*,<alloc::*,runtime.*,syscall*,"
+    "__*,_IO_*,_int_*,_dl_*,lll_*,runtime.*,syscall*,"
     "pthread_*,futex_*,sem_wait,sem_timedwait,epoll_*,poll,ppoll,select,pselect,nanosleep,"
     "clock_nanosleep,usleep,sleep,read,write,pread*,pwrite*,recv,recvfrom,recvmsg,accept,accept4,"
     "waitpid,malloc,calloc,realloc,free,memcpy,memmove,memset,operator new*,operator delete*,"
@@ -89,6 +89,15 @@ static bool is_installed_library(const struct trace *trace, const char *module)
            text_contains_any(module, "conda,mamba,/envs/,/lib-dynload/");
 }
 
+// A C++ program may well have its own namespace `core`.
+static bool is_standard_library(const char *function, const char *file)
+{
+    bool may_be_rust = !*file || text_ends_with(file, ".rs");
+    function += *function == '<';
+    return text_starts_with(function, "std::") ||
+           (may_be_rust && name_is_among(function, "core::*,alloc::*,usize as core::*"));
+}
+
 // The CUDA runtime is usually linked into the program.
 static bool is_cuda_call(const char *function)
 {
@@ -113,7 +122,8 @@ static enum code_owner judge_native(const struct trace *trace, struct frame fram
         name_is_among(module_name, "liblanewise*,lanewise-*,lanewise_*"))
         return CODE_PLUMBING;
     if (name_is_among(module_name, system_modules) || code_is_device_runtime(trace, frame) ||
-        text_contains_any(file, system_sources) || text_starts_with(function, "__device_stub__") ||
+        text_contains_any(file, system_sources) || is_standard_library(function, file) ||
+        text_starts_with(function, "__device_stub__") ||
         (!frame.file && (name_is_among(function, system_functions) || is_cuda_call(function))))
         return CODE_SYSTEM;
     if (is_installed_library(trace, module) || text_contains_any(file, package_folders) ||

@@ -29,8 +29,17 @@ def synchronization(has_problem):
 
 def pageable_copies(has_problem):
     name = f"Memcpy HtoD ({'Pageable' if has_problem else 'Pinned'} -> Device)"
-    return steps(lambda at, n: [*launch(name, at, at + 10, 300, n, category="gpu_memcpy", bytes=10**6),
-                                *launch("gemm", at + 20, at + 310, 690, n + 1)])
+    return steps(lambda at, n: [
+        *launch(name, at, at + 10, 300, n, category="gpu_memcpy", bytes=10**6),
+        *launch("gemm", at + 20, at + 310, 690, n + 1)])
+
+
+def copy_bound(has_problem):
+    """Without the problem, the copies run beside the kernels."""
+    return steps(lambda at, n: [
+        *launch("Memcpy HtoD (Pinned -> Device)", at, at + 10, 900, n, category="gpu_memcpy"),
+        *launch("gemm", at + 5, at + (910 if has_problem else 10), 99 if has_problem else 999,
+                n + 1, stream=8)])
 
 
 def exposed_communication(has_problem):
@@ -55,6 +64,7 @@ def starved_input(has_problem):
     (tiny_kernels, "launch_bound", 39 * 47, "39 tiny kernels"),
     (synchronization, "synchronization", 39 * 410, "39 waits"),
     (pageable_copies, "pageable_copies", 40 * 300, "40.0 MB at 3.33 GB/s"),
+    (copy_bound, "copy_bound", 40 * 900, "3.96 ms of kernels"),
     (exposed_communication, "exposed_communication", 40 * 390, "15.6 ms"),
     (low_occupancy, "low_occupancy", 40 * 990, "scan"),
     (starved_input, "starved_input", 39 * 780, "num_workers")])
@@ -72,17 +82,24 @@ def test_the_largest_cost_leads_with_the_users_line():
         complete("python_function", "torch/nn/functional.py(9): pad", at + 110, 870),
         *launch("gemm", at, at + 10, 90, n)])
     lines = lanewise("report", path).stdout.splitlines()
-    assert "idle for 91%" in lines[2]
+    assert "idle for 35.5 ms of 39.1 ms (91%)" in lines[2]
     assert lines[3].split() == ["98%", "prepare", "train.py:41", "in", "pad", "(functional.py:9)"]
     found = rows(path, "summary")
     assert "prepare (train.py:41)" in found[0]["finding"]
-    assert [row["time_ns"] for row in found] == sorted((row["time_ns"] for row in found), reverse=True)
+    times = [row["time_ns"] for row in found]
+    assert times == sorted(times, reverse=True)
 
 
 def test_launch_latency_is_traced_to_a_slow_call():
     path = steps(lambda at, n: [complete("user_annotation", "replay", at, 900),
                                 call("cudaGraphLaunch", at, 800, n), kernel("k", at + 800, 190, n)])
     assert "100% inside cudaGraphLaunch <- replay" in lanewise("report", path).stdout
+
+
+def test_a_kernel_from_many_small_sites_still_shows_its_cost():
+    path = steps(lambda at, n: [complete("user_annotation", f"layer{n}", at, 9),
+                                *launch("gemm", at, at + 10, 999, n)], count=50)
+    assert "gemm <- (smaller sites), 50 x 999 us" in rows(path, "summary")[0]["finding"]
 
 
 def test_a_profile_of_counts_is_summed_up_in_samples():

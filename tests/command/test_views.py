@@ -114,8 +114,8 @@ AWKWARD_NAMES = ["=1+1", "@SUM(A1)", " -2", "+3", 'say "a, b"\nc', "\x1b[2J\x9b"
 @pytest.fixture(scope="module")
 def awkward():
     return trace_file([event for n, name in enumerate(AWKWARD_NAMES) for event in (
-        complete("user_annotation", name, 100 * n, 90), call("cudaLaunchKernel", 100 * n + 80, 5, n + 1),
-        kernel(name, 100 * n + 90, 5, n + 1))])
+        complete("user_annotation", name, 100 * n, 90),
+        call("cudaLaunchKernel", 100 * n + 80, 5, n + 1), kernel(name, 100 * n + 90, 5, n + 1))])
 
 
 def test_names_are_whole_in_json_and_inert_in_csv(awkward):

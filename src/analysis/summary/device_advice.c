@@ -163,6 +163,20 @@ static void advise_on_pageable_copies(struct inquiry *inquiry)
                    buffer_text(&size), most_from(trace, &top));
 }
 
+static void advise_on_copying(struct inquiry *inquiry)
+{
+    struct device_use use = inquiry->use;
+    int64_t kernels_ns = use.compute_ns + use.communication_ns - use.overlapped_ns;
+    int64_t copying_ns = use.busy_ns - kernels_ns;
+    if (!kernels_ns || !matters(inquiry, copying_ns, 0.5))
+        return;
+    inquiry_advise(inquiry,
+                   advice_about(inquiry, "copy_bound", "kernels", copying_ns, &(struct site){0}),
+                   "Copy-bound: for %s only copies and sets ran, against %s of kernels. Keep data "
+                   "on the device, or move less of it.",
+                   units_duration(copying_ns).text, units_duration(kernels_ns).text);
+}
+
 static void advise_on_communication(struct inquiry *inquiry)
 {
     const struct trace *trace = inquiry->trace;
@@ -222,6 +236,7 @@ void advise_on_devices(struct inquiry *inquiry)
     advise_on_tiny_kernels(inquiry, &gaps);
     advise_on_synchronization(inquiry, &gaps);
     advise_on_pageable_copies(inquiry);
+    advise_on_copying(inquiry);
     advise_on_communication(inquiry);
     advise_on_occupancy(inquiry);
 }

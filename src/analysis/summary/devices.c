@@ -173,11 +173,10 @@ static void report_idle(struct inquiry *inquiry, const char *subject, string_id 
     struct device_use use = inquiry->use;
     AUTO_VECTOR site_list sites = {0};
     sites_find(&inquiry->finder, &inquiry->idle_tally, &sites);
-    struct finding_section *section =
-        inquiry_add_section(inquiry, use.idle_ns / (int64_t)inquiry->device_count,
-                            "%s idle for %s of the time (%s of %s), waiting for:", subject,
-                            units_share(share_of(use.idle_ns, use.span_ns)).text,
-                            units_duration(use.idle_ns).text, units_duration(use.span_ns).text);
+    struct finding_section *section = inquiry_add_section(
+        inquiry, use.idle_ns / (int64_t)inquiry->device_count,
+        "%s idle for %s of %s (%s), waiting for:", subject, units_duration(use.idle_ns).text,
+        units_duration(use.span_ns).text, units_share(share_of(use.idle_ns, use.span_ns)).text);
     section->note = note;
     section->site_count = sites.count;
     for (size_t i = 0; site_is_listed(&sites, i, use.idle_ns); i++) {
@@ -225,10 +224,10 @@ static void report_launches(struct inquiry *inquiry, const char *busy_subject)
             cost_ns = use.busy_ns / (int64_t)inquiry->device_count;
     if (!whole_ns)
         return;
-    struct finding_section *section = inquiry_add_section(
-        inquiry, cost_ns, "%s busy for %s of the time (%s of %s), running:", busy_subject,
-        units_share(share_of(use.busy_ns, use.span_ns)).text, units_duration(use.busy_ns).text,
-        units_duration(use.span_ns).text);
+    struct finding_section *section =
+        inquiry_add_section(inquiry, cost_ns, "%s busy for %s of %s (%s), running:", busy_subject,
+                            units_duration(use.busy_ns).text, units_duration(use.span_ns).text,
+                            units_share(share_of(use.busy_ns, use.span_ns)).text);
     section->site_count = sites.count;
     for (size_t i = 0; site_is_listed(&sites, i, whole_ns); i++) {
         const struct site *site = &sites.items[i];

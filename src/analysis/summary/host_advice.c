@@ -108,6 +108,8 @@ static void advise_on_convoy(struct inquiry *inquiry)
     struct convoy convoy;
     if (!locks_find_convoy(trace, &convoy) || share_of(convoy.contended_ns, inquiry->run_ns) < 0.1)
         return;
+    if (convoy.kind == LOCK_MUTEX && wait_is_in_device_runtime(&inquiry->finder.code, convoy.stack))
+        return; // Not the user's lock to change.
     SCOPED(buffer) holder = {0};
     if (convoy.holder_stack)
         buffer_format(&holder, "For %s of that, its holder was in %s.",

@@ -9,7 +9,7 @@
 enum { DEPTH_LIMIT = 128, HUB_LIMIT = 3, NAME_WIDTH = 24 };
 
 // Of all time; and the most that its own code or any one callee may have of a hub's.
-static const double LEAST_SHARE = 0.05, MOST_SHARE = 0.75, MOST_PART_SHARE = 0.6;
+static const double LEAST_SHARE = 0.08, MOST_SHARE = 0.75, MOST_PART_SHARE = 0.6;
 
 struct hub {
     int64_t total_ns, largest_part_ns;

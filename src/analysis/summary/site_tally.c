@@ -12,6 +12,9 @@ static const string_id SEVERAL_CALLERS = UINT32_MAX;
 // A caller gets a row of its own if it has this much of the function's time, and of all time.
 static const double LEAST_CALLER_SHARE = 0.12, LEAST_TOTAL_SHARE = 0.01;
 
+// A site gets its own row for a subject if it has that share of the subject's time, or this of all.
+static const double LEAST_SITE_SHARE = 0.03;
+
 // A function and its nearest callers, by name. Unused places are 0.
 struct chain {
     string_id functions[CHAIN_LIMIT];
@@ -33,14 +36,16 @@ struct vote_key {
 struct grouping {
     struct site_finder *finder;
     int64_t total_ns;
-    struct map chain_ns; // Each chain and each of its beginnings, to its time.
-    struct map sites;    // struct site_key to struct site
-    struct map votes;    // struct vote_key to its time
+    struct map chain_ns;   // Each chain and each of its beginnings, to its time.
+    struct map subject_ns; // A subject and a function, or a subject and 0 for all, to its time.
+    struct map sites;      // struct site_key to struct site
+    struct map votes;      // struct vote_key to its time
 };
 
 static void grouping_deinit(struct grouping *grouping)
 {
     map_deinit(&grouping->chain_ns);
+    map_deinit(&grouping->subject_ns);
     map_deinit(&grouping->sites);
     map_deinit(&grouping->votes);
 }
@@ -164,13 +169,29 @@ static size_t count_telling_links(struct grouping *grouping, const stack_id *lin
     return telling;
 }
 
+// With no site, the subject's whole time.
+static int64_t *subject_time_ns(struct grouping *grouping, string_id subject, stack_id site)
+{
+    string_id function = site ? stack_top(grouping->finder->code.trace, site).function : 0;
+    return map_ensure(&grouping->subject_ns, (string_id[]){subject, function});
+}
+
+// A kernel that is launched from hundreds of places would otherwise have no row to show its cost.
+static bool is_one_of_many(struct grouping *grouping, string_id subject, stack_id site)
+{
+    int64_t time_ns = *subject_time_ns(grouping, subject, site);
+    return share_of(time_ns, *subject_time_ns(grouping, subject, 0)) < LEAST_CALLER_SHARE &&
+           share_of(time_ns, grouping->total_ns) < LEAST_SITE_SHARE;
+}
+
 static void cast_vote(struct grouping *grouping, struct vote_key key, int64_t time_ns)
 {
     total_add(map_ensure(&grouping->votes, &key), time_ns);
 }
 
 // A function's own work is one site, whichever line it was on. So is all that native code calls
-// while it runs. But each line that waits or launches is a site, as is each call from Python.
+// while it runs. But each line that waits or launches is a site, as is each call from sampled
+// Python.
 static struct site_key make_key(struct user_code *code, const struct tally_key *key,
                                 const stack_id *links, size_t count)
 {
@@ -183,11 +204,24 @@ static struct site_key make_key(struct user_code *code, const struct tally_key *
     if (!count)
         return site;
     struct frame last = stack_top(code->trace, links[count - 1]);
-    bool is_python_call = last.kind == FRAME_PYTHON && user_code_callee(code, key->stack);
+    bool is_python_call = last.kind == FRAME_PYTHON && last.span_kind != SPAN_PYTHON &&
+                          user_code_callee(code, key->stack);
     site.file = last.file;
     if (count == 1 && (key->subject || site.wait != WAIT_NONE || is_python_call))
         site.line = last.line;
     return site;
+}
+
+static void weigh_entry(struct grouping *grouping, const struct tally_key *key,
+                        const struct tally_amount *amount)
+{
+    stack_id links[CHAIN_LIMIT];
+    size_t count = find_links(&grouping->finder->code, key, links);
+    total_add(subject_time_ns(grouping, key->subject, 0), amount->time_ns);
+    if (count && key->subject)
+        total_add(subject_time_ns(grouping, key->subject, links[0]), amount->time_ns);
+    for (; count; count--)
+        total_add(chain_time_ns(grouping, links, count), amount->time_ns);
 }
 
 static void add_to_site(struct grouping *grouping, const struct tally_key *key,
@@ -197,7 +231,11 @@ static void add_to_site(struct grouping *grouping, const struct tally_key *key,
     struct stacks *stacks = code->trace->stacks;
     stack_id links[CHAIN_LIMIT], callee = user_code_callee(code, key->stack);
     size_t count = count_telling_links(grouping, links, find_links(code, key, links));
+    bool is_merged = count && key->subject && is_one_of_many(grouping, key->subject, links[0]);
+    count = is_merged ? 0 : count;
     struct site_key site_key = make_key(code, key, links, count);
+    if (is_merged)
+        site_key.chain.functions[0] = trace_intern(code->trace, "(smaller sites)");
     uint32_t number = map_intern(&grouping->sites, &site_key);
     struct site *site = map_value(&grouping->sites, number);
     tally_amount_add(&site->amount, amount);
@@ -284,15 +322,14 @@ static int compare_sites(const void *left_pointer, const void *right_pointer)
 
 void sites_find(struct site_finder *finder, const struct map *tally, site_list *sites)
 {
-    SCOPED(grouping) grouping = {finder, site_tally_ns(tally), MAP_OF(struct chain, int64_t),
+    SCOPED(grouping) grouping = {finder,
+                                 site_tally_ns(tally),
+                                 MAP_OF(struct chain, int64_t),
+                                 MAP_OF(string_id[2], int64_t),
                                  MAP_OF(struct site_key, struct site),
                                  MAP_OF(struct vote_key, int64_t)};
-    for (size_t i = 0; i < tally->count; i++) {
-        const struct tally_amount *amount = map_value(tally, i);
-        stack_id links[CHAIN_LIMIT];
-        for (size_t count = find_links(&finder->code, map_key(tally, i), links); count; count--)
-            total_add(chain_time_ns(&grouping, links, count), amount->time_ns);
-    }
+    for (size_t i = 0; i < tally->count; i++)
+        weigh_entry(&grouping, map_key(tally, i), map_value(tally, i));
     for (size_t i = 0; i < tally->count; i++)
         add_to_site(&grouping, map_key(tally, i), map_value(tally, i));
     count_votes(&grouping);

@@ -2,6 +2,7 @@
 
 #include "analysis/durations.h"
 #include "analysis/short_name.h"
+#include "base/text.h"
 #include "base/units.h"
 
 enum { ROW_LIMIT = 8, NAME_WIDTH = 60, CALLEE_WIDTH = 32 };
@@ -59,6 +60,7 @@ static void append_callee(struct buffer *out, const struct trace *trace, frame_i
 {
     struct frame frame = stacks_frame(trace->stacks, callee);
     const char *name = trace_text(trace, frame.function);
+    name += text_starts_with(name, "__GI_") ? strlen("__GI_") : 0; // An alias inside glibc.
     name_shorten(out, name + (frame.kind == FRAME_NATIVE ? strspn(name, "_") : 0), CALLEE_WIDTH);
     if (frame.kind == FRAME_PYTHON && frame.file) {
         buffer_append_text(out, " (");
@@ -75,9 +77,11 @@ static bool has_main_callee(const struct site *site)
 static void append_activity(struct buffer *out, const struct trace *trace, const struct site *site)
 {
     const char *syscall = trace_text(trace, site->syscall);
-    if (site->wait == WAIT_DEVICE)
+    if (site->wait == WAIT_DEVICE) {
         buffer_append_text(out, "waiting for the device");
-    else if (site->state != STATE_UNKNOWN)
+        return;
+    }
+    if (site->state != STATE_UNKNOWN)
         buffer_append_text(out, thread_state_name(site->state));
     // Every lock and condition is a futex, so the function says more.
     if (has_main_callee(site) && name_is_among(syscall, "futex*,restart_syscall") == !!*syscall) {

@@ -13,7 +13,7 @@ static const struct {
      "clFinish,clWaitForEvents,DeviceSynchronize,StreamSynchronize,EventSynchronize,"
      "CtxSynchronize,clEnqueueRead,clEnqueueMap",
      ""},
-    {WAIT_LOCK, "pthread_mutex_lock,pthread_rwlock_,take_gil", "GIL"},
+    {WAIT_LOCK, "pthread_mutex_lock,lll_lock_wait,pthread_rwlock_,take_gil", "GIL"},
     {WAIT_JOIN, "pthread_join,pthread_clockjoin,thread::join,_wait_for_tstate_lock,waitpid",
      "wait4,waitid"},
     {WAIT_WORK,
@@ -42,6 +42,18 @@ static size_t find_sign(struct user_code *code, stack_id stack)
     return found;
 }
 
+bool wait_is_in_device_runtime(struct user_code *code, stack_id stack)
+{
+    for (int depth = 0; stack && depth < FRAME_LIMIT; depth++) {
+        if (user_code_top_owner(code, stack) >= CODE_LABEL)
+            break;
+        if (code_is_device_runtime(code->trace, stack_top(code->trace, stack)))
+            return true;
+        stack = stacks_node(code->trace->stacks, stack).parent;
+    }
+    return false;
+}
+
 enum wait_kind wait_kind_judge(struct user_code *code, stack_id stack, enum thread_state state,
                                string_id syscall)
 {
@@ -51,7 +63,10 @@ enum wait_kind wait_kind_judge(struct user_code *code, stack_id stack, enum thre
     for (size_t i = 0; syscall && i < COUNT_OF(signs) && found == COUNT_OF(signs); i++)
         if (name_is_among(trace_text(code->trace, syscall), signs[i].syscalls))
             found = i;
-    if (found < COUNT_OF(signs))
-        return signs[found].kind;
-    return state == STATE_BLOCKED ? WAIT_OTHER : WAIT_NONE;
+    if (found == COUNT_OF(signs))
+        return state == STATE_BLOCKED ? WAIT_OTHER : WAIT_NONE;
+    // A runtime's entry points often leave no frame. Its own threads have no caller of the user's.
+    bool is_for_device = signs[found].kind == WAIT_WORK && wait_is_in_device_runtime(code, stack) &&
+                         user_code_top_owner(code, user_code_site(code, stack)) > CODE_SYSTEM;
+    return is_for_device ? WAIT_DEVICE : signs[found].kind;
 }

@@ -16,3 +16,6 @@ enum wait_kind {
 // A profile that gives no states is judged by names alone.
 enum wait_kind wait_kind_judge(struct user_code *code, stack_id stack, enum thread_state state,
                                string_id syscall);
+
+// Whether a device's runtime or driver lies between the user's code and the innermost frame.
+bool wait_is_in_device_runtime(struct user_code *code, stack_id stack);

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from chrome_events import (call, complete, exported, exported_events, functions, kernel, naming,
-                           point, trace_file)
-from harness import CORPUS, needs_corpus, rows, total, where
+                           point, saved, trace_file)
+from harness import CORPUS, needs_corpus, rows, table, total, where
 
 SHAPE = {"grid": [40, 2, 1], "block": [128, 1, 1], "registers per thread": 32,
          "shared memory": 512, "warps per SM": 4.0, "est. achieved occupancy %": 6}
@@ -102,6 +102,25 @@ def test_synchronization_records_are_waits_and_not_work():
         assert rows(each, "devices")[0]["busy_ns"] == 50_000
         assert total(where(rows(each, "idle"), cause="dependency")) == 5000
         assert {"producer", "consumer"} <= {row["name"] for row in rows(each, "critical-path")}
+
+
+def test_what_only_lanewises_own_export_writes_is_read_back():
+    path = trace_file([
+        naming("lane_of", 9, 50, tid=9), complete("user_annotation", "phase", 0, 20, tid=50),
+        call("enqueue", 1, 1, 1, **{"Call stack": "enqueue;solve.c(12): main"}),
+        call("enqueue", 3, 1, 2), kernel("first", 5, 10, 1),
+        kernel("second", 18, 4, 2, stream=8, **{"waits for": [1], "calling context": "b\na"})])
+    stacks = {row["name"]: [(frame["function"], frame["kind"]) for frame in row["stack"]]
+              for row in rows(path, "launches")}
+    assert stacks == {"first": [("phase", "span"), ("main", "native"), ("enqueue", "native")],
+                      "second": [("a", "span"), ("b", "span")]}
+    assert total(where(rows(path, "idle"), cause="dependency")) == 3000
+
+
+def test_the_traces_of_two_ranks_in_one_file_are_not_mixed_in_silence():
+    joined = "".join(trace_file([kernel("k", 1, 2, 1)], distributedInfo={"rank": rank}).read_text()
+                     for rank in (0, 1))
+    assert "several ranks" in table(saved(joined), "devices")["warnings"][0]
 
 
 def test_on_rocm_a_copy_takes_its_size_from_its_call():

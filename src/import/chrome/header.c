@@ -77,6 +77,17 @@ static void keep_metadata(struct chrome_reader *reader, const struct chrome_memb
     VECTOR_PUSH(&trace->metadata, item);
 }
 
+static void set_rank(struct chrome_reader *reader, int32_t rank)
+{
+    if (reader->rank == NO_RANK)
+        reader->rank = rank;
+    else if (rank != NO_RANK && rank != reader->rank)
+        trace_note_damage(reader->trace,
+                          "traces of several ranks are joined in one file, so their devices and "
+                          "launches are mixed; give each as a file of its own",
+                          1, -1);
+}
+
 void chrome_add_header(struct chrome_reader *reader, const struct chrome_member *member)
 {
     struct json_value name = member->name, value = member->value;
@@ -90,7 +101,7 @@ void chrome_add_header(struct chrome_reader *reader, const struct chrome_member 
         reader->host = chrome_intern(reader, value);
     } else if (json_equals(name, "distributedInfo")) {
         int64_t rank = chrome_integer(json_find_member(value, "rank"), NO_RANK);
-        reader->rank = rank >= 0 && rank <= INT32_MAX ? (int32_t)rank : NO_RANK;
+        set_rank(reader, rank >= 0 && rank <= INT32_MAX ? (int32_t)rank : NO_RANK);
     }
     keep_metadata(reader, member);
 }

@@ -119,8 +119,12 @@ static struct span *push_host_span(struct chrome_reader *reader, const struct ev
     enum chrome_key serial = event->kind == SPAN_PYTHON ? ARGUMENT_PYTHON_ID : ARGUMENT_EXTERNAL_ID;
     span->nesting = (uint16_t)chrome_integer(chrome_value(event, serial), 0);
     struct json_value stack = chrome_value(event, ARGUMENT_CALL_STACK);
-    if (stack.length && (span->stack = chrome_call_stack(reader, stack, ';', SPAN_PYTHON)))
-        span->flags |= SPAN_HAS_OWN_STACK;
+    if (stack.length) {
+        // Only lanewise's own export gives calls a stack, and it is native.
+        span->stack = chrome_call_stack(reader, stack, ';',
+                                        event->kind == SPAN_CALL ? SPAN_OTHER : SPAN_PYTHON);
+        span->flags |= span->stack ? SPAN_HAS_OWN_STACK : 0;
+    }
     return span;
 }
 
@@ -232,6 +236,9 @@ static void add_operation(struct chrome_reader *reader, const struct event *even
         .kind = (uint8_t)kind,
     };
     operation.collective = add_collective(reader, event);
+    // lanewise's own export states a context that is not the launch's.
+    operation.stack = chrome_call_stack(reader, chrome_value(event, ARGUMENT_CALLING_CONTEXT), '\n',
+                                        SPAN_OPERATOR);
     operation.arguments = chrome_arguments(reader, event);
     if (kind == OPERATION_COPY && strstr(trace_text(reader->trace, event->name), "Pageable"))
         operation.flags |= OPERATION_IS_PAGEABLE;

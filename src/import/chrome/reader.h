@@ -170,6 +170,7 @@ arguments_id chrome_join_arguments(struct chrome_reader *reader, arguments_id fi
                                    arguments_id second);
 
 // The stack of frames that `separator` parts, innermost first, as Kineto and DeepRec write them.
+// `kind` is that of a frame that names no file; SPAN_OTHER makes it native.
 stack_id chrome_call_stack(struct chrome_reader *reader, struct json_value text, char separator,
                            enum span_kind kind);
 

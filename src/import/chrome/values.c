@@ -241,6 +241,20 @@ arguments_id chrome_join_arguments(struct chrome_reader *reader, arguments_id fi
     return trace_add_arguments(reader->trace, map_value(&by_name, 0), by_name.count);
 }
 
+// "FILE(LINE): FUNCTION" is Python or native by its file. A bare name is of the given kind.
+static frame_id parse_frame(const struct trace *trace, string_id name, enum span_kind kind)
+{
+    const char *text = trace_text(trace, name);
+    bool has_file = strstr(text, "): ");
+    struct span span = {.name = name, .kind = (uint8_t)(has_file ? SPAN_PYTHON : kind)};
+    struct frame frame = stacks_frame(trace->stacks, span_frame(trace, &span));
+    if (has_file ? *text != '<' && !strstr(text, ".py(") : kind == SPAN_OTHER) {
+        frame.kind = FRAME_NATIVE;
+        frame.span_kind = SPAN_OTHER;
+    }
+    return stacks_intern_frame(trace->stacks, frame);
+}
+
 static stack_id parse_call_stack(struct trace *trace, const char *text, char separator,
                                  enum span_kind kind)
 {
@@ -248,10 +262,9 @@ static stack_id parse_call_stack(struct trace *trace, const char *text, char sep
     for (const char *end = text + strlen(text); end > text;) {
         const char *found = memrchr(text, separator, (size_t)(end - text));
         const char *start = found ? found + 1 : text;
-        struct span frame = {.kind = (uint8_t)kind};
-        frame.name = string_pool_intern(trace->strings, start, (size_t)(end - start));
-        if (frame.name && strcmp(trace_text(trace, frame.name), "<root>") != 0)
-            stack = stacks_push(trace->stacks, stack, span_frame(trace, &frame));
+        string_id name = string_pool_intern(trace->strings, start, (size_t)(end - start));
+        if (name && strcmp(trace_text(trace, name), "<root>") != 0)
+            stack = stacks_push(trace->stacks, stack, parse_frame(trace, name, kind));
         end = found ? found : text;
     }
     return stack;

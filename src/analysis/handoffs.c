@@ -4,8 +4,12 @@
 #include "base/text.h"
 #include "model/row_sort.h"
 
-// How long a waiter may take to wake after what it waited for has exited.
+// How long a joiner may take to wake after a thread has exited. A process may take far longer to
+// free its memory, but there the system call leaves no doubt about what was waited for.
 #define WAKE_SLACK_NS (20 * MILLISECOND_NS)
+
+// Far longer than an ordinary launch takes.
+#define LONG_KERNEL_NS (50 * MICROSECOND_NS)
 
 // How many of the asker's own turns a search for another thread's may pass over.
 enum { CANDIDATE_LIMIT = 8 };
@@ -49,23 +53,33 @@ static void find_lives(struct thread_role *roles, const struct trace *trace)
             lengthen(&roles[span->thread].life, span->start_ns, span->end_ns);
 }
 
-// Drivers are the threads that launch, and sampled main threads. Where nothing launches they are
-// those that run a framework's operators, and where there are none of those, all.
+static bool is_main_thread(const struct trace *trace, uint32_t thread)
+{
+    return trace->threads.items[thread].tid == trace_thread_process(trace, thread)->pid;
+}
+
+// Drivers are the threads that launch. Where none does they are those that run a framework's
+// operators, and where there are none of those, all. A sampled thread is one too, unless it is a
+// helper in a process that launches.
 static void find_drivers(struct thread_role *roles, const struct trace *trace)
 {
+    AUTO_FREE bool *launches = memory_new(trace->processes.count, sizeof *launches);
     bool has_drivers = false;
-    VECTOR_EACH (operation, &trace->operations)
-        if (operation->launch != NO_ROW)
-            has_drivers = roles[trace->spans.items[operation->launch].thread].launches = true;
+    VECTOR_EACH (operation, &trace->operations) {
+        if (operation->launch == NO_ROW)
+            continue;
+        uint32_t thread = trace->spans.items[operation->launch].thread;
+        has_drivers = roles[thread].is_driver = launches[trace->threads.items[thread].process] =
+            true;
+    }
     if (!has_drivers)
         VECTOR_EACH (span, &trace->spans)
             if (span->kind == SPAN_OPERATOR)
                 has_drivers = roles[span->thread].is_driver = true;
     for (uint32_t row = 0; row < trace->threads.count; row++) {
         const struct thread *thread = &trace->threads.items[row];
-        bool is_main = thread->tid == trace_thread_process(trace, row)->pid;
-        roles[row].is_driver |=
-            !has_drivers || roles[row].launches || (is_main && thread->activities.count);
+        bool is_helper = launches[thread->process] && !is_main_thread(trace, row);
+        roles[row].is_driver |= !has_drivers || (thread->activities.count && !is_helper);
     }
 }
 
@@ -79,6 +93,22 @@ static void add_device_waits(struct handoffs *handoffs, const struct trace *trac
         int64_t time_ns = awaited->end_ns < call->end_ns ? awaited->end_ns : call->end_ns;
         VECTOR_PUSH(&handoffs->list,
                     (struct handoff){time_ns, call->start_ns, call->thread, wait->awaited, true});
+    }
+}
+
+// A launch that outlasts a long kernel of its own was held up by it: launches were made blocking,
+// or the device is the processor itself. A graph's launch is slow by its own doing.
+static void add_outlasting_launches(struct handoffs *handoffs, const struct trace *trace)
+{
+    for (uint32_t row = 0; row < trace->operations.count; row++) {
+        const struct operation *operation = &trace->operations.items[row];
+        if (operation->launch == NO_ROW || operation->end_ns - operation->start_ns < LONG_KERNEL_NS)
+            continue;
+        const struct span *call = &trace->spans.items[operation->launch];
+        if (operation->kind == OPERATION_KERNEL && operation->start_ns >= call->start_ns &&
+            operation->end_ns <= call->end_ns && !strstr(trace_text(trace, call->name), "Graph"))
+            VECTOR_PUSH(&handoffs->list, (struct handoff){operation->end_ns, call->start_ns,
+                                                          call->thread, row, true});
     }
 }
 
@@ -184,14 +214,18 @@ static void add_waits_between_turns(struct handoffs *handoffs, const struct trac
     }
 }
 
-// The drivers' lives, by end.
+// The sampled drivers' lives, by end. Main threads stand for their processes, in group 0.
 static void find_exits(turn_list *exits, const struct thread_role *roles, const struct trace *trace)
 {
-    for (uint32_t thread = 0; thread < trace->threads.count; thread++)
-        if (roles[thread].is_driver && trace->threads.items[thread].activities.count)
-            VECTOR_PUSH(exits, (struct turn){roles[thread].life.end_ns, roles[thread].life.start_ns,
-                                             .thread = thread});
-    row_sort(exits, &(struct row_order){sizeof *exits->items});
+    for (uint32_t row = 0; row < trace->threads.count; row++) {
+        const struct thread *thread = &trace->threads.items[row];
+        if (roles[row].is_driver && thread->activities.count)
+            VECTOR_PUSH(exits, (struct turn){
+                                   roles[row].life.end_ns, roles[row].life.start_ns, .thread = row,
+                                   .group = is_main_thread(trace, row) ? 0 : thread->process + 1});
+    }
+    row_sort(exits,
+             &(struct row_order){sizeof *exits->items, trace->processes.count + 1, group_of_turn});
 }
 
 enum wait_kind { WAIT_NONE, WAIT_FOR_THREAD, WAIT_FOR_CHILD };
@@ -212,12 +246,31 @@ static const struct turn *find_exited(const turn_list *exits, const struct trace
 {
     // A thread wakes its joiner a moment before it is itself gone.
     struct interval times = {wait->start_ns, wait->end_ns + MILLISECOND_NS};
-    const struct turn *exit = last_turn_during(exits, 0, wait->thread, times);
-    if (!exit || exit->end_ns < wait->end_ns - WAKE_SLACK_NS)
+    uint32_t group = kind == WAIT_FOR_CHILD ? 0 : trace->threads.items[wait->thread].process + 1;
+    const struct turn *exit = last_turn_during(exits, group, wait->thread, times);
+    if (!exit || (kind == WAIT_FOR_THREAD && exit->end_ns < wait->end_ns - WAKE_SLACK_NS))
         return NULL;
-    const struct process *own = trace_thread_process(trace, wait->thread);
-    const struct process *other = trace_thread_process(trace, exit->thread);
-    return (kind == WAIT_FOR_THREAD) == (own == other) && own->rank == other->rank ? exit : NULL;
+    return trace_thread_process(trace, wait->thread)->rank ==
+                   trace_thread_process(trace, exit->thread)->rank
+               ? exit
+               : NULL;
+}
+
+// A shell runs so briefly between its children that one wait may seem to cover several. No more
+// than `budget` are added, which keeps the whole search linear.
+static void add_earlier_children(struct handoffs *handoffs, const struct trace *trace,
+                                 const turn_list *exits, struct activity wait,
+                                 const struct turn *child, size_t *budget)
+{
+    for (; *budget && child->start_ns > wait.start_ns && child->start_ns < wait.end_ns; --*budget) {
+        wait.end_ns = child->start_ns;
+        const struct turn *earlier = find_exited(exits, trace, &wait, WAIT_FOR_CHILD);
+        if (!earlier || earlier == child)
+            return;
+        child = earlier;
+        VECTOR_PUSH(&handoffs->list,
+                    (struct handoff){wait.end_ns, wait.start_ns, wait.thread, child->thread});
+    }
 }
 
 static void add_blocked_waits(struct handoffs *handoffs, const struct trace *trace,
@@ -225,6 +278,7 @@ static void add_blocked_waits(struct handoffs *handoffs, const struct trace *tra
 {
     AUTO_VECTOR turn_list exits = {0};
     find_exits(&exits, handoffs->roles, trace);
+    size_t budget = 4 * exits.count;
     for (size_t row = 0; row < trace->activities.count; row++) {
         struct activity wait = trace->activities.items[row];
         enum wait_kind kind = classify(trace, &wait);
@@ -239,6 +293,8 @@ static void add_blocked_waits(struct handoffs *handoffs, const struct trace *tra
             wait.end_ns = next->end_ns;
         }
         const struct turn *other = find_exited(&exits, trace, &wait, kind);
+        if (other && kind == WAIT_FOR_CHILD)
+            add_earlier_children(handoffs, trace, &exits, wait, other, &budget);
         if (!other && kind == WAIT_FOR_THREAD)
             other = find_turn_taker(turns, trace, wait.thread,
                                     (struct interval){wait.start_ns, wait.end_ns});
@@ -285,8 +341,10 @@ void handoffs_init(struct handoffs *handoffs, const struct trace *trace)
     add_waits_between_turns(handoffs, trace, &turns);
     add_blocked_waits(handoffs, trace, &turns);
     add_lock_waits(handoffs, trace);
-    if (!trace->has_disjoint_clocks)
+    if (!trace->has_disjoint_clocks) {
         add_device_waits(handoffs, trace);
+        add_outlasting_launches(handoffs, trace);
+    }
     index_handoffs(handoffs, trace);
 }
 

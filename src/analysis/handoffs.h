@@ -18,7 +18,6 @@ struct handoff {
 
 struct thread_role {
     struct interval life; // From its first row to its last. Reversed if it has none.
-    bool launches;        // It launched an operation.
     // It may carry the path. A runtime's own workers, which never launch, may not.
     bool is_driver;
     struct row_range handoffs;

@@ -111,6 +111,29 @@ static void a_join_leads_to_the_thread_that_was_joined(void **state)
     assert_path(&trace, MS, "t1 0-200, t3 200-900, t1 900-950");
 }
 
+static void one_wait_of_a_shell_leads_through_each_of_its_children(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    sketch_activity(&trace, sketch_thread(&trace, 1), "shell", "wait4", 0, 900 * MS);
+    for (int64_t pid = 2; pid <= 3; pid++) {
+        uint32_t child = trace_add_thread(&trace, trace_add_process(&trace, pid, 0), pid, 0);
+        sketch_activity(&trace, child, "main", NULL, (pid * 450 - 898) * MS,
+                        (pid * 450 - 450) * MS);
+    }
+    assert_path(&trace, MS, "t1 0-2, t2 2-452, t3 452-900");
+}
+
+static void a_launch_that_outlasts_its_long_kernel_waited_for_it(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t thread = sketch_thread(&trace, 1), stream = sketch_stream(&trace, 0, 7);
+    sketch_call(&trace, thread, "launch", 0, 9 * US, 1);
+    sketch_call(&trace, thread, "launch", 10 * US, 900 * US, 2);
+    sketch_kernel(&trace, stream, "tiny", 6 * US, 8 * US, 1);
+    sketch_kernel(&trace, stream, "long", 16 * US, 890 * US, 2);
+    assert_path(&trace, US, "t1 0-10, launch latency 10-16, long 16-890, t1 890-900");
+}
+
 static void a_runtimes_own_workers_are_never_the_path(void **state)
 {
     SCOPED(trace) trace = sketch_new();
@@ -191,6 +214,8 @@ int main(void)
         cmocka_unit_test(every_kernel_of_a_graph_can_be_on_the_path),
         cmocka_unit_test(the_path_follows_the_autograd_thread_and_comes_back),
         cmocka_unit_test(a_join_leads_to_the_thread_that_was_joined),
+        cmocka_unit_test(one_wait_of_a_shell_leads_through_each_of_its_children),
+        cmocka_unit_test(a_launch_that_outlasts_its_long_kernel_waited_for_it),
         cmocka_unit_test(a_runtimes_own_workers_are_never_the_path),
         cmocka_unit_test(a_very_long_chain_needs_no_deep_stack),
         cmocka_unit_test(contradictory_traces_still_give_rows_that_add_up),

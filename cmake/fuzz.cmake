@@ -4,7 +4,11 @@
 #     cmake --build build-fuzz --target fuzzers
 #     build-fuzz/fuzz/fuzz_import -dict=tests/fuzz/chrome.dict -max_total_time=60 FOLDER_OF_SEEDS
 option(LANEWISE_FUZZ "Build the fuzzers; needs Clang" OFF)
+file(GLOB FUZZERS CONFIGURE_DEPENDS tests/fuzz/fuzz_*.c)
 if(NOT LANEWISE_FUZZ)
+    # Puts them in compile_commands.json, for clang-tidy and editors.
+    add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${FUZZERS})
+    target_link_libraries(fuzz_sources PRIVATE lanewise_core)
     return()
 endif()
 if(NOT CMAKE_C_COMPILER_ID STREQUAL "Clang")
@@ -15,7 +19,6 @@ set(FUZZ_SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
 target_compile_options(lanewise_core PUBLIC -fsanitize=fuzzer-no-link ${FUZZ_SANITIZERS} -O1)
 target_link_options(lanewise_core PUBLIC ${FUZZ_SANITIZERS})
 
-file(GLOB FUZZERS CONFIGURE_DEPENDS tests/fuzz/fuzz_*.c)
 add_custom_target(fuzzers)
 foreach(source ${FUZZERS})
     get_filename_component(name ${source} NAME_WE)

@@ -13,7 +13,7 @@ def point(phase, name, time, pid=9, tid=9, **more):
     return {"ph": phase, "name": name, "pid": pid, "tid": tid, "ts": time, **more}
 
 
-def naming(kind, pid, tid=0, **args):
+def naming(kind, pid, tid=0, /, **args):
     return {"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": args}
 
 

@@ -4,6 +4,8 @@
 // their ends let us do better where events were lost or cross.
 #include "import/chrome/reader.h"
 
+#include <assert.h>
+
 enum { NAME_SEARCH_DEPTH = 64 }; // Keeps the pairing linear.
 
 #define NOT_OPEN SIZE_MAX
@@ -50,6 +52,7 @@ static ptrdiff_t count_surplus_ends(const struct edge *edges, size_t count)
 static void close_span(struct chrome_reader *reader, edge_list *open, size_t place,
                        const struct edge *end, enum span_flag flags)
 {
+    assert(open->items);
     struct edge *begin = &open->items[place];
     chrome_add_edge_span(reader, begin, end, flags);
     memmove(begin, begin + 1, (--open->count - place) * sizeof *begin);

@@ -8,9 +8,12 @@
 // A fact that differs from file to file lists its values, up to about this length.
 enum { LIST_LENGTH_LIMIT = 200 };
 
-// Facts are counts unless their names say that they are settings, identities or extremes.
-static bool is_count(const char *name)
+// Facts are counts unless their names say that they are settings, identities or extremes. Those of
+// a campaign's shards all describe the one call that they share.
+static bool is_count(const struct trace *trace, const char *name)
 {
+    if (trace->trials.count)
+        return text_ends_with(name, "_events");
     return !text_contains_any(name, "rank,world_size,version,status,signal,seed,shard,pid,rate,_hz,"
                                     "_ns,processors,planned,exit");
 }
@@ -56,7 +59,7 @@ static void combine(const struct trace *trace, struct argument *known, const str
         known->real += (fact->real - known->real) / (files + 1);
     else if (type == VALUE_INTEGER && text_ends_with(name, "_ns"))
         known->integer = fact->integer > known->integer ? fact->integer : known->integer;
-    else if (type != VALUE_INTEGER || !is_count(name))
+    else if (type != VALUE_INTEGER || !is_count(trace, name))
         list_value(trace, known, fact);
     else if (__builtin_add_overflow(known->integer, fact->integer, &known->integer))
         known->integer = INT64_MAX;

@@ -6,6 +6,7 @@ file(GLOB_RECURSE AGENT_SOURCES CONFIGURE_DEPENDS agent/*.c)
 add_library(lanewise-agent MODULE ${AGENT_SOURCES})
 target_include_directories(lanewise-agent PRIVATE agent src)
 target_include_directories(lanewise-agent SYSTEM PRIVATE ${OPENCL_HEADERS})
+target_compile_options(lanewise-agent PRIVATE -fno-plt)
 # Callbacks and destructors of threads lead into it, so it is never unloaded.
 target_link_options(lanewise-agent PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:-z,now
                     LINKER:--as-needed)

@@ -17,7 +17,7 @@
 
 #include <string.h>
 
-enum { RECENT_TEXT_COUNT = 64 };
+enum { RECENT_TEXT_COUNT = 64, RANGE_DOMAIN_COUNT = 1 << (32 - RANGE_DEPTH_BITS) };
 
 struct agent_thread {
     struct channel *channel;
@@ -30,7 +30,9 @@ struct agent_thread {
     struct table definitions;
     uint32_t epoch; // Changes whenever the definitions are forgotten. Never 0.
     const struct table_entry *recent_texts[RECENT_TEXT_COUNT]; // By the address of the text.
+    const struct table_entry *recent_shape;
 
+    uint32_t range_depths[RANGE_DOMAIN_COUNT];
     struct native_stacks *native_stacks;
     struct known_code *known_code;
 };

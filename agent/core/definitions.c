@@ -11,6 +11,7 @@ void agent_forget_definitions(struct agent_thread *thread)
     PRESERVE_HOST_STATE();
     table_deinit(&thread->definitions);
     memset(thread->recent_texts, 0, sizeof thread->recent_texts);
+    thread->recent_shape = NULL;
     thread->epoch = thread->epoch == UINT32_MAX ? 2 : thread->epoch + 1;
 }
 
@@ -58,5 +59,7 @@ uint32_t agent_text(struct agent_thread *thread, const char *text)
 
 uint32_t agent_shape(struct agent_thread *thread, const struct recorded_shape *shape)
 {
-    return agent_define(thread, MESSAGE_DEFINE_SHAPE, shape, sizeof *shape);
+    if (!thread->recent_shape || memcmp(thread->recent_shape->key, shape, sizeof *shape) != 0)
+        thread->recent_shape = define(thread, MESSAGE_DEFINE_SHAPE, shape, sizeof *shape);
+    return thread->recent_shape ? (uint32_t)thread->recent_shape->values[0] : 0;
 }

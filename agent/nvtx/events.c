@@ -1,16 +1,15 @@
 // events.c: ranges and marks. The recorder pairs pushes with pops.
 #include "nvtx/handlers.h"
 
-// Any further domains share the last count of depth.
-enum { COUNTED_DOMAINS = 256, DEPTH_MASK = (1 << RANGE_DEPTH_BITS) - 1 };
+enum { DEPTH_MASK = (1 << RANGE_DEPTH_BITS) - 1 };
 
-static _Thread_local uint32_t depths[COUNTED_DOMAINS];
 static _Atomic uint64_t last_range;
 
+// Any further domains share the last number.
 static uint32_t domain_number(nvtx_handle domain)
 {
     int64_t number = domain ? domain->values[0] : 0;
-    return number < COUNTED_DOMAINS ? (uint32_t)number : COUNTED_DOMAINS - 1;
+    return number < RANGE_DOMAIN_COUNT ? (uint32_t)number : RANGE_DOMAIN_COUNT - 1;
 }
 
 static bool is_whole(const struct nvtx_attributes *attributes)
@@ -117,51 +116,56 @@ static struct message range_message(enum message_type type, size_t size, uint32_
                             domain << RANGE_DEPTH_BITS | (depth & DEPTH_MASK)};
 }
 
+// Leaves the agent, and returns the depth.
+static inline int send_push(struct agent_thread *thread, uint32_t domain, const void *body,
+                            size_t size)
+{
+    uint32_t depth = thread->range_depths[domain]++;
+    agent_send(thread, range_message(MESSAGE_PUSH, size, domain, depth), body);
+    agent_leave(thread);
+    return (int)(depth & DEPTH_MASK);
+}
+
 // The time is read last in a push and first in a pop, so that our own work is left out.
 int nvtx_push(nvtx_handle domain, const struct nvtx_attributes *attributes)
 {
-    uint32_t number = domain_number(domain), depth = depths[number]++;
     struct agent_thread *thread = agent_enter();
-    if (thread) {
-        struct {
-            struct push_message push;
-            struct annotation_details details;
-        } body = {{0, define_name(thread, attributes), define_domain(thread, domain)},
-                  read_details(thread, domain, attributes)};
-        body.push.time = agent_now();
-        if (body.details.category || body.details.payload_type)
-            agent_send(thread, range_message(MESSAGE_PUSH, sizeof body, number, depth), &body);
-        else
-            agent_send(thread, range_message(MESSAGE_PUSH, sizeof body.push, number, depth), &body);
-        agent_leave(thread);
-    }
-    return (int)(depth & DEPTH_MASK);
+    if (!thread)
+        return NVTX_ABI_NOT_TRACKED;
+    struct {
+        struct push_message push;
+        struct annotation_details details;
+    } body = {{0, define_name(thread, attributes), define_domain(thread, domain)},
+              read_details(thread, domain, attributes)};
+    body.push.time = agent_now();
+    if (body.details.category || body.details.payload_type)
+        return send_push(thread, domain_number(domain), &body, sizeof body);
+    return send_push(thread, domain_number(domain), &body.push, sizeof body.push);
 }
 
 int nvtx_push_text(const char *text)
 {
-    uint32_t depth = depths[0]++;
     struct agent_thread *thread = agent_enter();
-    if (thread) {
-        struct push_message push = {.name = agent_text(thread, text)};
-        push.time = agent_now();
-        agent_send(thread, range_message(MESSAGE_PUSH, sizeof push, 0, depth), &push);
-        agent_leave(thread);
-    }
-    return (int)(depth & DEPTH_MASK);
+    if (!thread)
+        return NVTX_ABI_NOT_TRACKED;
+    struct push_message push = {.name = agent_text(thread, text)};
+    push.time = agent_now();
+    return send_push(thread, 0, &push, sizeof push);
 }
 
 int nvtx_pop(nvtx_handle domain)
 {
-    uint32_t number = domain_number(domain);
-    if (!depths[number])
-        return -1;
-    uint32_t depth = --depths[number];
     struct agent_thread *thread = agent_enter();
-    if (thread) {
-        int64_t time = agent_now();
+    if (!thread)
+        return NVTX_ABI_NOT_TRACKED;
+    int64_t time = agent_now();
+    uint32_t number = domain_number(domain);
+    int result = -1;
+    if (thread->range_depths[number]) {
+        uint32_t depth = --thread->range_depths[number];
         agent_send(thread, range_message(MESSAGE_POP, sizeof time, number, depth), &time);
-        agent_leave(thread);
+        result = (int)(depth & DEPTH_MASK);
     }
-    return (int)(depth & DEPTH_MASK);
+    agent_leave(thread);
+    return result;
 }

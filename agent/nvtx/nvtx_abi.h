@@ -4,7 +4,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { NVTX_ABI_CALLBACKS_TABLE = 1 };
+enum {
+    NVTX_ABI_CALLBACKS_TABLE = 1,
+    NVTX_ABI_NOT_TRACKED = -2, // What a push or a pop returns when there is no tool.
+};
 
 typedef void (*nvtx_function)(void);
 

@@ -11,7 +11,16 @@ enum { SHORT_NAME_BYTES = 256 };
 // An event's handle leads to the correlation of its command and, for a marker, to its stream.
 enum { NO_STREAM = -1 };
 
-static _Atomic int64_t last_correlation;
+// Each thread takes them in runs, so that threads seldom contend.
+static int64_t next_correlation(void)
+{
+    enum { RUN_LENGTH = 256 };
+    static _Atomic int64_t run_count;
+    static _Thread_local int64_t last;
+    if (last % RUN_LENGTH == 0)
+        last = run_count++ * RUN_LENGTH;
+    return ++last;
+}
 
 static bool is_operation(const struct command *command)
 {
@@ -149,7 +158,7 @@ static void send_call(const struct command *command, struct record_call *call)
 
 static void record_command(const struct command *command)
 {
-    int64_t end = agent_now(), correlation = ++last_correlation;
+    int64_t end = agent_now(), correlation = next_correlation();
     struct queue_numbers queue =
         command->queue ? queue_numbers(command->queue) : (struct queue_numbers){NO_STREAM};
     send_call(command, &(struct record_call){command->start, end, .correlation = correlation});

@@ -48,32 +48,43 @@ static struct open_range *unwind_to(struct lane *lane, uint32_t place)
     return NULL;
 }
 
-bool lane_push_range(struct lane *lane, struct message message, const void *body)
+static struct open_range *add_range(struct lane *lane, uint32_t place)
 {
-    struct push_message push;
-    struct annotation_details details = {0};
-    if (message.size == sizeof push + sizeof details)
-        memcpy(&details, (const char *)body + sizeof push, sizeof details);
-    else if (message.size != sizeof push)
-        return false;
-    memcpy(&push, body, sizeof push);
-    details.category = lane_definition(lane, details.category);
-    struct open_range *open = unwind_to(lane, message.value);
-    if (open)
-        remove_ranges(lane, (size_t)(open - lane->open_ranges.items), 1);
+    struct open_range *stale = unwind_to(lane, place);
+    if (stale)
+        remove_ranges(lane, (size_t)(stale - lane->open_ranges.items), 1);
     if (lane->open_ranges.count == MAX_OPEN_RANGES) {
         lane_announce_ranges(lane);
         remove_ranges(lane, 0, MAX_OPEN_RANGES / 2);
     }
     VECTOR_RESERVE(&lane->open_ranges, lane->open_ranges.count + 1);
-    lane->open_ranges.items[lane->open_ranges.count++] = (struct open_range){
-        {{lane_time(lane, push.time), 0, lane->thread, lane_definition(lane, push.name),
-          lane_definition(lane, push.domain), message.value % (1u << RANGE_DEPTH_BITS)},
-         RECORDED_NESTED,
-         lane->sender->first_scope + INTERFACE_NVTX,
-         0,
-         details},
-        message.value};
+    struct open_range *open = &lane->open_ranges.items[lane->open_ranges.count++];
+    open->place = place;
+    return open;
+}
+
+// Millions come each second, so the record is filled where it lies.
+bool lane_push_range(struct lane *lane, struct message message, const void *body)
+{
+    struct push_message push;
+    if (message.size != sizeof push &&
+        message.size != sizeof push + sizeof(struct annotation_details))
+        return false;
+    memcpy(&push, body, sizeof push);
+    struct record_annotation *record = &add_range(lane, message.value)->record;
+    record->range.start_ns = lane_time(lane, push.time);
+    record->range.duration_ns = record->open_range = 0;
+    record->range.thread = lane->thread;
+    record->range.name = lane_definition(lane, push.name);
+    record->range.domain = lane_definition(lane, push.domain);
+    record->range.depth = message.value % (1u << RANGE_DEPTH_BITS);
+    record->kind = RECORDED_NESTED;
+    record->scope = lane->sender->first_scope + INTERFACE_NVTX;
+    record->details = (struct annotation_details){0};
+    if (message.size > sizeof push) {
+        memcpy(&record->details, (const char *)body + sizeof push, sizeof record->details);
+        record->details.category = lane_definition(lane, record->details.category);
+    }
     return true;
 }
 

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { READING_ATTEMPTS = 3 };
+enum { READING_ATTEMPTS = 3, SLOPE_BITS = 32 };
 
 static bool kernel_trusts_ticks(void)
 {
@@ -35,8 +35,8 @@ static struct tick_reading read_both(void)
 static void append(struct tick_clock *clock, struct tick_reading reading)
 {
     const struct tick_reading *last = &clock->readings[clock->count - 1];
-    reading.ns_per_tick =
-        (double)(reading.time_ns - last->time_ns) / (double)(reading.ticks - last->ticks);
+    reading.slope = (uint64_t)(((__uint128_t)(reading.time_ns - last->time_ns) << SLOPE_BITS) /
+                               (uint64_t)(reading.ticks - last->ticks));
     clock->readings[clock->count++] = reading;
 }
 
@@ -91,5 +91,6 @@ int64_t tick_clock_convert(struct tick_clock *clock, int64_t time)
     const struct tick_reading *next = first + clock->recent;
     if (time > next->ticks || time <= next[-1].ticks)
         next = first + (clock->recent = find_reading(clock, time));
-    return next->time_ns - (int64_t)((double)(next->ticks - time) * next->ns_per_tick);
+    return next->time_ns -
+           (int64_t)((__uint128_t)(uint64_t)(next->ticks - time) * next->slope >> SLOPE_BITS);
 }

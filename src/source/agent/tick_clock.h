@@ -14,7 +14,7 @@ struct tick_clock {
     size_t count, recent;
     struct tick_reading {
         int64_t ticks, time_ns;
-        double ns_per_tick; // Since the reading before.
+        uint64_t slope; // Nanoseconds for 2^32 ticks, since the reading before.
     } readings[TICK_CLOCK_CAPACITY];
 };
 

@@ -136,13 +136,13 @@ static struct error *begin(struct recorder *recorder)
     struct session *session = &recorder->session;
     session->start_ns = clock_now_ns();
     recorder->begin_ns = INT64_MAX;
-    if (recorder->request->duration_ns)
-        recorder->end_ns =
-            MIN(recorder->end_ns, session->start_ns + recorder->request->duration_ns);
     output_write_start(session->writer, session->start_ns);
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         if (recorder->states[i] && sources[i]->begin)
             TRY(sources[i]->begin(recorder->states[i]));
+    // Counted from here, since taking up thousands of threads may outlast a short duration.
+    if (recorder->request->duration_ns)
+        recorder->end_ns = MIN(recorder->end_ns, clock_now_ns() + recorder->request->duration_ns);
     return NULL;
 }
 

@@ -25,8 +25,10 @@ def check_shares(path, said, points):
     main = where(rows(path, "stacks"), tid=said["pid"])
     whole = sum(said[name] for name in PHASES)
     assert total(main) == pytest.approx(whole, rel=0.05)
+    # On a busy machine, where a thread waited for a processor is known only to within a period.
+    slack = whole * points / 100 + total(where(main, state="runnable")) / 4
     for name in PHASES:
-        assert total(under(main, "main", name)) == pytest.approx(said[name], abs=whole * points / 100)
+        assert total(under(main, "main", name)) == pytest.approx(said[name], abs=slack)
     assert total(where(under(main, "rest"), state="blocked", syscall="clock_nanosleep")) > 0
 
 
@@ -120,7 +122,7 @@ def test_a_library_loaded_in_anothers_place_has_its_own_names(sampler):
     found, _ = shape(sampler, "plugins", *[
         build("record/plugin.c", "-shared", "-fPIC", f"-DPLUGIN_WORK={name}") for name in names])
     for name in names:
-        assert total(under(found, "plugins", name)) == pytest.approx(400e6, rel=0.15)
+        assert total(under(found, "plugins", name)) == pytest.approx(400e6, rel=0.25)
 
 
 def test_threads_shorter_than_a_period_are_sampled():

@@ -121,17 +121,27 @@ static void add_sleep(struct builder *builder, const struct stretch *sleep)
                                .kind = reading->lock_kind == RECORDED_GIL ? LOCK_GIL : LOCK_MUTEX});
 }
 
+static bool is_near(const struct builder *builder, const struct running_cell *cell)
+{
+    return cell && cell->sample &&
+           llabs(cell->sample_ns - builder->running_ns) <= 2 * cell->sample->extent_ns;
+}
+
 // A thread that waits for a processor is still where it slept, or where it was last seen running.
 // The next sample is a poorer guide, since work that has a deadline may be over when it resumes.
 static void add_runnable(struct builder *builder, const struct stretch *stretch,
                          const struct stretch *previous)
 {
     skip_spent_cells(builder);
-    const struct stack_reading *place = builder->cell->sample;
+    const struct stack_reading *place = NULL;
+    const struct running_cell *last = builder->counted, *next = builder->cell;
+    next += !next->sample && next->end_ns != INT64_MAX;
     if (previous && previous->state == STATE_BLOCKED)
         place = previous->reading;
-    else if (place && builder->counted && builder->counted->sample->time_ns >= builder->woke_ns)
-        place = builder->counted->sample;
+    else if (is_near(builder, last) && last->sample->time_ns >= builder->woke_ns)
+        place = last->sample;
+    else if (is_near(builder, next))
+        place = next->sample;
     add_activity(builder, (struct interval){stretch->start_ns, stretch->end_ns}, STATE_RUNNABLE,
                  place, 0);
 }

@@ -3,16 +3,19 @@
 #include "base/clock.h"
 #include "source/sample/sampler.h"
 
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_REMEMBERED_PROCESSES = 4096, EARLY_NAME_READS = 4 };
 
-// A library that is unloaded, and another loaded in its place, shows only on a fresh look.
-static const int64_t REFRESH_NS = 250 * MILLISECOND_NS;
+// A library that is unloaded, and another loaded in its place, shows only on a fresh look at the
+// mappings. Looks are this many times further apart than they take.
+enum { MAPS_PAUSE_FACTOR = 300 };
+static const int64_t NAME_PAUSE_NS = 250 * MILLISECOND_NS;
 
 struct seen_process {
-    int64_t checked_ns, counted_ns, refreshed_ns;
+    int64_t checked_ns, counted_ns, next_refresh_ns;
     uint64_t program_inode;
     bool may_have_new_threads;
 };
@@ -93,13 +96,15 @@ void polled_tree_note_activity(struct polled_tree *tree, struct live_thread *thr
         seen->program_inode = inode ? inode : seen->program_inode;
         seen->checked_ns = now_ns;
     }
-    if (has_new_program || now_ns - seen->refreshed_ns > REFRESH_NS) {
+    if (has_new_program || now_ns > seen->next_refresh_ns) {
+        int64_t spent_ns = -clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         address_space_reload(&process->space, &capture->modules, thread->tid);
-        seen->refreshed_ns = now_ns;
+        spent_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+        seen->next_refresh_ns = now_ns + MIN(spent_ns * MAPS_PAUSE_FACTOR, SECOND_NS);
     }
     // Threads mostly name themselves as they start, so young ones are asked at every look.
     if (has_new_program || polled->name_reads++ < EARLY_NAME_READS ||
-        now_ns - polled->named_ns > REFRESH_NS) {
+        now_ns - polled->named_ns > NAME_PAUSE_NS) {
         census_refresh_name(&capture->census, thread);
         polled->named_ns = now_ns;
     }

@@ -59,6 +59,32 @@ def test_spans_too_deep_to_draw_are_mentioned():
     assert "200 rows deep" in detail["timeline"]["notes"][0]
 
 
+def test_frames_too_small_to_keep_still_count_under_their_caller():
+    (folded := scratch(".folded")).write_text("main;big 1000000\nmain;a 3\nmain;b;c 4\n")
+    _, detail = page_data(exported(folded))
+    tree, dictionary = detail["flames"][0]["callers_first"], detail["dictionary"]
+    names = [dictionary["names"][dictionary["frames"][frame][0]] for frame in tree["frames"]]
+    assert dict(zip(names, tree["parts"][0])) == {
+        "": 1000007, "main": 1000007, "big": 1000000, "(smaller frames)": 7}
+
+
+def test_the_page_of_a_diff_gives_the_total_that_the_command_prints():
+    files = saved(training(6000)), saved(training(2000))
+    lanewise("diff", *files, "-f", "html", "-o", page := scratch(".html"))
+    detail = page_data(page)[0]["sections"][0]["findings"][0]["detail"]
+    assert detail == "12.0 ms → 8.00 ms"
+    assert detail.replace("→", "->") in lanewise("diff", *files).stdout
+
+
+def test_a_diff_of_counts_compares_counts():
+    (before := scratch(".folded")).write_text("main;parse 30\n")
+    (after := scratch(".folded")).write_text("main;parse 45\n")
+    lanewise("diff", before, after, "-f", "html", "-o", page := scratch(".html"))
+    report, detail = page_data(page)
+    assert report["sections"][0]["findings"][0]["detail"] == "30 → 45"
+    assert [part[0] for part in detail["flames"][0]["callers_first"]["parts"]] == [30, 45]
+
+
 def opened(*words, folder, status=0, **variables):
     """Run `lanewise open` where there is no desktop."""
     kept = {name: value for name, value in os.environ.items()

@@ -158,7 +158,7 @@ def test_a_diff_is_red_where_time_grew_and_blue_where_it_shrank(browser):
     before, after = saved(training(6000, "decode")), saved(training(2000, "augment"))
     lanewise("diff", before, after, "--view", "stacks", "-f", "html", "-o", page := scratch(".html"))
     browser.open(page)
-    assert "shrank from 9.50 ms to 5.50 ms" in browser.text(".findings")
+    assert "9.50 ms → 5.50 ms" in browser.text(".findings")
     browser.press("2")
     assert browser.pixel(on_flame(browser, 0.3, 1)) == browser.paint("shrank")
     assert browser.pixel(on_flame(browser, 0.85, 1)) == browser.paint("grew")

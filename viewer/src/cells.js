@@ -23,6 +23,8 @@ export function columnHeading(column) {
 export function cellText(cell, column, dictionary) {
   if (typeof cell !== "number") return cell === null ? "" : String(cell);
   if (column.name === "change_ns") return formatChange(cell, report.unit);
+  if (column.name === "change_count") return formatChange(cell, "count");
+  if (column.name === "change_percent") return `${cell > 0 ? "+" : ""}${formatReal(cell)}%`;
   if (column.name === "bytes_per_second") return `${formatBytes(cell)}/s`;
   switch (column.type) {
     case "text": return dictionary.short(cell);

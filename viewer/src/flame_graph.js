@@ -6,7 +6,7 @@ import { element, fill } from "./dom.js";
 import { FlameTree } from "./flame_tree.js";
 import { formatAmount, formatChange, formatShare } from "./format.js";
 import { report } from "./page_data.js";
-import { paintLabel, paintNamed } from "./theme.js";
+import { colorOf, paintLabel, paintNamed } from "./theme.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 const FRAME_HEIGHT = 20;
@@ -162,7 +162,17 @@ export class FlameGraph {
       deepest = Math.max(deepest, depths[node]);
       const top = depths[node] * FRAME_HEIGHT - scrollTop;
       if (top > -FRAME_HEIGHT && top < height) this.drawFrame(node, left, top, right - left);
-      for (const child of children[node]) pending.push(child);
+      let narrowWidth = 0;
+      for (const child of children[node]) {
+        if (sizes[child] * scale >= NARROWEST_FRAME) pending.push(child);
+        else narrowWidth += sizes[child] * scale;
+      }
+      if (!narrowWidth || depths[node] < depths[this.zoomed]) continue;
+      // Without this, a crowd of small callees would pass for the caller's own time.
+      const last = children[node][children[node].length - 1];
+      const end = (offsets[last] + sizes[last] - offsets[this.zoomed]) * scale;
+      this.surface.box(this.surface.palette.muted, end - narrowWidth, top + FRAME_HEIGHT,
+        narrowWidth, FRAME_HEIGHT - 1, 0.2);
     }
     this.spacer.style.height = `${(deepest + 2) * FRAME_HEIGHT}px`;
   }
@@ -184,10 +194,12 @@ export class FlameGraph {
       const color = paints[paintNamed(change > 0 ? "grew" : "shrank")];
       surface.box(color, left, top, width, height, Math.abs(change) ** 0.6 * strength);
     } else {
+      const name = this.dictionary.functionOf(tree.data.frames[node]);
       let x = left;
       amounts.forEach((amount, part) => {
         const partWidth = (width * amount) / tree.sizes[node];
-        surface.box(paints[this.paintOf(node, part)], x, top, partWidth, height, strength);
+        const color = colorOf(surface.palette, this.paintOf(node, part), name);
+        surface.box(color, x, top, partWidth, height, strength);
         x += partWidth;
       });
     }

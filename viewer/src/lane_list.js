@@ -58,6 +58,7 @@ export class LaneList {
    */
   laneLabel(lane) {
     const { title, subtitle, role } = lane.data;
+    const hasSubtitle = lane.family.length > 1 || role === "counter";
     const label = lane.rows.length < FEWEST_ROWS_TO_FOLD
       ? element("div", { title })
       : button("", `${title}: show its ${lane.rows.length} rows tall or thin`, () => {
@@ -68,7 +69,7 @@ export class LaneList {
     label.dataset.hint = `${lane.rows.length} rows: click to widen`;
     return fill(label, [
       element("span", {}, lane === lane.family[0] && title),
-      element("span", { class: "muted" }, (lane.family.length > 1 || role === "counter") && subtitle),
+      element("span", { class: "muted" }, hasSubtitle && subtitle),
     ]);
   }
 

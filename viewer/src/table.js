@@ -108,7 +108,7 @@ export class Table {
     const text = cellText(cell, column, this.dictionary);
     const made = element("td", { class: isNumeric(column) ? "number" : column.type });
     made.append(isNumeric(column) ? text : element("div", {}, text));
-    if (column.name === "change_ns" && cell) made.classList.add(+cell > 0 ? "grew" : "shrank");
+    if (/^change_/.test(column.name) && cell) made.classList.add(+cell > 0 ? "grew" : "shrank");
     const depth = row[columns.findIndex((other) => other.name === "depth")];
     if (column.name === "function" && depth && this.sorted === rows) {
       made.style.textIndent = `${Math.min(+depth, DEEPEST_INDENT) * 10}px`;

@@ -36,7 +36,16 @@ export function readPalette() {
     accent: read("accent"),
     label: read("label"),
     paints: report.paints.map((paint) => read(`paint-${paint.name}`)),
+    hues: read("hues").split(/\s+/),
   };
+}
+
+/**
+ * Spans of no known kind take a hue from their name, or a trace of only those would be all grey.
+ * @param {Palette} palette @param {number} paint @param {number} name
+ */
+export function colorOf({ paints, hues }, paint, name) {
+  return report.paints[paint].name === "other" ? hues[name % hues.length] : paints[paint];
 }
 
 /** @param {string} name */

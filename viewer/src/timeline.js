@@ -137,7 +137,6 @@ export class Timeline {
   show(query) {
     const [start, end] = [Number(query.get("from")), Number(query.get("to"))];
     if (!(end > start) || !Number.isFinite(end - start)) return;
-    this.window.center(start, end, 3);
     const role = ROLE_OF_VIEW.get(query.get("view") ?? "");
     const fit = (/** @type {Slice} */ { row, index }) =>
       (Math.min(row.ends[index], end) - Math.max(row.starts[index], start)) /
@@ -148,6 +147,9 @@ export class Timeline {
       .sort((left, right) => fit(right) - fit(left));
     if (best) this.list.unfold(best.row.lane);
     this.select(best ?? null);
+    const [from, to] = best && role ? [best.row.starts[best.index], best.row.ends[best.index]]
+      : [start, end];
+    this.window.center(Math.min(from, start), Math.max(to, end), 3);
   }
 
   /** @param {KeyboardEvent} event */

@@ -8,7 +8,7 @@ import { formatAmount, formatInstant, formatReal } from "./format.js";
 import { GROUP_HEIGHT } from "./lane_list.js";
 import { LANE_PADDING, firstAbove } from "./lanes.js";
 import { report } from "./page_data.js";
-import { paintNamed } from "./theme.js";
+import { colorOf, paintNamed } from "./theme.js";
 
 export const RULER_HEIGHT = 26;
 const UNMATCHED_STRENGTH = 0.18;
@@ -54,6 +54,7 @@ export class TimelineDrawing {
     for (const time of this.ticks.times) {
       surface.box(palette.line, Math.round(this.xOf(time)), 0, 1, this.height, 0.5);
     }
+    if (timeline.selected?.row.lane.data.role === "idle") this.drawGapBand(timeline.selected);
     for (const { top } of timeline.list.groups) {
       surface.box(palette.band, 0, top + this.shift, surface.width, GROUP_HEIGHT);
     }
@@ -91,6 +92,11 @@ export class TimelineDrawing {
     }
   }
 
+  /** @param {Row} row @param {number} index */
+  colorOf(row, index) {
+    return colorOf(this.palette, row.get("paint", index), row.get("name", index));
+  }
+
   /** @param {Row} row */
   thickness(row) {
     return row.lane.rowHeight > 3 ? row.lane.rowHeight - 1 : row.lane.rowHeight;
@@ -104,7 +110,7 @@ export class TimelineDrawing {
     const isFaded = !timeline.search.hasMatch(row, index, index + 1);
     const fullness = 1 - row.get("vacant", index) / row.get("length", index);
     const strength = isFaded ? UNMATCHED_STRENGTH : strengthOf(row, index, fullness);
-    const color = palette.paints[row.get("paint", index)];
+    const color = this.colorOf(row, index);
     surface.box(color, left, top, width > 3 && !merged ? width - 1 : width, height, strength);
     if (row.lane.isThin || width < 20) return;
     const text = merged ? `${merged + 1} merged` : timeline.dictionary.short(name);
@@ -121,7 +127,7 @@ export class TimelineDrawing {
     const isMark = row.lane.data.role === "marks";
     let strength = isMark ? 1 : strengthOf(row, typical, fullness);
     if (search.isActive) strength = search.hasMatch(row, first, next) ? 1 : UNMATCHED_STRENGTH / 2;
-    const color = this.palette.paints[row.get("paint", typical)];
+    const color = this.colorOf(row, typical);
     const [top, inset] = [row.top + this.shift, isMark ? 3 : 0];
     const height = this.thickness(row) - 2 * inset;
     this.surface.box(color, pixel, top + inset, isMark ? 2 : 1, height, strength);
@@ -187,15 +193,16 @@ export class TimelineDrawing {
     }
   }
 
+  /** A selected idle gap runs down behind every lane. @param {Slice} gap */
+  drawGapBand({ row, index }) {
+    const [left, right] = [this.xOf(row.starts[index]), this.xOf(row.ends[index])];
+    const color = this.colorOf(row, index);
+    this.surface.box(color, left, 0, Math.max(right - left, 1), this.height, 0.16);
+  }
+
   drawSelection() {
     const { selected, arrows } = this.timeline;
     if (!selected) return;
-    const { row, index } = selected;
-    if (row.lane.data.role === "idle") {
-      const [left, right] = [this.xOf(row.starts[index]), this.xOf(row.ends[index])];
-      const color = this.palette.paints[row.get("paint", index)];
-      this.surface.box(color, left, 0, Math.max(right - left, 1), this.height, 0.16);
-    }
     for (const [from, to] of arrows.slice(0, MOST_ARROWS)) this.drawArrow(from, to);
     for (const slice of [selected, ...(arrows.length === 1 ? arrows[0] : [])]) this.outline(slice);
   }

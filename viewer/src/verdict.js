@@ -32,8 +32,9 @@ function evidenceLinks({ view, subject, interval }) {
 /** @param {Finding} finding */
 function findingCost({ amount, share }) {
   const cost = (report.is_diff ? formatChange : formatAmount)(amount, report.unit);
-  const sign = report.is_diff && amount > 0 ? "+" : "";
-  const trend = !report.is_diff || !amount ? "" : amount > 0 ? "grew" : "shrank";
+  const change = report.is_diff ? share ?? amount : 0;
+  const sign = change > 0 ? "+" : "";
+  const trend = !change ? "" : change > 0 ? "grew" : "shrank";
   return element("div", { class: `cost ${trend}` },
     share !== null && element("strong", {}, sign + formatShare(share)),
     amount !== 0 && element("span", { class: "muted" }, cost));
@@ -44,9 +45,8 @@ function findingItem(finding) {
   const { sentence, names, place, detail, breakdown, amount, share } = finding;
   const callers = names.slice(1).map((name) => ` ← ${name}`).join("");
   const notes = [place, detail, breakdown].filter(Boolean).join(" · ");
-  const isAdvice = !names.length && !report.is_diff;
   return element("li", {},
-    !isAdvice && (amount !== 0 || share !== null) && findingCost(finding),
+    names.length > 0 && (amount !== 0 || share !== null) && findingCost(finding),
     element("div", { class: "claim" },
       names.length
         ? element("p", { class: "name", title: sentence },

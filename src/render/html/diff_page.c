@@ -10,56 +10,34 @@
 
 #include <math.h>
 
-static int64_t column_total(const struct table *table, const char *name)
+// What a table compares: time, or where its rows have none, counts.
+struct measure {
+    const char *before, *after, *change, *unit;
+    struct figure (*format)(int64_t);
+};
+
+static const struct measure by_time = {"before_ns", "after_ns", "change_ns", "ns", units_duration};
+static const struct measure by_count = {"before_count", "after_count", "change_count", "count",
+                                        units_count};
+
+static const struct measure *measure_of(const struct table *table)
 {
-    int column = table_find_column(table, name);
-    int64_t total = 0;
-    for (size_t row = 0; row < table_row_count(table); row++)
-        total_add(&total, table_amount(table, row, column));
-    return total;
+    int column = table_find_column(table, by_time.change);
+    bool is_timed =
+        column >= 0 && (!table_row_count(table) || table_row(table, 0)[column].type != CELL_NULL);
+    return is_timed ? &by_time : &by_count;
 }
 
-// Profiles that have only counts are compared by those.
-static bool counts_time(const struct table *table)
+static const char *title_of(const struct table *table)
 {
-    int column = table_find_column(table, "change_ns");
-    return !table_row_count(table) ||
-           (column >= 0 && table_row(table, 0)[column].type == CELL_DURATION);
-}
-
-static struct finding describe_total(const struct table *table)
-{
-    int64_t before = column_total(table, "before_ns"), after = column_total(table, "after_ns");
-    struct figure (*format)(int64_t) = counts_time(table) ? units_duration : units_count;
-    string_id sentence =
-        before == after
-            ? trace_intern_format(table->trace, "The total of the %s view stayed at %s.",
-                                  table->name, format(before).text)
-            : trace_intern_format(table->trace, "The total of the %s view %s from %s to %s.",
-                                  table->name, after > before ? "grew" : "shrank",
-                                  format(before).text, format(after).text);
-    return (struct finding){"change", sentence, after - before,
-                            before ? (double)(after - before) / (double)before : NAN,
-                            .view = table->name};
-}
-
-static void put_verdict(struct page *page, const struct diff_page *diff)
-{
-    SCOPED(findings) findings = {0};
-    struct finding_section section = {trace_intern(page->trace, "What changed")};
-    for (size_t i = 0; i < diff->table_count; i++)
-        VECTOR_PUSH(&section.findings, describe_total(&diff->tables[i]));
-    VECTOR_PUSH(&findings.sections, section);
-    verdict_put(page, &findings);
-
-    const char *unit = counts_time(diff->tables) ? "ns" : "samples";
-    put_json(&page->report, "bars", "[]");
-    put_open(&page->report, "rankings", '[');
-    table_put_ranking(&page->report, diff->tables,
-                      (struct ranking){"Grew most", "change_ns", unit, 1});
-    table_put_ranking(&page->report, diff->tables,
-                      (struct ranking){"Shrank most", "change_ns", unit, -1});
-    put_close(&page->report, ']');
+    static const char *const titles[][2] = {{"summary", "The whole run"},
+                                            {"stacks", "Time of all threads"},
+                                            {"launches", "Device time"},
+                                            {"idle", "Idle time"}};
+    for (size_t i = 0; i < COUNT_OF(titles) && measure_of(table) == &by_time; i++)
+        if (!strcmp(titles[i][0], table->name))
+            return titles[i][1];
+    return table->name;
 }
 
 // The text in a row's cell; 0 if it has none, or if `column` is negative.
@@ -68,15 +46,63 @@ static string_id text_at(const struct cell *row, int column)
     return column >= 0 && row[column].type == CELL_TEXT ? row[column].text : 0;
 }
 
-// The parts of a frame are its time before and its time after.
-static void put_flame(struct page *page, const struct table *table)
+// The summary's rows overlap, and its total is its elapsed time where it has one.
+static int64_t column_total(const struct table *table, const char *name)
+{
+    int column = table_find_column(table, name);
+    int kind = strcmp(table->name, "summary") ? -1 : table_find_column(table, "kind");
+    string_id elapsed = trace_intern(table->trace, "elapsed");
+    int64_t total = 0, elapsed_total = 0;
+    for (size_t row = 0; row < table_row_count(table); row++)
+        total_add(text_at(table_row(table, row), kind) == elapsed ? &elapsed_total : &total,
+                  table_amount(table, row, column));
+    return elapsed_total ? elapsed_total : total;
+}
+
+static struct finding describe_total(const struct table *table)
+{
+    const struct measure *measure = measure_of(table);
+    int64_t before = column_total(table, measure->before);
+    int64_t after = column_total(table, measure->after);
+    string_id detail = trace_intern_format(
+        table->trace, "%s \u2192 %s", measure->format(before).text, measure->format(after).text);
+    return (struct finding){.kind = "change",
+                            .time_ns = measure == &by_time ? after - before : 0,
+                            .share = before ? (double)(after - before) / (double)before : NAN,
+                            .names = {trace_intern(table->trace, title_of(table))},
+                            .detail = detail,
+                            .view = table->name};
+}
+
+static void put_verdict(struct page *page, const struct diff_page *diff)
+{
+    SCOPED(findings) findings = {0};
+    struct finding_section section = {trace_intern(page->trace, "What changed in total")};
+    for (size_t i = 0; i < diff->table_count; i++)
+        if (table_find_column(&diff->tables[i], by_time.change) >= 0)
+            VECTOR_PUSH(&section.findings, describe_total(&diff->tables[i]));
+    VECTOR_PUSH(&findings.sections, section);
+    verdict_put(page, &findings);
+
+    const struct measure *measure = measure_of(diff->tables);
+    put_json(&page->report, "bars", "[]");
+    put_open(&page->report, "rankings", '[');
+    table_put_ranking(&page->report, diff->tables,
+                      (struct ranking){"Grew most", measure->change, measure->unit, 1});
+    table_put_ranking(&page->report, diff->tables,
+                      (struct ranking){"Shrank most", measure->change, measure->unit, -1});
+    put_close(&page->report, ']');
+}
+
+// The parts of a frame are its amount before and its amount after.
+static void put_flame(struct page *page, const struct table *table, const struct measure *measure)
 {
     int stack = table_find_column(table, "stack"), name = table_find_column(table, "name");
-    int before = table_find_column(table, "before_ns"),
-        after = table_find_column(table, "after_ns");
+    int before = table_find_column(table, measure->before);
+    int after = table_find_column(table, measure->after);
     int cause = table_find_column(table, "cause");
     SCOPED(flame) flame = {0};
-    flame_init(&flame, table->name, table->name, PAINT_SHRANK);
+    flame_init(&flame, table->name, title_of(table), PAINT_SHRANK);
     for (size_t i = 0; i < table_row_count(table) && stack >= 0; i++) {
         const struct cell *row = table_row(table, i);
         struct flame_leaf leaf = {text_at(row, cause),
@@ -96,8 +122,12 @@ struct error *diff_page_write(const struct diff_page *diff, struct outfile *out)
     AUTO_FREE char *title =
         memory_format("%s \u2192 %s", needs_folders ? diff->before_name : before,
                       needs_folders ? diff->after_name : after);
+    const struct measure *measure = &by_count;
+    for (size_t i = 0; i < diff->table_count; i++)
+        if (measure_of(&diff->tables[i]) == &by_time)
+            measure = &by_time;
     SCOPED(page) page = {0};
-    page_init(&page, diff->tables->trace, title, counts_time(diff->tables) ? "ns" : "samples");
+    page_init(&page, diff->tables->trace, title, measure->unit);
     put_json(&page.report, "is_diff", "true");
     put_verdict(&page, diff);
     put_open(&page.detail, "tables", '[');
@@ -106,7 +136,7 @@ struct error *diff_page_write(const struct diff_page *diff, struct outfile *out)
     put_close(&page.detail, ']');
     put_open(&page.detail, "flames", '[');
     for (size_t i = 0; i < diff->table_count; i++)
-        put_flame(&page, &diff->tables[i]);
+        put_flame(&page, &diff->tables[i], measure);
     put_close(&page.detail, ']');
     return page_write(&page, out->stream);
 }

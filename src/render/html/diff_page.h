@@ -5,9 +5,9 @@
 
 struct diff_page {
     const char *before_name, *after_name;
-    // Tables of changes, each named after its view, with its key columns and `before_ns`,
-    // `after_ns` and `change_ns`, largest change first. The page opens on the first, and each that
-    // has a `stack` column is also drawn as a flame graph. All belong to one trace.
+    // Tables of changes, each named after its view, as `diff_finish` makes them.
+    // The page ranks the rows of the first, and draws each that has a `stack` column as a flame
+    // graph. All belong to one trace.
     const struct table *tables;
     size_t table_count; // At least 1.
 };

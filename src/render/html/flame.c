@@ -6,6 +6,9 @@
 // A frame is kept if it has one part in so many of the whole. Inverted trees share fewer nodes.
 enum { FINEST_CALLERS_FIRST = 50000, FINEST_CALLEES_FIRST = 5000, DEEPEST_CALLEES_FIRST = 128 };
 
+// A tree with more nodes than this is made coarser.
+enum { MOST_NODES = 60000, COARSEST = 500 };
+
 struct amounts {
     int64_t parts[FLAME_MOST_PARTS];
 };
@@ -149,7 +152,28 @@ static void grow_callees_first(const struct trace *trace, const struct flame *fl
         }
 }
 
-static void put_parts(struct buffer *out, const struct map *tree, const struct map *kept)
+// Copies the nodes that are wide enough, and stands one child in for each node's other children.
+static void prune(const struct trace *trace, const struct map *tree, int64_t finest,
+                  struct map *pruned)
+{
+    struct frame rest = label_frame(trace_intern(trace, "(smaller frames)"));
+    AUTO_FREE uint32_t *copies = memory_new(tree->count, sizeof *copies);
+    add_amounts(map_ensure(pruned, map_key(tree, 0)), map_value(tree, 0));
+    for (uint32_t node = 1; node < tree->count; node++) {
+        const struct branch *branch = map_key(tree, node);
+        uint32_t parent = copies[branch->parent];
+        copies[node] = NO_ROW;
+        if (parent == NO_ROW)
+            continue;
+        if (is_wide(tree, node, finest))
+            copies[node] = map_intern(pruned, &(struct branch){parent, branch->frame});
+        uint32_t copy =
+            copies[node] != NO_ROW ? copies[node] : child_of(trace, pruned, parent, rest);
+        add_amounts(map_value(pruned, copy), map_value(tree, node));
+    }
+}
+
+static void put_parts(struct buffer *out, const struct map *tree)
 {
     const struct amounts *totals = map_value(tree, 0);
     put_open(out, "parts", '[');
@@ -157,35 +181,33 @@ static void put_parts(struct buffer *out, const struct map *tree, const struct m
         if (!totals->parts[part])
             continue;
         put_open(out, NULL, '[');
-        for (size_t i = 0; i < kept->count; i++) {
-            const struct amounts *amounts = map_value(tree, *(const uint32_t *)map_key(kept, i));
-            put_integer(out, NULL, amounts->parts[part]);
-        }
+        for (size_t node = 0; node < tree->count; node++)
+            put_integer(out, NULL, ((const struct amounts *)map_value(tree, node))->parts[part]);
         put_close(out, ']');
     }
     put_close(out, ']');
 }
 
 static void put_tree(struct buffer *out, const char *key, struct dictionary *dictionary,
-                     const struct map *tree, int64_t finest)
+                     const struct map *whole, int64_t finest)
 {
-    SCOPED(map) kept = SET_OF(uint32_t);
-    SCOPED(buffer) frames = {0};
+    SCOPED(map) tree = MAP_OF(struct branch, struct amounts);
+    do {
+        map_deinit(&tree);
+        prune(dictionary->trace, whole, finest, &tree);
+        finest /= 2;
+    } while (tree.count > MOST_NODES && finest >= COARSEST);
+    const struct branch *branches = map_key(&tree, 0);
     put_open(out, key, '{');
     put_open(out, "parents", '[');
-    put_open(&frames, "frames", '[');
-    for (uint32_t node = 0; node < tree->count; node++) {
-        if (!is_wide(tree, node, finest))
-            continue;
-        const struct branch *branch = map_key(tree, node);
-        map_intern(&kept, &node);
-        put_integer(out, NULL, node ? map_intern(&kept, &branch->parent) : 0);
-        put_integer(&frames, NULL, node ? dictionary_frame(dictionary, branch->frame) : 0);
-    }
+    for (size_t node = 0; node < tree.count; node++)
+        put_integer(out, NULL, node ? branches[node].parent : 0);
     put_close(out, ']');
-    put_close(&frames, ']');
-    put_json(out, NULL, buffer_text(&frames));
-    put_parts(out, tree, &kept);
+    put_open(out, "frames", '[');
+    for (size_t node = 0; node < tree.count; node++)
+        put_integer(out, NULL, node ? dictionary_frame(dictionary, branches[node].frame) : 0);
+    put_close(out, ']');
+    put_parts(out, &tree);
     put_close(out, '}');
 }
 

@@ -23,5 +23,5 @@ void flame_deinit(struct flame *flame);
 void flame_add(struct flame *flame, struct flame_leaf leaf, enum paint paint, int64_t amount);
 
 // Appends an item of `flames`, unless nothing was added. Frames that are too narrow to be found by
-// zooming are left out, and their callers keep their width.
+// zooming are put together as one.
 void flame_put(struct buffer *out, struct dictionary *dictionary, const struct flame *flame);

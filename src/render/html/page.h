@@ -15,7 +15,7 @@ struct page {
     struct dictionary dictionary;
 };
 
-// `unit` is what amounts count: "ns", "samples" or "steps".
+// `unit` is what amounts count: "ns", "samples", "steps" or "count".
 void page_init(struct page *page, const struct trace *trace, const char *title, const char *unit);
 void page_deinit(struct page *page);
 

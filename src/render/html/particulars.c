@@ -14,10 +14,34 @@ enum { BUDGET_BYTES = 8 << 20, MOST_STACKS = 8, LONGEST_VALUE = 1000 };
 
 // Serial numbers differ for every event, so they would fill the page, and say nothing to a reader.
 static const char *const serial_numbers[] = {
-    "External id",      "external id",          "Ev Idx",          "correlation",
-    "Python id",        "Python parent id",     "Sequence number", "Record function id",
-    "Python module id", "Fwd thread id",        "external ts",     "Trace iteration",
-    "Trace name",       "Profiler Event Index",
+    "External id",
+    "external id",
+    "Ev Idx",
+    "correlation",
+    "Python id",
+    "Python parent id",
+    "Sequence number",
+    "Record function id",
+    "Python module id",
+    "Fwd thread id",
+    "external ts",
+    "Trace iteration",
+    "Trace name",
+    "Profiler Event Index",
+    NULL,
+};
+
+// An operation's arguments that its lane, or its own fields, have said already.
+static const char *const promoted[] = {
+    "device",
+    "stream",
+    "grid",
+    "block",
+    "registers per thread",
+    "shared memory",
+    "bytes",
+    "est. achieved occupancy %",
+    NULL,
 };
 
 void particulars_deinit(struct particulars *particulars)
@@ -34,22 +58,22 @@ static void put_field(struct buffer *out, const char *name, const char *value)
     put_close(out, ']');
 }
 
-static bool is_serial_number(const char *name)
+static bool is_listed(const char *name, const char *const *list)
 {
-    for (size_t i = 0; i < COUNT_OF(serial_numbers); i++)
-        if (!strcmp(name, serial_numbers[i]))
-            return true;
-    return false;
+    while (*list && strcmp(name, *list) != 0)
+        list++;
+    return *list;
 }
 
-static void put_arguments(struct buffer *out, const struct trace *trace, arguments_id id)
+static void put_arguments(struct buffer *out, const struct trace *trace, arguments_id id,
+                          bool is_operation)
 {
     struct argument_list arguments = trace_arguments(trace, id);
     const struct table table = {trace};
     SCOPED(buffer) value = {0};
     for (size_t i = 0; i < arguments.count; i++) {
         const char *name = trace_text(trace, arguments.items[i].name);
-        if (is_serial_number(name))
+        if (is_listed(name, serial_numbers) || (is_operation && is_listed(name, promoted)))
             continue;
         value.size = 0;
         cell_append_text(&value, &table, "", cell_value(&table, &arguments.items[i]));
@@ -68,7 +92,6 @@ static void put_dimensions(struct buffer *out, const char *name, const uint32_t 
         put_field(out, name, text);
 }
 
-// What the model knows of an operation, for one whose file gave no arguments.
 static void put_operation(struct buffer *out, const struct trace *trace,
                           const struct operation *operation)
 {
@@ -165,9 +188,9 @@ static void put_fields(struct buffer *out, const struct trace *trace, const stru
     const struct operation *operation =
         slice->source_kind == SOURCE_OPERATION ? &trace->operations.items[slice->source] : NULL;
     put_open(out, "fields", '[');
-    if (operation && !operation->arguments)
+    if (operation)
         put_operation(out, trace, operation);
-    put_arguments(out, trace, operation ? operation->arguments : slice->source);
+    put_arguments(out, trace, operation ? operation->arguments : slice->source, operation);
     put_close(out, ']');
 }
 

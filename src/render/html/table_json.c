@@ -90,7 +90,7 @@ int64_t table_amount(const struct table *table, size_t row, int column)
 // The column that says best what a row is about, or -1.
 static int subject_column(const struct table *table)
 {
-    static const char *const names[] = {"name", "function", "stack"};
+    static const char *const names[] = {"name", "function", "finding", "stack"};
     int column = -1;
     for (size_t i = 0; i < COUNT_OF(names) && column < 0; i++)
         column = table_find_column(table, names[i]);

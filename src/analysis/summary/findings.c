@@ -9,6 +9,7 @@ static void inquiry_deinit(struct inquiry *inquiry)
     host_activity_deinit(&inquiry->host);
     site_finder_deinit(&inquiry->finder);
     map_deinit(&inquiry->idle_tally);
+    free(inquiry->thread_roles);
 }
 
 static int64_t measure_run_ns(const struct trace *trace)

@@ -5,6 +5,8 @@
 #include "analysis/summary/site_words.h"
 #include "base/text.h"
 
+#include <sys/param.h>
+
 enum { DEPTH_LIMIT = 256 };
 
 enum input_kind { INPUT_NONE, INPUT_READ, INPUT_WORKERS, INPUT_IN_PROCESS };
@@ -73,22 +75,30 @@ static void advise_on_input(struct inquiry *inquiry)
         site_short_label(inquiry->trace, &top), cures[kind]);
 }
 
+// At stake is the time of the thread that queued longest, since the others' overlaps it.
 static void advise_on_processors(struct inquiry *inquiry)
 {
-    int64_t running_ns = 0, runnable_ns = 0;
-    VECTOR_EACH (activity, &inquiry->trace->activities) {
+    const struct trace *trace = inquiry->trace;
+    AUTO_FREE int64_t *queued_ns = memory_new(trace->threads.count, sizeof *queued_ns);
+    int64_t running_ns = 0, runnable_ns = 0, longest_ns = 0;
+    VECTOR_EACH (activity, &trace->activities) {
+        int64_t length_ns = activity->end_ns - activity->start_ns;
+        if (inquiry->thread_roles[activity->thread] == ROLE_RUNTIME)
+            continue;
         if (activity->state == STATE_RUNNING)
-            total_add(&running_ns, activity->end_ns - activity->start_ns);
-        else if (activity->state == STATE_RUNNABLE)
-            total_add(&runnable_ns, activity->end_ns - activity->start_ns);
+            total_add(&running_ns, length_ns);
+        if (activity->state == STATE_RUNNABLE) {
+            total_add(&runnable_ns, length_ns);
+            queued_ns[activity->thread] += length_ns;
+            longest_ns = MAX(longest_ns, queued_ns[activity->thread]);
+        }
     }
     double share = (double)runnable_ns / ((double)running_ns + (double)runnable_ns);
     if (!runnable_ns || share < 0.25 || share_of(runnable_ns, inquiry->run_ns) < 0.1)
         return;
     inquiry_advise(inquiry,
-                   (struct finding){"too_few_processors", .time_ns = runnable_ns, .share = share,
-                                    .view = "stacks",
-                                    .subject = trace_intern(inquiry->trace, "runnable")},
+                   (struct finding){"too_few_processors", .time_ns = longest_ns, .share = share,
+                                    .view = "stacks", .subject = trace_intern(trace, "runnable")},
                    "Too few processors: threads that were ready waited %s for one, and ran for %s. "
                    "Use fewer threads, more processors, or a quieter machine.",
                    units_duration(runnable_ns).text, units_duration(running_ns).text);

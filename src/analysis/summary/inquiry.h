@@ -6,6 +6,12 @@
 #include "analysis/summary/site_tally.h"
 #include "base/units.h"
 
+enum thread_role {
+    ROLE_LAUNCHER = 1, // It launches device work.
+    ROLE_RUNTIME = 2,  // A driver's own thread, or a worker of a device that runs on the processor.
+    ROLE_OTHER = 4,
+};
+
 struct inquiry {
     const struct trace *trace;
     struct findings *findings;
@@ -18,6 +24,8 @@ struct inquiry {
     struct device_use use;
     struct interval device_period; // From the first operation to the last.
     struct map idle_tally;         // A SITE_TALLY.
+
+    uint8_t *thread_roles; // Set by `inquire_into_threads`.
 
     struct finding_section advice;
 };

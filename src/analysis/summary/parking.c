@@ -144,7 +144,7 @@ void thread_time_measure(struct thread_time *time, struct inquiry *inquiry,
     find_running(&parking);
     for (uint32_t thread = 0; thread < inquiry->trace->threads.count; thread++)
         for (size_t i = 0;
-             scope->thread_roles[thread] & scope->roles && i < COUNT_OF(scope->periods); i++)
+             inquiry->thread_roles[thread] & scope->roles && i < COUNT_OF(scope->periods); i++)
             tally_period(&parking, thread, scope->periods[i]);
     survey_waits(&parking);
     *time = (struct thread_time){SITE_TALLY, SITE_TALLY, SITE_TALLY};

@@ -14,7 +14,6 @@ struct thread_time {
 
 // The threads whose role is among `roles`, in up to two periods.
 struct thread_scope {
-    const uint8_t *thread_roles;
     unsigned roles;
     struct interval periods[2];
 };

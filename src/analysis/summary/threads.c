@@ -11,9 +11,7 @@
 // A section beside those on devices must hold this much of the run.
 static const double LEAST_RUN_SHARE = 0.15;
 
-enum thread_role { ROLE_LAUNCHER = 1, ROLE_RUNTIME = 2, ROLE_OTHER = 4 };
-
-// A driver's own thread, or a worker of a device that runs on the processor.
+// Judged by the outermost frame that is not the system's, in the first whole stack that has one.
 static bool is_runtime_thread(struct inquiry *inquiry, uint32_t thread)
 {
     enum { SAMPLE_LIMIT = 64, DEPTH_LIMIT = 128 };
@@ -34,7 +32,6 @@ static bool is_runtime_thread(struct inquiry *inquiry, uint32_t thread)
     return false;
 }
 
-// Returns each thread's role. The caller frees it.
 static uint8_t *find_roles(struct inquiry *inquiry)
 {
     const struct trace *trace = inquiry->trace;
@@ -124,12 +121,12 @@ static int64_t longest_life_ns(struct inquiry *inquiry)
     return longest_ns;
 }
 
-static void report_whole_run(struct inquiry *inquiry, const uint8_t *roles)
+static void report_whole_run(struct inquiry *inquiry)
 {
     SCOPED(thread_time) time = {0};
     int64_t elapsed_ns = longest_life_ns(inquiry);
     thread_time_measure(&time, inquiry,
-                        &(struct thread_scope){roles, ROLE_OTHER, {{INT64_MIN, INT64_MAX}}});
+                        &(struct thread_scope){ROLE_OTHER, {{INT64_MIN, INT64_MAX}}});
     thread_time_unpark(&time, elapsed_ns);
     if (!site_tally_ns(&time.active))
         return;
@@ -148,11 +145,10 @@ static int64_t selected_ns(const struct trace *trace, struct interval period)
 }
 
 // Returns false if there was too little to report.
-static bool report_around_device(struct inquiry *inquiry, const uint8_t *roles)
+static bool report_around_device(struct inquiry *inquiry)
 {
     const struct trace *trace = inquiry->trace;
-    struct thread_scope scope = {roles,
-                                 ROLE_LAUNCHER | (trace->activities.count ? ROLE_OTHER : 0),
+    struct thread_scope scope = {ROLE_LAUNCHER | (trace->activities.count ? ROLE_OTHER : 0),
                                  {{trace->start_ns, inquiry->device_period.start_ns},
                                   {inquiry->device_period.end_ns, trace->end_ns}}};
     int64_t before_ns = selected_ns(trace, scope.periods[0]);
@@ -173,11 +169,11 @@ static bool report_around_device(struct inquiry *inquiry, const uint8_t *roles)
     return true;
 }
 
-static void report_beside_device(struct inquiry *inquiry, const uint8_t *roles)
+static void report_beside_device(struct inquiry *inquiry)
 {
     SCOPED(thread_time) time = {0};
     thread_time_measure(&time, inquiry,
-                        &(struct thread_scope){roles, ROLE_OTHER, {inquiry->device_period}});
+                        &(struct thread_scope){ROLE_OTHER, {inquiry->device_period}});
     if (share_of(site_tally_ns(&time.active), inquiry->run_ns) < LEAST_RUN_SHARE)
         return;
     struct finding_section *section = inquiry_add_section(
@@ -188,13 +184,13 @@ static void report_beside_device(struct inquiry *inquiry, const uint8_t *roles)
 
 void inquire_into_threads(struct inquiry *inquiry)
 {
-    AUTO_FREE uint8_t *roles = find_roles(inquiry);
+    inquiry->thread_roles = find_roles(inquiry);
     if (!inquiry->device_count) {
-        report_whole_run(inquiry, roles);
+        report_whole_run(inquiry);
         return;
     }
     int64_t in_use_ns = selected_ns(inquiry->trace, inquiry->device_period);
-    if (!report_around_device(inquiry, roles) && in_use_ns < inquiry->run_ns / 2 &&
+    if (!report_around_device(inquiry) && in_use_ns < inquiry->run_ns / 2 &&
         inquiry->findings->sections.count)
         VECTOR_LAST(&inquiry->findings->sections)->note = trace_intern_format(
             inquiry->trace, "The first operation to the last is only %s of the %s.",
@@ -202,5 +198,5 @@ void inquire_into_threads(struct inquiry *inquiry)
     // A framework's helper threads are mostly asleep in spans that do not say so.
     if (inquiry->trace->activities.count ||
         inquiry->use.unlinked_operations > inquiry->use.operations / 2)
-        report_beside_device(inquiry, roles);
+        report_beside_device(inquiry);
 }

@@ -4,8 +4,6 @@
 
 #include <stdio.h>
 
-enum { MAX_VARINT_BYTES = 10 };
-
 void buffer_deinit(struct buffer *buffer)
 {
     free(buffer->bytes);
@@ -39,10 +37,7 @@ void buffer_append_byte(struct buffer *buffer, uint8_t byte)
 
 void buffer_append_varint(struct buffer *buffer, uint64_t value)
 {
-    uint8_t *at = buffer_reserve(buffer, MAX_VARINT_BYTES);
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
+    uint8_t *at = varint_put(buffer_reserve(buffer, MAX_VARINT_BYTES), value);
     buffer->size = (size_t)(at - buffer->bytes);
 }
 

@@ -28,3 +28,14 @@ __attribute__((returns_nonnull)) char *buffer_text(struct buffer *buffer);
 
 // The same, but the caller frees it and the buffer is left empty.
 __attribute__((returns_nonnull)) char *buffer_take_text(struct buffer *buffer);
+
+enum { MAX_VARINT_BYTES = 10 };
+
+// Returns the end of what it wrote.
+static inline uint8_t *varint_put(uint8_t *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    return at;
+}

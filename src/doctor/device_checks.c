@@ -35,14 +35,14 @@ static bool any_path_matches(const char *pattern)
 void check_agent(struct diagnosis *diagnosis)
 {
     AUTO_FREE char *agent = file_find_companion("liblanewise-agent.so");
-    AUTO_FREE char *unwinder = locate_library("libunwind.so.8");
+    AUTO_FREE char *unwinder = locate_library("libgcc_s.so.1");
     if (!agent)
         diagnose(diagnosis, HEALTH_BROKEN, NULL,
                  "liblanewise-agent.so is neither beside lanewise nor in ../lib/lanewise, so no "
                  "device work or NVTX range can be recorded");
     else if (!unwinder)
-        diagnose(diagnosis, HEALTH_LIMITED, "sudo apt-get install libunwind8",
-                 "without libunwind, each launch's stack takes longer to record");
+        diagnose(diagnosis, HEALTH_LIMITED, "sudo apt-get install libgcc-s1",
+                 "without libgcc_s, launches have no stacks");
     else
         diagnose(diagnosis, HEALTH_OK, NULL, "launches and NVTX ranges are recorded by %s", agent);
 }

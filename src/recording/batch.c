@@ -3,6 +3,9 @@
 #include "base/memory.h"
 #include "recording/records.h"
 
+// At how many of a column's values to look, to choose its coding.
+enum { MAX_LOOKS = 256 };
+
 static uint64_t zigzag(uint64_t value)
 {
     return value << 1 ^ -(value >> 63);
@@ -21,13 +24,13 @@ static unsigned count_bits(uint64_t value)
 // Differences must halve the bits: they make a column of a few recurring ids less regular.
 static bool prefers_delta(const int64_t *values, size_t count, size_t stride)
 {
-    uint64_t plain_bits = 0, delta_bits = 0;
-    for (size_t i = 1; i < count; i++) {
+    uint64_t plain_bits = 0, delta_bits = 0, looks = 0;
+    for (size_t i = 1; i < count; i += 1 + count / MAX_LOOKS / 2 * 2, looks++) {
         uint64_t value = (uint64_t)values[i * stride];
         plain_bits += count_bits(zigzag(value));
         delta_bits += count_bits(zigzag(value - (uint64_t)values[(i - 1) * stride]));
     }
-    return delta_bits * 2 <= plain_bits || plain_bits > count * 32;
+    return delta_bits * 2 <= plain_bits || plain_bits > looks * 32;
 }
 
 static void encode_column(struct buffer *out, const int64_t *values, size_t count, size_t stride)
@@ -35,11 +38,13 @@ static void encode_column(struct buffer *out, const int64_t *values, size_t coun
     SCOPED(buffer) column = {0};
     bool is_delta = prefers_delta(values, count, stride);
     uint64_t previous = 0;
+    uint8_t *at = buffer_reserve(&column, count * MAX_VARINT_BYTES);
     for (size_t i = 0; i < count; i++) {
         uint64_t value = (uint64_t)values[i * stride];
-        buffer_append_varint(&column, zigzag(value - previous));
+        at = varint_put(at, zigzag(value - previous));
         previous = is_delta ? value : 0;
     }
+    column.size = (size_t)(at - column.bytes);
     buffer_append_varint(out, column.size * 2 + is_delta);
     buffer_append(out, column.bytes, column.size);
 }

@@ -54,8 +54,7 @@ static void append_device(struct buffer *out, const struct timeline *timeline, s
     const struct trace *trace = timeline->trace;
     const struct device *device = &trace->devices.items[row];
     struct argument_list properties = trace_arguments(trace, device->properties);
-    buffer_format(out, "%s{\"id\":%" PRId64 ",", row ? ",\n" : "",
-                  timeline->device_numbers.items[row]);
+    buffer_format(out, "{\"id\":%" PRId64 ",", timeline->device_numbers.items[row]);
     if (device->multiprocessors && !has_member(trace, properties, "numSms"))
         buffer_format(out, "\"numSms\":%u,", device->multiprocessors);
     if (device->max_threads_per_multiprocessor &&
@@ -68,35 +67,45 @@ static void append_device(struct buffer *out, const struct timeline *timeline, s
     buffer_append_byte(out, '}');
 }
 
-// NO_RANK unless every process has the same one.
-static int32_t sole_rank(const struct trace *trace)
+static void append_devices(struct buffer *out, const struct timeline *timeline)
 {
-    int32_t rank = trace->processes.count ? trace->processes.items[0].rank : NO_RANK;
+    const char *separator = "";
+    buffer_append_text(out, "\"deviceProperties\":[");
+    for (size_t row = 0; row < timeline->trace->devices.count; row++) {
+        if (!timeline_shows_device(timeline, row))
+            continue;
+        buffer_append_text(out, separator);
+        append_device(out, timeline, row);
+        separator = ",\n";
+    }
+    buffer_append_text(out, "],\n");
+}
+
+// Then what one rank's file said of itself cannot be passed on as the export's.
+static bool was_joined(const struct trace *trace)
+{
     VECTOR_EACH (process, &trace->processes)
-        if (process->rank != rank)
-            return NO_RANK;
-    return rank;
+        if (process->rank != trace->processes.items[0].rank)
+            return true;
+    return false;
 }
 
 int64_t chrome_header_append(struct buffer *out, const struct timeline *timeline)
 {
     const struct trace *trace = timeline->trace;
     struct argument_list metadata = {trace->metadata.items, trace->metadata.count};
-    int32_t rank = sole_rank(trace);
-    // What one rank said of itself would be taken for the whole file's.
+    bool has_own_rank = !was_joined(trace) && has_member(trace, metadata, "distributedInfo");
     const char *const own_names[] = {"schemaVersion",
                                      "deviceProperties",
                                      "displayTimeUnit",
                                      "baseTimeNanoseconds",
                                      "traceEvents",
-                                     rank == NO_RANK ? "distributedInfo" : NULL,
+                                     has_own_rank ? NULL : "distributedInfo",
                                      NULL};
-    buffer_append_text(out, "{\"schemaVersion\":1,\n\"deviceProperties\":[");
-    for (size_t row = 0; row < trace->devices.count; row++)
-        append_device(out, timeline, row);
-    buffer_append_text(out, "],\n");
-    if (rank != NO_RANK && !has_member(trace, metadata, "distributedInfo"))
-        buffer_format(out, "\"distributedInfo\": {\"rank\": %d},\n", rank);
+    buffer_append_text(out, "{\"schemaVersion\":1,\n");
+    append_devices(out, timeline);
+    if (timeline->rank != NO_RANK && !has_own_rank)
+        buffer_format(out, "\"distributedInfo\":{\"rank\": %d},\n", timeline->rank);
     append_members(out, trace, metadata, own_names);
     buffer_append_text(out, "\"displayTimeUnit\":\"ms\",\n");
     return append_base_time(out, trace);

@@ -101,5 +101,6 @@ void tracks_write(struct packets *packets, const struct timeline *timeline)
         if (thread_lane_of(timeline, row) != row)
             write_lane(packets, timeline, row);
     for (uint32_t row = 0; row < packets->trace->counters.count; row++)
-        write_counter(packets, timeline, row);
+        if (timeline->groups.items[packets->trace->counters.items[row].process].is_used)
+            write_counter(packets, timeline, row);
 }

@@ -11,7 +11,6 @@ struct namer {
     const struct trace *trace;
     struct map taken; // A set of (scope, id); a group is the scope of its lanes' ids.
     int32_t next_made_up;
-    bool has_ranks; // More than one.
 };
 
 static bool try_claim(struct namer *namer, int64_t scope, int64_t id)
@@ -27,20 +26,30 @@ static int32_t claim_id(struct namer *namer, int64_t scope, int64_t wanted)
     return namer->next_made_up++;
 }
 
-static bool has_several_ranks(const struct trace *trace)
+// A selection leaves processes and devices in the trace that have nothing to show.
+static void find_used_groups(struct timeline *timeline)
 {
-    VECTOR_EACH (process, &trace->processes)
-        if (process->rank != trace->processes.items[0].rank)
-            return true;
-    VECTOR_EACH (device, &trace->devices)
-        if (device->rank != trace->devices.items[0].rank)
-            return true;
-    return false;
+    const struct trace *trace = timeline->trace;
+    size_t process_count = trace->processes.count, used_count = 0;
+    VECTOR_EXTEND(&timeline->groups, process_count + trace->devices.count);
+    VECTOR_EACH (lane, &timeline->lanes)
+        timeline->groups.items[lane->group].is_used = true;
+    VECTOR_EACH (value, &trace->counter_values)
+        timeline->groups.items[trace->counters.items[value->counter].process].is_used = true;
+    timeline->rank = NO_RANK;
+    for (size_t row = 0; row < timeline->groups.count; row++) {
+        if (!timeline->groups.items[row].is_used)
+            continue;
+        int32_t rank = row < process_count ? trace->processes.items[row].rank
+                                           : trace->devices.items[row - process_count].rank;
+        timeline->has_several_ranks |= used_count++ && rank != timeline->rank;
+        timeline->rank = timeline->has_several_ranks ? NO_RANK : rank;
+    }
 }
 
 static string_id with_rank(const struct namer *namer, string_id name, int32_t rank)
 {
-    if (!namer->has_ranks || rank == NO_RANK)
+    if (!namer->timeline->has_several_ranks || rank == NO_RANK)
         return name;
     return trace_intern_format(namer->trace, "rank %d%s%s", rank, name ? ": " : "",
                                trace_text(namer->trace, name));
@@ -50,9 +59,12 @@ static string_id with_rank(const struct namer *namer, string_id name, int32_t ra
 static void number_devices(struct namer *namer)
 {
     struct timeline *timeline = namer->timeline;
-    VECTOR_EACH (device, &namer->trace->devices)
-        VECTOR_PUSH(&timeline->device_numbers,
-                    try_claim(namer, DEVICE_NUMBERS, device->number) ? device->number : NO_NUMBER);
+    for (size_t row = 0; row < namer->trace->devices.count; row++) {
+        int64_t number = namer->trace->devices.items[row].number;
+        bool keeps_number =
+            !timeline_shows_device(timeline, row) || try_claim(namer, DEVICE_NUMBERS, number);
+        VECTOR_PUSH(&timeline->device_numbers, keeps_number ? number : NO_NUMBER);
+    }
     int64_t free_number = 0;
     VECTOR_EACH (number, &timeline->device_numbers)
         for (; *number == NO_NUMBER; free_number++)
@@ -81,11 +93,6 @@ static void name_groups(struct namer *namer)
 {
     struct timeline *timeline = namer->timeline;
     size_t process_count = namer->trace->processes.count;
-    VECTOR_EXTEND(&timeline->groups, process_count + namer->trace->devices.count);
-    VECTOR_EACH (lane, &timeline->lanes)
-        timeline->groups.items[lane->group].is_used = true;
-    VECTOR_EACH (counter, &namer->trace->counters)
-        timeline->groups.items[counter->process].is_used = true;
     for (size_t row = 0; row < timeline->groups.count; row++) {
         struct timeline_group *group = &timeline->groups.items[row];
         if (group->is_used && row < process_count)
@@ -160,8 +167,8 @@ static void name_lane(struct namer *namer, uint32_t row)
 
 void timeline_name_places(struct timeline *timeline)
 {
-    struct namer namer = {timeline, timeline->trace, SET_OF(int64_t[2]), FIRST_MADE_UP_ID,
-                          has_several_ranks(timeline->trace)};
+    struct namer namer = {timeline, timeline->trace, SET_OF(int64_t[2]), FIRST_MADE_UP_ID};
+    find_used_groups(timeline);
     number_devices(&namer);
     name_groups(&namer);
     for (uint32_t row = 0; row < timeline->lanes.count; row++)

@@ -68,6 +68,8 @@ struct arrow {
 
 struct timeline {
     const struct trace *trace;
+    int32_t rank; // That of all the groups in use; else NO_RANK.
+    bool has_several_ranks;
     VECTOR(struct timeline_group) groups; // The processes, then the devices.
     struct map tracks;                    // struct timeline_track to its first lane.
     VECTOR(struct timeline_lane) lanes;
@@ -101,6 +103,11 @@ static inline struct timeline_track timeline_track_at(const struct timeline *tim
                                                       uint32_t track)
 {
     return *(const struct timeline_track *)map_key(&timeline->tracks, track);
+}
+
+static inline bool timeline_shows_device(const struct timeline *timeline, size_t device)
+{
+    return timeline->groups.items[timeline->trace->processes.count + device].is_used;
 }
 
 // The passes of `timeline_init`, in order.

@@ -2,26 +2,48 @@
 
 #include "base/file.h"
 
-enum { ID_BITS = 24, VALUE_LIMIT_BYTES = 16 << 20, ROWS_BETWEEN_PROGRESS = 1 << 16 };
+#include <sys/stat.h>
+#include <unistd.h>
 
-static struct error *copy_to_file(struct input *input, struct scratch_file *file)
+enum {
+    PAGE_SIZE_OFFSET = 16,
+    ID_BITS = 24,
+    VALUE_LIMIT_BYTES = 16 << 20,
+    ROWS_BETWEEN_PROGRESS = 1 << 16
+};
+
+// The header has it at byte 16, high byte first; 1 stands for 65,536.
+static off_t page_size(struct input *input)
+{
+    size_t size;
+    const uint8_t *header = input_peek(input, PAGE_SIZE_OFFSET + 2, &size);
+    off_t bytes = size < PAGE_SIZE_OFFSET + 2
+                      ? 0
+                      : header[PAGE_SIZE_OFFSET] << 8 | header[PAGE_SIZE_OFFSET + 1] << 16;
+    return bytes ? bytes : 1;
+}
+
+static struct error *copy_whole_pages(struct input *input, off_t page_bytes,
+                                      struct scratch_file *file)
 {
     TRY(scratch_file_init(file));
-    for (size_t size;; input_skip(input, size)) {
-        const uint8_t *bytes = input_peek(input, 1, &size);
-        if (!size)
-            return NULL;
+    size_t size;
+    for (const uint8_t *bytes; bytes = input_peek(input, 1, &size), size; input_skip(input, size))
         if (!file_write_all(file->descriptor, bytes, size))
-            return error_system("cannot unpack it into %s (TMPDIR names another folder)",
-                                file->path);
-    }
+            break;
+    if (size || ftruncate(file->descriptor, (off_t)input_offset(input) / page_bytes * page_bytes))
+        return error_system("cannot unpack it into %s (TMPDIR names another folder)", file->path);
+    return NULL;
 }
 
 struct error *nsight_open(struct nsight *nsight, struct input *input)
 {
+    off_t page_bytes = page_size(input);
     const char *path = input_plain_path(input);
-    if (!path) {
-        TRY(copy_to_file(input, &nsight->copy));
+    struct stat file;
+    // SQLite would fill a page that is cut with zeros, and read rows from those.
+    if (!path || stat(path, &file) || file.st_size % page_bytes) {
+        TRY(copy_whole_pages(input, page_bytes, &nsight->copy));
         path = nsight->copy.path;
     }
     // SQLite gives a meaning of its own to names that start with "file:" or ":".

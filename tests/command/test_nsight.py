@@ -1,0 +1,140 @@
+"""Nsight Systems' SQLite exports."""
+import contextlib
+import gzip
+import sqlite3
+
+from chrome_events import exported, functions, saved
+from harness import CORPUS, lanewise, needs_corpus, rows, scratch, table, total, where
+
+STRINGS = {1: "gemm<half>", 2: "cudaLaunchKernel_v7000", 3: "trainer", 4: "forward",
+           5: "API_TOKEN=hunter2", 6: "cudaStreamWaitEvent_v3020", 7: "cudaEventRecord_v3020"}
+
+
+def process(pid):
+    return (1 << 48) | pid << 24
+
+
+def kernel(start, correlation, pid=50, stream=7):
+    return dict(start=start, end=start + 100, deviceId=0, streamId=stream, demangledName=1,
+                correlationId=correlation, globalPid=process(pid), gridX=40, gridY=1, gridZ=1,
+                blockX=64, blockY=1, blockZ=1, registersPerThread=32)
+
+
+def call(start, correlation, pid=50, name=2):
+    return dict(start=start, end=start + 5, globalTid=process(pid) | pid, nameId=name,
+                correlationId=correlation)
+
+
+def nvtx(start, end, text=None, text_id=None, kind=59):
+    return dict(start=start, end=end, eventType=kind, text=text, textId=text_id,
+                globalTid=process(50) | 50)
+
+
+def database(script="", **tables):
+    """A table whose name is in lower case is one of CUPTI's."""
+    tables["StringIds"] = [dict(id=id, value=value) for id, value in STRINGS.items()]
+    with contextlib.closing(sqlite3.connect(path := scratch(".sqlite"))) as connection:
+        connection.execute("PRAGMA synchronous = OFF")
+        for name, content in sorted(tables.items()):
+            name = f"CUPTI_ACTIVITY_KIND_{name.upper()}" if name.islower() else name
+            connection.execute(f"CREATE TABLE {name} ({', '.join(content[0])})")
+            connection.executemany(f"INSERT INTO {name} VALUES ({','.join('?' * len(content[0]))})",
+                                   [list(row.values()) for row in content])
+        connection.executescript(script)
+        connection.commit()
+    return path
+
+
+def training():
+    return database(
+        kernel=[kernel(1000, 1)], runtime=[call(900, 1)],
+        memcpy=[dict(start=1200, end=1300, deviceId=0, streamId=7, bytes=4096, copyKind=1,
+                     srcKind=0, dstKind=2)],
+        memset=[dict(start=1400, end=1410, deviceId=0, streamId=7, bytes=8, memKind=2)],
+        graph_trace=[dict(start=1500, end=1900, deviceId=0, streamId=7, graphId=3)],
+        NVTX_EVENTS=[nvtx(800, 990, text_id=4), nvtx(890, 910, "aten::mm, seq = 4, op_id = 17"),
+                     nvtx(995, None, "never popped"), nvtx(1, None, "domain", kind=75)],
+        ThreadNames=[dict(nameId=3, globalTid=process(50) | 50)],
+        TARGET_INFO_GPU=[dict(id=0, name="NVIDIA L4", smCount=20)])
+
+
+def test_operations_are_named_as_in_other_traces_and_a_whole_graph_is_busy_time():
+    path = training()
+    found = {row["name"]: row for row in rows(path, "kernels")}
+    assert {name: row["total_ns"] for name, row in found.items()} == {
+        "gemm<half>": 100, "Memcpy HtoD (Pageable -> Device)": 100, "Memset (Device)": 10,
+        "CUDA graph 3": 400}
+    assert found["gemm<half>"]["warps_per_sm"] == 4
+    assert rows(path, "devices")[0]["name"] == "NVIDIA L4"
+
+
+def test_nvtx_ranges_are_the_calling_context_without_pytorchs_counters():
+    (launch,) = where(rows(path := training(), "launches"), name="gemm<half>")
+    assert functions(launch) == ["forward", "aten::mm", "cudaLaunchKernel"]
+    assert launch["latency_p50_ns"] == 100
+    spans = {row["name"]: row["unclosed"] for row in rows(path, "spans")}
+    assert spans["never popped"] == 1 and "domain" not in spans
+    assert {row["thread"] for row in rows(path, "stacks")} == {"trainer"}
+
+
+def test_processes_that_share_correlations_and_device_numbers_stay_apart():
+    path = database(
+        kernel=[kernel(1000, 1), kernel(1000, 1, pid=51)],
+        runtime=[call(900, 1), call(700, 1, pid=51)],
+        TARGET_INFO_CUDA_DEVICE=[dict(gpuId=0, cudaId=0, pid=50), dict(gpuId=1, cudaId=0, pid=51)])
+    assert sorted((row["device"], row["ops"]) for row in rows(path, "devices")) == [(0, 1), (1, 1)]
+    lanewise("export", path, "-o", out := scratch(".db"))
+    with contextlib.closing(sqlite3.connect(out)) as connection:
+        latencies = connection.execute("SELECT latency_ns FROM operations ORDER BY 1").fetchall()
+    assert latencies == [(100,), (300,)]
+
+
+def test_a_stream_that_waits_on_an_event_is_idle_for_a_dependency_also_after_an_export():
+    where_and_what = dict(deviceId=0, globalPid=process(50), eventId=9)
+    path = database(
+        kernel=[kernel(1000, 1), kernel(1150, 4, stream=8)],
+        runtime=[call(900, 1), call(910, 2, name=7), call(920, 3, name=6), call(930, 4)],
+        cuda_event=[dict(where_and_what, streamId=7, correlationId=2)],
+        synchronization=[dict(where_and_what, start=921, end=922, streamId=8, correlationId=3,
+                              syncType=2)])
+    for each in path, exported(path):
+        (idle,) = rows(each, "idle")
+        assert (idle["cause"], idle["time_ns"]) == ("dependency", 50)
+
+
+def test_a_compressed_export_reads_and_the_environment_in_it_is_never_passed_on():
+    path = saved(gzip.compress(training().read_bytes()))
+    for format in "chrome", "perfetto", "sqlite", "speedscope":
+        lanewise("export", path, "-f", format, "-o", out := scratch())
+        assert b"gemm<half>" in out.read_bytes() and b"hunter2" not in out.read_bytes()
+
+
+def test_a_cut_export_gives_its_intact_rows_and_a_warning():
+    whole = database(runtime=[call(10 * turn, turn + 1) for turn in range(3000)]).read_bytes()
+    found = table(saved(whole[:len(whole) // 2]), "spans")
+    (calls,), (warning,) = found["rows"], found["warnings"]
+    assert 1000 < calls["count"] < 2000 and "cut or corrupt" in warning
+
+
+def test_a_view_in_the_file_never_runs():
+    path = database("CREATE VIEW NVTX_EVENTS AS WITH RECURSIVE endless(start) AS "
+                    "(SELECT 1 UNION ALL SELECT start FROM endless) SELECT * FROM endless",
+                    kernel=[kernel(1000, 1)])
+    assert rows(path, "spans") == []
+
+
+def test_what_is_no_export_is_refused_with_the_cure():
+    report = saved(b"NVIDIA Tegra Profiler Report 2025@1v0.\n\x0b")
+    assert "nsys export --type sqlite" in lanewise("report", report, status=1).stderr
+    other = database("DROP TABLE StringIds", orders=[dict(id=1)])
+    assert "not an export of Nsight" in lanewise("report", other, status=1).stderr
+
+
+@needs_corpus
+def test_a_real_export_agrees_with_sql():
+    path = CORPUS / "nsys/h100_2gpu_1s.sqlite"
+    with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as connection:
+        for kind, name in ("kernel", "KERNEL"), ("copy", "MEMCPY"), ("set", "MEMSET"):
+            found = where(rows(path, "kernels"), kind=kind)
+            assert (total(found, "count"), total(found, "total_ns")) == connection.execute(
+                f"SELECT count(*), sum(end - start) FROM CUPTI_ACTIVITY_KIND_{name}").fetchone()

@@ -10,6 +10,7 @@ enum {
     LONGEST_MENDED_BYTES = 1 << 20,
     LONGEST_LANDMARK_BYTES = 256,
     EVENT_SIGN_BYTES = 4 << 10,
+    MAX_FALSE_LANDMARKS = 64, // Keeps recovery linear.
 };
 
 static const char events_key[] = "\"traceEvents\"";
@@ -90,12 +91,12 @@ static bool is_event(struct json_value object)
 static const char *find_restart(const struct parser *parser)
 {
     const char *at = parser->at + 1;
-    while ((at = chrome_find_landmark(at, parser->end)) && *at == '{') {
+    for (int passed = 0; (at = chrome_find_landmark(at, parser->end)) && *at == '{'; passed++) {
         struct json_scan scan = {at, parser->end, parser->batch->searcher};
         struct json_value object;
         if (!json_read_any_value(&scan, true, &object))
             return scan.at < parser->end ? at : NULL;
-        if (is_event(object))
+        if (is_event(object) || passed == MAX_FALSE_LANDMARKS)
             break;
         at = scan.at;
     }

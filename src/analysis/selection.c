@@ -201,20 +201,24 @@ static struct map unite_spans(struct selector *selector)
 {
     struct selected_lanes *lanes = &selector->trace->selected_lanes;
     struct map ranges = MAP_OF(int64_t, struct row_range);
+    struct window last = {0};
     VECTOR_SORT(&selector->spans, compare_lane_then_start);
     VECTOR_EACH (span, &selector->spans) {
         struct row_range *range = map_ensure(&ranges, &span->lane);
-        struct window *last = range->count ? VECTOR_LAST(&lanes->windows) : NULL;
         struct window window = {MAX(span->time.start_ns, selector->period.start_ns),
                                 MIN(span->time.end_ns, selector->period.end_ns)};
-        if (last && window.start_ns <= last->end_ns) {
-            last->end_ns = MAX(last->end_ns, window.end_ns);
-        } else if (window.start_ns < window.end_ns) {
-            window.earlier_ns = last ? last->earlier_ns + last->end_ns - last->start_ns : 0;
-            range->first = last ? range->first : (uint32_t)lanes->windows.count;
+        if (window.start_ns >= window.end_ns)
+            continue;
+        if (range->count && window.start_ns <= last.end_ns) {
+            last.end_ns = MAX(last.end_ns, window.end_ns);
+        } else {
+            window.earlier_ns = range->count ? last.earlier_ns + last.end_ns - last.start_ns : 0;
+            range->first = range->count ? range->first : (uint32_t)lanes->windows.count;
             range->count++;
-            VECTOR_PUSH(&lanes->windows, window);
+            last = window;
         }
+        VECTOR_EXTEND(&lanes->windows, (size_t)range->first + range->count);
+        *VECTOR_LAST(&lanes->windows) = last;
     }
     return ranges;
 }

@@ -164,6 +164,16 @@ static void append_share(struct buffer *line, double share)
     buffer_format(line, "%*s", GAP, "");
 }
 
+// Fills the rest of a line with as many whole items of a list as fit.
+static void append_list(const struct screen *screen, struct buffer *line, string_id list)
+{
+    size_t room = screen->options.width - MIN(line->size, screen->options.width - 1);
+    AUTO_FREE char *text = memory_copy_text(trace_text(screen->trace, list));
+    for (char *comma; name_width(text) > room && (comma = strrchr(text, ','));)
+        *comma = 0;
+    name_cut(line, text, room);
+}
+
 static void put_row(struct screen *screen, const struct finding *row, struct row_layout widths,
                     struct short_names *names)
 {
@@ -184,7 +194,7 @@ static void put_row(struct screen *screen, const struct finding *row, struct row
     if (!row->breakdown)
         return;
     buffer_format(&line, "%*s", INDENT + GAP, "");
-    name_cut(&line, trace_text(trace, row->breakdown), screen->options.width - line.size);
+    append_list(screen, &line, row->breakdown);
     put_line(screen, &line, STYLE_FAINT);
 }
 
@@ -201,8 +211,7 @@ static void put_rest(struct screen *screen, const struct finding_section *sectio
     buffer_format(&line, "%s other%s", units_count(count).text, units_plural(count));
     if (section->hubs && share >= 2 * LEAST_REST_SHARE) {
         buffer_append_text(&line, "; with callees: ");
-        name_cut(&line, trace_text(screen->trace, section->hubs),
-                 screen->options.width - MIN(line.size, screen->options.width - 1));
+        append_list(screen, &line, section->hubs);
     }
     put_line(screen, &line, STYLE_FAINT);
 }

@@ -102,6 +102,13 @@ def test_a_kernel_from_many_small_sites_still_shows_its_cost():
     assert "gemm <- (smaller sites), 50 x 999 us" in rows(path, "summary")[0]["finding"]
 
 
+def test_a_site_that_launches_everything_is_named_once():
+    path = steps(lambda at, n: [complete("python_function", "train.py(7): step", at, 9),
+                                *launch(f"kernel{n % 3}", at, at + 10, 999, n)])
+    text = lanewise("report", path).stdout
+    assert text.count("train.py:7") == 1 and "running for step (train.py:7):" in text
+
+
 def test_a_profile_of_counts_is_summed_up_in_samples():
     found = rows(saved("main;parse 30\nmain;emit;memcpy 70\n"), "summary")
     assert (found[0]["time_ns"], found[0]["share"]) == (None, 0.7)

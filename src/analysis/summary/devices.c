@@ -212,6 +212,35 @@ static void tally_launches(struct inquiry *inquiry, struct map *tally)
     }
 }
 
+// Where one site launches all that is listed, the heading names it and the rows need not.
+static void hoist_common_site(const struct trace *trace, struct finding_section *section)
+{
+    enum { LEAST_ROW_COUNT = 3 };
+    const size_t site_size = (FINDING_NAME_LIMIT - 1) * sizeof(string_id);
+    struct site common = {0};
+    size_t count = 0;
+    VECTOR_EACH (row, &section->findings) {
+        if (!row->names[1])
+            continue;
+        if (count++ &&
+            (memcmp(common.names, row->names + 1, site_size) != 0 || common.place != row->place))
+            return;
+        memcpy(common.names, row->names + 1, site_size);
+        common.place = row->place;
+    }
+    if (count < LEAST_ROW_COUNT)
+        return;
+    const char *heading = trace_text(trace, section->heading);
+    section->heading = trace_intern_format(trace, "%.*s for %s:", (int)strlen(heading) - 1, heading,
+                                           site_short_label(trace, &common));
+    VECTOR_EACH (row, &section->findings) {
+        bool had_site = row->names[1];
+        memset(row->names + 1, 0, site_size);
+        row->names[1] = had_site ? 0 : trace_intern(trace, "(unknown site)");
+        row->place = 0;
+    }
+}
+
 static void report_launches(struct inquiry *inquiry, const char *busy_subject)
 {
     const struct trace *trace = inquiry->trace;
@@ -241,6 +270,7 @@ static void report_launches(struct inquiry *inquiry, const char *busy_subject)
             trace_text(trace, finding.detail));
         VECTOR_PUSH(&section->findings, finding);
     }
+    hoist_common_site(trace, section);
 }
 
 void inquire_into_devices(struct inquiry *inquiry)

@@ -47,9 +47,8 @@ static struct {
     __typeof__(_Unwind_GetCFA) *stack_pointer;
 } unwinder;
 
-// The linker's marks at the two ends of the agent's code.
+// The linker's mark at the agent's start. Its code lies between that and its variables.
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char __etext[] __attribute__((visibility("hidden")));
 
 // Not when the first stack is wanted, when the program may hold a lock that its loader needs.
 __attribute__((constructor)) static void load_unwinder(void)
@@ -159,11 +158,16 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *stat
 
 static struct native_stack *list_addresses(const struct walk *walk)
 {
-    struct native_stack *stack = calloc(1, sizeof *stack + walk->count * sizeof *stack->addresses);
-    for (size_t i = walk->count; stack && i--;) {
+    struct native_stack *stack = calloc(1, sizeof *stack + 2 * walk->count * sizeof(uint64_t));
+    if (!stack)
+        return NULL;
+    stack->stack_pointers = stack->addresses + walk->count;
+    for (size_t i = walk->count; i--;) {
         uint64_t address = walk->frames[i].value - 1;
-        if (address < (uintptr_t)__ehdr_start || address >= (uintptr_t)__etext)
-            stack->addresses[stack->count++] = address;
+        if (address >= (uintptr_t)__ehdr_start && address < (uintptr_t)&unwinder)
+            continue;
+        stack->stack_pointers[stack->count] = (uintptr_t)(walk->frames[i].slot + 1);
+        stack->addresses[stack->count++] = address;
     }
     return stack;
 }

@@ -1,10 +1,10 @@
 """A real headless Chromium, in which a page is clicked and typed at as a person would."""
-import os
+import itertools
 import shutil
 
 import pytest
 
-from harness import scratch
+from harness import IS_ROOT, scratch
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="needs Selenium for Python")
 if not (shutil.which("chromium") and shutil.which("chromedriver")):
@@ -20,11 +20,12 @@ class Browser:
     def __init__(self):
         options = webdriver.ChromeOptions()
         options.binary_location = shutil.which("chromium")
-        for flag in [*FLAGS, f"--user-data-dir={scratch()}", *["--no-sandbox"] * (not os.geteuid())]:
+        for flag in [*FLAGS, f"--user-data-dir={scratch()}", *["--no-sandbox"] * IS_ROOT]:
             options.add_argument(flag)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
         self.driver = webdriver.Chrome(service=service, options=options)
+        self.loads = itertools.count()
 
     def console(self):
         """What the console has said since it was last asked."""
@@ -42,8 +43,8 @@ class Browser:
             check(2);""")
 
     def open(self, page, address=""):
-        self.driver.get("about:blank")
-        self.driver.get(f"{page.as_uri()}#{address}")
+        """Load a page afresh, even if it is the one shown."""
+        self.driver.get(f"{page.as_uri()}?{next(self.loads)}#{address}")
         self.settle()
 
     def all(self, selector):

@@ -115,7 +115,8 @@ def test_search_and_arrows_reach_slices_without_a_mouse(browser, page):
     browser.press(Keys.ESCAPE, Keys.UP)
     assert browser.text(".drawer h2") == "backward"
     browser.press(Keys.LEFT, "f")
-    assert (browser.text(".drawer h2"), browser.text(".extent")) == ("load_batch", "8.00 ms in view")
+    assert browser.text(".drawer h2") == "load_batch"
+    assert browser.text(".extent") == "8.00 ms in view"
 
 
 def test_the_critical_path_fades_what_is_not_on_it(browser, page):
@@ -125,6 +126,30 @@ def test_the_critical_path_fades_what_is_not_on_it(browser, page):
     browser.click("button", "Critical path")
     faded, kept = [browser.pixel(point) for point in points]
     assert not is_near(faded, before[0]) and is_near(kept, before[1])
+
+
+def test_lanes_fold_and_a_search_brings_a_hidden_one_back(browser):
+    second = span("kernel", "copy_out", 0, 500, pid=1, tid=8, device=1, stream=8)
+    browser.open(exported(saved([*training(), second])), "timeline")
+
+    def shown(title):
+        return browser.named(".lane", title).is_displayed()
+
+    browser.click("button", "Devices only")
+    browser.click(".group", "Device 1")
+    assert [shown(title) for title in ["tream 7", "tream 8", "Thread"]] == [True, False, False]
+    browser.press("/", "aten::stack", Keys.ENTER)
+    assert shown("Thread") and not shown("tream 8")
+
+
+def test_a_recording_shows_states_and_sampled_stacks(browser):
+    lanewise("record", "-o", recording := scratch(".lw"), "--", "sleep", "0.3")
+    browser.open(exported(recording), "timeline")
+    assert "samples" in browser.text(".lane")
+    browser.press("/", "blocked in clock_nanosleep", Keys.ENTER)
+    assert "nanosleep" in browser.text(".drawer summary .name")
+    browser.press(Keys.ESCAPE, "3")
+    assert "blocked" in browser.text(".legend")
 
 
 def test_a_flame_graph_zooms_inverts_and_searches(browser, page):
@@ -155,13 +180,14 @@ def test_a_table_sorts_filters_and_opens_a_row(browser):
 
 
 def test_a_diff_is_red_where_time_grew_and_blue_where_it_shrank(browser):
-    before, after = saved(training(6000, "decode")), saved(training(2000, "augment"))
-    lanewise("diff", before, after, "--view", "stacks", "-f", "html", "-o", page := scratch(".html"))
+    before, after = saved(training(6000, "decode")), saved(training(2500, "augment"))
+    page = scratch(".html")
+    lanewise("diff", before, after, "--view", "stacks", "-f", "html", "-o", page)
     browser.open(page)
-    assert "9.50 ms → 5.50 ms" in browser.text(".findings")
+    assert "9.50 ms → 6.00 ms" in browser.text(".findings")
     browser.press("2")
     assert browser.pixel(on_flame(browser, 0.3, 1)) == browser.paint("shrank")
-    assert browser.pixel(on_flame(browser, 0.85, 1)) == browser.paint("grew")
+    assert browser.pixel(on_flame(browser, 0.72, 1)) == browser.paint("grew")
     browser.press(Keys.DOWN)
     assert "(-6.00 ms)" in browser.text(".caption")
 

@@ -50,6 +50,7 @@ export class Surface {
     context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     context.globalAlpha = 1;
     context.font = this.palette.font;
+    context.textRendering = "optimizeSpeed"; // Ligatures would rewrite names such as 0x10.
     context.textBaseline = "middle";
     this.box(this.palette.surface, 0, 0, width, height);
     this.draw();

@@ -51,7 +51,8 @@ export class Dictionary {
   summarize(stack) {
     const { stack_sites: sites, stack_parents: parents } = this.data;
     const names = (/** @type {number} */ from, /** @type {number} */ limit) =>
-      this.framesOf(from, limit).map((frame) => this.short(this.functionOf(frame)));
+      this.framesOf(from, limit).filter((frame, at) => !at || !this.data.frames[frame][5])
+        .map((frame) => this.short(this.functionOf(frame)));
     const site = sites[stack];
     const isNear = [stack, parents[stack], parents[parents[stack]]].includes(site);
     return (isNear ? names(stack, 8) : [...names(stack, 2), "…", ...names(site, 5)]).join(" ← ");

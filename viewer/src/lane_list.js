@@ -1,11 +1,10 @@
 // lane_list.js: the timeline's left column, which folds groups and lanes and sets their places.
 /** @import {LaneData} from "./types.js" */
 /** @import {Slice} from "./lanes.js" */
-import { button, element, fill } from "./dom.js";
-import { LANE_PADDING, Lane } from "./lanes.js";
+import { button, element, fill, toggleButton } from "./dom.js";
+import { Lane } from "./lanes.js";
 
 export const GROUP_HEIGHT = 24;
-const FEWEST_ROWS_TO_FOLD = 4;
 const MOST_DEEP_LANES_SHOWN_TALL = 8;
 
 /** @typedef {{lanes: Lane[], top: number, isFolded: boolean, heading: HTMLElement}} Group */
@@ -14,9 +13,16 @@ export class LaneList {
   /** @param {LaneData[]} lanes @param {() => void} onChange */
   constructor(lanes, onChange) {
     this.onChange = onChange;
+    this.showsOnlyDevices = false;
+    this.devicesButton = toggleButton("Devices only", "Hide all other lanes", (isOn) => {
+      this.showsOnlyDevices = isOn;
+      this.arrange();
+    });
+    const devices = lanes.filter(({ role }) => role === "stream").map(({ group }) => group);
+    this.devicesButton.hidden = new Set(devices).size < 2;
     this.lanes = lanes.map((data) => new Lane(data));
-    const deep = this.lanes.filter((lane) => lane.rows.length >= FEWEST_ROWS_TO_FOLD);
-    for (const lane of deep.slice(MOST_DEEP_LANES_SHOWN_TALL)) lane.isThin = true;
+    const deep = this.lanes.filter((lane) => lane.canFold && lane.data.role !== "notes");
+    for (const lane of deep.slice(MOST_DEEP_LANES_SHOWN_TALL)) lane.isFolded = true;
     this.byId = new Map(this.lanes.map((lane) => [lane.data.id, lane]));
     /** @type {Group[]} */
     this.groups = [];
@@ -59,18 +65,23 @@ export class LaneList {
   laneLabel(lane) {
     const { title, subtitle, role } = lane.data;
     const hasSubtitle = lane.family.length > 1 || role === "counter";
-    const label = lane.rows.length < FEWEST_ROWS_TO_FOLD
+    const label = !lane.canFold
       ? element("div", { title })
-      : button("", `${title}: show its ${lane.rows.length} rows tall or thin`, () => {
-        lane.isThin = !lane.isThin;
+      : button("", `${title}: fold or unfold its ${lane.rows.length} rows`, () => {
+        lane.isFolded = !lane.isFolded;
         this.arrange();
       });
     label.className = lane === lane.family.at(-1) ? "lane" : "lane continued";
-    label.dataset.hint = `${lane.rows.length} rows: click to widen`;
+    label.dataset.hint = `${lane.rows.length} rows: click to unfold`;
     return fill(label, [
       element("span", {}, lane === lane.family[0] && title),
       element("span", { class: "muted" }, hasSubtitle && subtitle),
     ]);
+  }
+
+  /** @param {Lane} lane */
+  admits({ data }) {
+    return !this.showsOnlyDevices || data.role === "idle" || data.role === "stream";
   }
 
   arrange() {
@@ -78,14 +89,15 @@ export class LaneList {
     for (const group of this.groups) {
       group.top = top;
       group.heading.setAttribute("aria-expanded", String(!group.isFolded));
-      top += GROUP_HEIGHT;
+      group.heading.hidden = !group.lanes.some((lane) => this.admits(lane));
+      if (!group.heading.hidden) top += GROUP_HEIGHT;
       for (const lane of group.lanes) {
         const label = /** @type {HTMLElement} */ (this.labels.get(lane));
         lane.top = group.isFolded ? group.top : top;
-        label.hidden = lane.isHidden = group.isFolded;
+        label.hidden = lane.isHidden = group.isFolded || !this.admits(lane);
         label.style.height = `${lane.height}px`;
-        if (label.localName === "button") label.setAttribute("aria-expanded", String(!lane.isThin));
-        label.classList.toggle("hinted", lane.isThin && lane.height > 44);
+        if (lane.canFold) label.setAttribute("aria-expanded", String(!lane.isFolded));
+        label.classList.toggle("hinted", lane.isFolded && lane.height > 44);
         if (!lane.isHidden) top += lane.height;
       }
     }
@@ -95,6 +107,7 @@ export class LaneList {
   /** @param {Lane} lane */
   unfold(lane) {
     if (!lane.isHidden) return;
+    if (!this.admits(lane)) this.devicesButton.click();
     for (const group of this.groups) group.isFolded &&= !group.lanes.includes(lane);
     this.arrange();
   }
@@ -106,10 +119,9 @@ export class LaneList {
 
   /** @param {number} time @param {number} y @param {number} reach */
   sliceAt(time, y, reach) {
-    const lane = this.laneAt(y);
-    if (!lane?.rows.length) return null;
-    const depth = Math.floor((y - lane.top - LANE_PADDING) / lane.rowHeight);
-    return lane.rows[Math.min(Math.max(depth, 0), lane.rows.length - 1)].nearest(time, reach);
+    const rows = this.laneAt(y)?.rows ?? [];
+    const found = rows.find((row) => y < row.top + row.height) ?? rows.at(-1);
+    return found?.nearest(time, reach) ?? null;
   }
 
   /** Where a slice's link leads: an operation's launch. @param {Slice} slice */

@@ -4,10 +4,12 @@
 /** @typedef {{row: Row, index: number}} Slice */
 
 const ROW_HEIGHT = 17;
-const THIN_ROW_HEIGHT = 4;
+const THIN_ROW_HEIGHT = 3;
 const COUNTER_HEIGHT = 36;
 const MOST_ROWS_SHOWN_TALL = 14;
-const TALLEST_THIN_LANE = 120;
+const FEWEST_ROWS_TO_FOLD = 4;
+const TALL_ROWS_WHEN_FOLDED = 4;
+const MOST_THIN_HEIGHT = 60;
 export const LANE_PADDING = 3;
 
 /**
@@ -48,7 +50,15 @@ export class Row {
   }
 
   get top() {
-    return this.lane.top + LANE_PADDING + this.depth * this.lane.rowHeight;
+    return this.lane.top + LANE_PADDING + this.lane.heightOfRows(this.depth);
+  }
+
+  get isThin() {
+    return this.depth >= this.lane.tallRows;
+  }
+
+  get height() {
+    return this.isThin ? this.lane.thinHeight : ROW_HEIGHT;
   }
 
   /** The slice nearest to `time`, if within `reach`. @param {number} time */
@@ -71,17 +81,28 @@ export class Lane {
     this.family = [this];
     this.top = 0;
     this.isHidden = false;
-    this.isThin = this.rows.length > MOST_ROWS_SHOWN_TALL;
+    /** A folded lane draws its first rows as usual, and the rest as thin lines. */
+    this.isFolded = this.rows.length > MOST_ROWS_SHOWN_TALL;
+    this.foldedTallRows = this.isFolded ? TALL_ROWS_WHEN_FOLDED : 1;
+    this.canFold = this.rows.length >= FEWEST_ROWS_TO_FOLD;
+    this.isFolded ||= this.canFold && data.role === "notes";
+    const room = Math.floor(MOST_THIN_HEIGHT / this.rows.length);
+    this.thinHeight = Math.max(Math.min(THIN_ROW_HEIGHT, room), 1);
   }
 
-  get rowHeight() {
-    if (!this.isThin) return ROW_HEIGHT;
-    return Math.max(Math.min(THIN_ROW_HEIGHT, Math.floor(TALLEST_THIN_LANE / this.rows.length)), 1);
+  get tallRows() {
+    return this.isFolded ? this.foldedTallRows : this.rows.length;
+  }
+
+  /** @param {number} count */
+  heightOfRows(count) {
+    const tall = Math.min(count, this.tallRows);
+    return tall * ROW_HEIGHT + (count - tall) * this.thinHeight;
   }
 
   get height() {
-    const inner = this.data.counter ? COUNTER_HEIGHT : this.rows.length * this.rowHeight;
-    return Math.max(inner, ROW_HEIGHT) + 2 * LANE_PADDING;
+    const inner = this.data.counter ? COUNTER_HEIGHT : this.heightOfRows(this.rows.length);
+    return inner + 2 * LANE_PADDING;
   }
 
   /** The deepest slice that starts at `time`, else the deepest around it. @param {number} time */

@@ -75,7 +75,7 @@ export class Timeline {
         button("+", "Zoom in (W)", () => this.window.zoom(0.5)),
         button("−", "Zoom out (S)", () => this.window.zoom(2)),
         button("Fit", "Show all (0)", () => this.window.reset())),
-      this.pathButton, this.search.input, this.search.status,
+      this.pathButton, this.list.devicesButton, this.search.input, this.search.status,
       element("span", { class: "muted end" },
         "W/S zoom · A/D pan · drag the ruler to zoom · ? for all keys"));
   }

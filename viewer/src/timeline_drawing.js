@@ -21,7 +21,7 @@ const MOST_ARROWS = 200;
  */
 function strengthOf(row, index, fullness) {
   if (row.lane.data.role === "idle") return 0.08 + 0.92 * Math.min(fullness, 1);
-  return (0.4 + 0.6 * Math.min(fullness, 1)) * (1 - 0.07 * (row.get("name", index) % 4));
+  return (0.5 + 0.5 * Math.min(fullness, 1)) * (1 - 0.07 * (row.get("name", index) % 4));
 }
 
 export class TimelineDrawing {
@@ -55,12 +55,14 @@ export class TimelineDrawing {
       surface.box(palette.line, Math.round(this.xOf(time)), 0, 1, this.height, 0.5);
     }
     if (timeline.selected?.row.lane.data.role === "idle") this.drawGapBand(timeline.selected);
-    for (const { top } of timeline.list.groups) {
+    for (const { top, heading } of timeline.list.groups) {
+      if (heading.hidden) continue;
       surface.box(palette.band, 0, top + this.shift, surface.width, GROUP_HEIGHT);
     }
     for (const lane of timeline.list.lanes.filter((each) => this.isInView(each))) {
       const bottom = lane.top + lane.height + this.shift;
-      if (lane === lane.family.at(-1)) surface.box(palette.line, 0, bottom - 1, surface.width, 1);
+      const isLast = lane === lane.family.at(-1) || timeline.list.showsOnlyDevices;
+      if (isLast) surface.box(palette.line, 0, bottom - 1, surface.width, 1);
       for (const row of lane.rows) this.drawRow(row);
       if (lane.data.counter) this.drawCounter(lane, lane.data.counter);
     }
@@ -74,7 +76,7 @@ export class TimelineDrawing {
   drawRow(row) {
     const { starts, ends, covered } = row;
     const top = row.top + this.shift;
-    if (top + row.lane.rowHeight < RULER_HEIGHT || top > this.height) return;
+    if (top + row.height < RULER_HEIGHT || top > this.height) return;
     const { start, end } = this.window;
     for (let index = firstAbove(ends, start - 1); index < starts.length && starts[index] < end; ) {
       const [left, right] = [this.xOf(starts[index]), this.xOf(ends[index])];
@@ -99,7 +101,7 @@ export class TimelineDrawing {
 
   /** @param {Row} row */
   thickness(row) {
-    return row.lane.rowHeight > 3 ? row.lane.rowHeight - 1 : row.lane.rowHeight;
+    return row.height > 3 ? row.height - 1 : row.height;
   }
 
   /** @param {Row} row @param {number} index @param {number} left @param {number} width */
@@ -112,7 +114,7 @@ export class TimelineDrawing {
     const strength = isFaded ? UNMATCHED_STRENGTH : strengthOf(row, index, fullness);
     const color = this.colorOf(row, index);
     surface.box(color, left, top, width > 3 && !merged ? width - 1 : width, height, strength);
-    if (row.lane.isThin || width < 20) return;
+    if (row.isThin || width < 20) return;
     const text = merged ? `${merged + 1} merged` : timeline.dictionary.short(name);
     const [from, to] = [Math.max(left, 0), Math.min(left + width, this.width)];
     surface.label(text, from, top + height / 2, to - from, isFaded ? palette.muted : palette.label);
@@ -220,7 +222,7 @@ export class TimelineDrawing {
     const { context } = this.surface;
     const [[x0, y0], [x1, y1]] = [from, to].map(({ row, index }) => [
       this.xOf(row.starts[index]),
-      (row.lane.isHidden ? row.lane.top + GROUP_HEIGHT / 2 : row.top + row.lane.rowHeight / 2) +
+      (row.lane.isHidden ? row.lane.top + GROUP_HEIGHT / 2 : row.top + row.height / 2) +
         this.shift,
     ]);
     const bend = Math.max(Math.abs(x1 - x0) / 2, 30);

@@ -67,7 +67,7 @@
  * @typedef {object} DictionaryData
  * @property {string[]} names
  * @property {(string | 0)[]} short_names 0 where a name is short as it is.
- * @property {number[][]} frames Function, module, file, line and paint.
+ * @property {number[][]} frames Function, module, file, line, paint, and 1 for start-up code.
  * @property {number[]} stack_sites The part of each stack that ends in the user's own code.
  * @property {number[]} stack_parents
  * @property {number[]} stack_frames
@@ -95,7 +95,8 @@
  * @property {string} group
  * @property {string} title
  * @property {string} subtitle
- * @property {"path" | "idle" | "stream" | "spans" | "samples" | "locks" | "marks" | "counter"} role
+ * @property {"path" | "idle" | "stream" | "notes" | "spans" | "samples" | "locks"
+ *   | "marks" | "counter"} role
  * @property {RowData[]} rows
  * @property {{times: number[], values: number[], low: number, high: number}} [counter]
  */

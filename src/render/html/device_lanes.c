@@ -43,7 +43,7 @@ static void add_lanes(struct device_lanes *devices)
         lanes_add(lanes,
                   (struct lane){group, ORDER_IDLE, trace_intern(trace, "Idle"), NULL, "idle"});
         lanes_add(lanes,
-                  (struct lane){group, ORDER_OTHER, trace_intern(trace, "Other"), NULL, "spans"});
+                  (struct lane){group, ORDER_OTHER, trace_intern(trace, "Other"), NULL, "notes"});
     }
     devices->first_stream = (lane_id)lanes->lanes.count + 1;
     VECTOR_EACH (stream, &trace->streams) {
@@ -53,7 +53,7 @@ static void add_lanes(struct device_lanes *devices)
                               ? stream->name
                               : trace_intern_format(trace, "Stream %" PRId64, stream->number);
         lanes_add(lanes, (struct lane){group, ORDER_STREAM, title, NULL, "stream"});
-        lanes_add(lanes, (struct lane){group, ORDER_STREAM, title, "spans", "spans"});
+        lanes_add(lanes, (struct lane){group, ORDER_STREAM, title, "spans", "notes"});
     }
 }
 

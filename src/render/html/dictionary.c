@@ -81,13 +81,15 @@ static void put_frames(struct buffer *out, struct dictionary *dictionary)
     SCOPED(user_code) code = {dictionary->trace};
     put_open(out, "frames", '[');
     for (size_t i = 0; i < dictionary->frames.count; i++) {
-        struct frame frame = stacks_frame(dictionary->trace->stacks, id_at(&dictionary->frames, i));
+        frame_id id = id_at(&dictionary->frames, i);
+        struct frame frame = stacks_frame(dictionary->trace->stacks, id);
         put_open(out, NULL, '[');
         put_integer(out, NULL, dictionary_name(dictionary, frame.function));
         put_integer(out, NULL, dictionary_name(dictionary, frame.module));
         put_integer(out, NULL, dictionary_name(dictionary, frame.file));
         put_integer(out, NULL, frame.line);
-        put_integer(out, NULL, paint_of_frame(&code, id_at(&dictionary->frames, i)));
+        put_integer(out, NULL, paint_of_frame(&code, id));
+        put_integer(out, NULL, user_code_owner(&code, id) == CODE_PLUMBING);
         put_close(out, ']');
     }
     put_close(out, ']');

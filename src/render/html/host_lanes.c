@@ -19,8 +19,8 @@ static const struct {
     [LANE_STEPS] = {"instructions", "spans"},
 };
 
-// Threads that launch device work come first, and counters last.
-enum { ORDER_LAUNCHER, ORDER_THREAD, ORDER_COUNTER };
+// The main thread comes first, then those that launch device work.
+enum { ORDER_MAIN, ORDER_LAUNCHER, ORDER_THREAD, ORDER_COUNTER };
 
 static bool mentions(const char *name, const char *digits)
 {
@@ -61,7 +61,11 @@ static void add_thread_lanes(struct lanes *lanes, const struct thread *thread,
     SCOPED(buffer) title = {0};
     append_title(&title, "Thread",
                  trace_text(lanes->trace, thread->name ? thread->name : thread->key), thread->tid);
-    struct lane lane = {group, is_launcher ? ORDER_LAUNCHER : ORDER_THREAD,
+    bool is_main = thread->tid == lanes->trace->processes.items[thread->process].pid;
+    struct lane lane = {group,
+                        is_main       ? ORDER_MAIN
+                        : is_launcher ? ORDER_LAUNCHER
+                                      : ORDER_THREAD,
                         trace_intern(lanes->trace, buffer_text(&title))};
     for (size_t kind = 0; kind < THREAD_LANE_COUNT; kind++) {
         lane.subtitle = thread_lanes[kind].subtitle;

@@ -18,6 +18,7 @@ static const struct {
     const char *view;
     struct ranking ranking;
 } rankings[] = {
+    {"functions", {"CPU time by function, without callees", "running_ns", "ns", 1}},
     {"functions", {"Host time by function, without callees", "self_ns", "ns", 1}},
     {"functions", {"Samples by function, without callees", "self_samples", "samples", 1}},
     {"kernels", {"Device time by operation", "total_ns", "ns", 1}},

@@ -266,7 +266,9 @@ static double worth_of_last(const struct screen *screen, size_t index)
     if (!row->names[0])
         return screen->shown[index] == 1 ? 3 : share / 2;
     double weight = section->cost_ns ? (double)section->cost_ns / largest_ns : 0.3;
-    return share * weight + (screen->shown[index] == 1 ? MAX(weight, SLIGHT_WORTH) : 0);
+    if (screen->shown[index] == 1)
+        return share * weight + MAX(weight, SLIGHT_WORTH);
+    return share * weight + (share >= 2 * LEAST_REST_SHARE ? SLIGHT_WORTH : 0);
 }
 
 static bool drop_least(struct screen *screen, double most_worth)

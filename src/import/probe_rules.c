@@ -1,0 +1,196 @@
+#include "import/probe_rules.h"
+
+#include "model/mark_argument.h"
+
+// Each rule is tried on each probe, so a file may not bring rules without end.
+enum { MAX_RECORDED_RULES = 2048 };
+
+static struct error *add_rule(struct probe_rules *rules, const char *text, bool is_given)
+{
+    struct applied_rule added = {.is_given = is_given};
+    struct error *error = span_rule_init(&added.parsed, text);
+    if (error) {
+        span_rule_deinit(&added.parsed);
+        return error;
+    }
+    added.name = trace_intern(rules->trace, added.parsed.name);
+    added.key = trace_intern(rules->trace, added.parsed.key);
+    VECTOR_EACH (rule, &rules->rules) {
+        if (rule->name == added.name) {
+            span_rule_deinit(&rule->parsed);
+            *rule = added;
+            return NULL;
+        }
+    }
+    VECTOR_PUSH(&rules->rules, added);
+    return NULL;
+}
+
+struct error *probe_rules_init(struct probe_rules *rules, struct trace *trace,
+                               const struct import_options *options)
+{
+    *rules = (struct probe_rules){trace, .matches = MAP_OF(string_id[2], rule_match_list)};
+    for (size_t i = 0; i < trace->span_rules.count; i++) {
+        const char *text =
+            i < MAX_RECORDED_RULES ? trace_text(trace, trace->span_rules.items[i]) : "";
+        struct error *error = add_rule(rules, text, false);
+        if (error)
+            trace_note_damage(trace, "recorded span rules could not be used", 1, -1);
+        error_free(error);
+    }
+    for (size_t i = 0; i < options->span_rule_count; i++)
+        TRY(add_rule(rules, options->span_rules[i], true));
+    return NULL;
+}
+
+void probe_rules_deinit(struct probe_rules *rules)
+{
+    for (size_t i = 0; i < rules->matches.count; i++) {
+        rule_match_list *list = map_value(&rules->matches, i);
+        VECTOR_EACH (match, list)
+            VECTOR_FREE(&match->edges);
+        VECTOR_FREE(list);
+    }
+    map_deinit(&rules->matches);
+    VECTOR_EACH (rule, &rules->rules)
+        span_rule_deinit(&rule->parsed);
+    VECTOR_FREE(&rules->rules);
+}
+
+static void match_rule(struct probe_rules *rules, uint32_t number, const struct mark *mark,
+                       rule_match_list *out)
+{
+    struct applied_rule *rule = &rules->rules.items[number];
+    struct rule_match match = {number};
+    VECTOR_EACH (edge, &rule->parsed.edges) {
+        if (probe_pattern_matches(edge->pattern, trace_text(rules->trace, mark->name)) ||
+            (mark->category &&
+             probe_pattern_matches(edge->pattern, trace_text(rules->trace, mark->category)))) {
+            VECTOR_PUSH(&match.edges, edge);
+            rule->has_opener |= edge->opens;
+        }
+    }
+    if (match.edges.count)
+        VECTOR_PUSH(out, match);
+}
+
+const rule_match_list *probe_rules_match(struct probe_rules *rules, const struct mark *mark)
+{
+    size_t known_count = rules->matches.count;
+    rule_match_list *list = map_ensure(&rules->matches, (string_id[]){mark->name, mark->category});
+    if (rules->matches.count > known_count)
+        for (uint32_t number = 0; number < rules->rules.count; number++)
+            match_rule(rules, number, mark, list);
+    return list;
+}
+
+static const struct argument *need_argument(const struct trace *trace, struct applied_rule *rule,
+                                            const struct mark *mark, string_id name)
+{
+    const struct argument *argument = mark_argument(trace, mark, name);
+    if (!argument && !rule->missing_argument) {
+        rule->missing_argument = name;
+        rule->missing_from = mark->name;
+    }
+    return argument;
+}
+
+// Returns false if the two have no order, as a number and a word have not.
+static bool find_order(const struct trace *trace, const struct argument *argument,
+                       const struct span_condition *condition, int *order)
+{
+    if (argument->type == VALUE_TEXT) {
+        *order = strcmp(trace_text(trace, argument->text), condition->text);
+        return true;
+    }
+    double real = argument->type == VALUE_REAL ? argument->real : (double)argument->integer;
+    if (argument->type == VALUE_REAL || !condition->is_integer)
+        *order = COMPARE(real, condition->real);
+    else if (argument->type == VALUE_INTEGER)
+        *order = COMPARE(argument->integer, condition->integer);
+    else
+        *order = COMPARE((uint64_t)argument->integer, (uint64_t)condition->integer);
+    return condition->is_real;
+}
+
+static bool meets_conditions(const struct trace *trace, struct applied_rule *rule,
+                             const struct span_edge *edge, const struct mark *mark)
+{
+    for (size_t i = 0; i < edge->condition_count; i++) {
+        const struct span_condition *condition =
+            &rule->parsed.conditions.items[edge->first_condition + i];
+        const struct argument *argument =
+            need_argument(trace, rule, mark, trace_intern(trace, condition->argument));
+        if (!argument || argument->type == VALUE_NULL)
+            return false;
+        int order;
+        if (find_order(trace, argument, condition, &order)
+                ? !formula_calculate(condition->comparison, order, 0).number
+                : condition->comparison != NODE_UNEQUAL)
+            return false;
+    }
+    return true;
+}
+
+static struct argument_key key_of(const struct argument *argument)
+{
+    if (argument->type == VALUE_TEXT || argument->type == VALUE_JSON)
+        return (struct argument_key){VALUE_TEXT, argument->text};
+    return argument->type ? (struct argument_key){VALUE_INTEGER, argument->integer}
+                          : (struct argument_key){0};
+}
+
+// Two aliases of one probe give two marks, side by side, for one hit.
+static bool is_same_hit(const struct mark *left, const struct mark *right)
+{
+    return left->time_ns == right->time_ns && left->thread == right->thread && left->category &&
+           left->category == right->category && left->name != right->name;
+}
+
+struct rule_verdict probe_rules_judge(struct probe_rules *rules, const struct rule_match *match,
+                                      const struct mark *mark)
+{
+    struct applied_rule *rule = &rules->rules.items[match->rule];
+    struct rule_verdict verdict = {0};
+    VECTOR_EACH (edge, &match->edges)
+        *((*edge)->opens ? &verdict.opens : &verdict.closes) |=
+            meets_conditions(rules->trace, rule, *edge, mark);
+    if ((!verdict.opens && !verdict.closes) || is_same_hit(&rule->last_hit, mark))
+        return (struct rule_verdict){0};
+    rule->last_hit = *mark;
+    if (!rule->key)
+        return verdict;
+    const struct argument *key = need_argument(rules->trace, rule, mark, rule->key);
+    return key ? (struct rule_verdict){verdict.opens, verdict.closes, key_of(key)}
+               : (struct rule_verdict){0};
+}
+
+static void remark(struct trace *trace, int64_t count, char *message)
+{
+    trace_remark(trace, message, count);
+    free(message);
+}
+
+void probe_rules_remark(const struct probe_rules *rules)
+{
+    struct trace *trace = rules->trace;
+    VECTOR_EACH (rule, &rules->rules) {
+        const char *name = rule->parsed.name;
+        if (rule->is_given && !rule->has_opener)
+            remark(trace, 0,
+                   memory_format("span '%s' never opens: no recorded probe matches '%s' "
+                                 "(--view probes lists them)",
+                                 name, rule->parsed.edges.items[0].pattern));
+        else if (rule->unopened_count)
+            remark(trace, rule->unopened_count,
+                   memory_format("hits would close a span '%s' that no hit had opened: its probes "
+                                 "do not balance",
+                                 name));
+        if (rule->missing_argument)
+            remark(trace, 0,
+                   memory_format("span '%s' needs an argument '%s', which %s has not "
+                                 "(--view events shows its arguments)",
+                                 name, trace_text(trace, rule->missing_argument),
+                                 trace_text(trace, rule->missing_from)));
+    }
+}

@@ -1,0 +1,166 @@
+#include "import/probe_spans.h"
+
+#include "import/probe_rules.h"
+#include "model/mark_argument.h"
+#include "tapset/known_probes.h"
+
+// The spans of one rule, thread and key that are open. Closing takes the first.
+struct queue_key {
+    uint32_t rule, thread;
+    struct argument_key key;
+};
+
+struct queue {
+    uint32_t first, last; // Each is a number in `pairing.open`, plus one.
+};
+
+struct open_span {
+    uint32_t row, next;
+};
+
+struct pairing {
+    struct trace *trace;
+    struct probe_rules rules;
+    struct map queues;
+    VECTOR(struct open_span) open;
+};
+
+static void pairing_deinit(struct pairing *pairing)
+{
+    probe_rules_deinit(&pairing->rules);
+    map_deinit(&pairing->queues);
+    VECTOR_FREE(&pairing->open);
+}
+
+// The `spans` view takes bandwidth from an argument named `bytes`.
+static arguments_id add_bytes(struct trace *trace, const struct mark *mark)
+{
+    const char *name =
+        known_probes_size_argument(trace_text(trace, mark->category ? mark->category : mark->name));
+    const struct argument *size =
+        name ? mark_argument(trace, mark, trace_intern(trace, name)) : NULL;
+    if (!size)
+        return mark->arguments;
+    AUTO_VECTOR VECTOR(struct argument) all = {0};
+    struct argument_list given = trace_arguments(trace, mark->arguments);
+    for (size_t i = 0; i < given.count; i++)
+        VECTOR_PUSH(&all, given.items[i]);
+    VECTOR_PUSH(&all, *size);
+    VECTOR_LAST(&all)->name = trace_intern(trace, "bytes");
+    return trace_add_arguments(trace, all.items, all.count);
+}
+
+// Until it is closed it is unclosed, and such a span must not be taken to enclose all that follows.
+static void open_span(struct pairing *pairing, struct queue *queue, const struct applied_rule *rule,
+                      const struct mark *mark)
+{
+    struct trace *trace = pairing->trace;
+    struct span span = {.start_ns = mark->time_ns,
+                        .end_ns = mark->time_ns,
+                        .thread = mark->thread,
+                        .name = rule->name,
+                        .stack = mark->stack,
+                        .arguments = add_bytes(trace, mark),
+                        .kind = SPAN_PROBE,
+                        .flags = SPAN_IS_ASYNC | SPAN_IS_UNCLOSED |
+                                 (mark->stack ? SPAN_HAS_OWN_STACK : 0)};
+    bool goes_first = !rule->key || !queue->first;
+    VECTOR_PUSH(&pairing->open,
+                (struct open_span){(uint32_t)trace->spans.count, goes_first ? queue->first : 0});
+    VECTOR_PUSH(&trace->spans, span);
+    uint32_t added = (uint32_t)pairing->open.count;
+    if (goes_first)
+        queue->first = added;
+    else
+        pairing->open.items[queue->last - 1].next = added;
+    queue->last = added;
+}
+
+static void close_span(struct pairing *pairing, struct queue *queue,
+                       const struct applied_rule *rule, const struct mark *mark)
+{
+    const struct open_span *open = &pairing->open.items[queue->first - 1];
+    struct span *span = &pairing->trace->spans.items[open->row];
+    queue->first = open->next;
+    span->end_ns = mark->time_ns;
+    span->flags &= (uint8_t) ~(SPAN_IS_UNCLOSED | (rule->key ? 0 : SPAN_IS_ASYNC));
+}
+
+// A hit that does both ends one span and starts the next.
+static void apply(struct pairing *pairing, const struct rule_match *match, const struct mark *mark)
+{
+    struct applied_rule *rule = &pairing->rules.rules.items[match->rule];
+    struct rule_verdict verdict = probe_rules_judge(&pairing->rules, match, mark);
+    if (!verdict.opens && !verdict.closes)
+        return;
+    struct queue *queue =
+        map_ensure(&pairing->queues, &(struct queue_key){match->rule, mark->thread, verdict.key});
+    if (verdict.closes && queue->first)
+        close_span(pairing, queue, rule, mark);
+    else if (!verdict.opens)
+        rule->unopened_count++;
+    if (verdict.opens)
+        open_span(pairing, queue, rule, mark);
+}
+
+struct hit_place {
+    int64_t time_ns;
+    uint32_t row;
+};
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct hit_place *a = left, *b = right;
+    return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : COMPARE(a->row, b->row);
+}
+
+static void pair_hits(struct pairing *pairing)
+{
+    const struct trace *trace = pairing->trace;
+    AUTO_VECTOR VECTOR(struct hit_place) hits = {0};
+    for (uint32_t row = 0; row < trace->marks.count; row++) {
+        const struct mark *mark = &trace->marks.items[row];
+        if (mark->kind == MARK_PROBE && probe_rules_match(&pairing->rules, mark)->count)
+            VECTOR_PUSH(&hits, (struct hit_place){mark->time_ns, row});
+    }
+    VECTOR_SORT(&hits, compare_places);
+    VECTOR_EACH (hit, &hits) {
+        const struct mark *mark = &trace->marks.items[hit->row];
+        const rule_match_list *matches = probe_rules_match(&pairing->rules, mark);
+        VECTOR_EACH (match, matches)
+            apply(pairing, match, mark);
+    }
+}
+
+// Spans of different rules need not nest: a transaction starts in one query and ends in another.
+// Of two that cross, the later is set apart. The spans are in order of start.
+static void set_crossing_spans_apart(struct trace *trace, size_t first_row)
+{
+    typedef VECTOR(int64_t) time_list;
+    AUTO_FREE time_list *open_ends = memory_new(trace->threads.count + 1, sizeof *open_ends);
+    for (size_t row = first_row; row < trace->spans.count; row++) {
+        struct span *span = &trace->spans.items[row];
+        time_list *ends = &open_ends[span->thread];
+        while (ends->count && *VECTOR_LAST(ends) <= span->start_ns)
+            ends->count--;
+        if (ends->count && *VECTOR_LAST(ends) < span->end_ns)
+            span->flags |= SPAN_IS_ASYNC;
+        if (!(span->flags & SPAN_IS_ASYNC))
+            VECTOR_PUSH(ends, span->end_ns);
+    }
+    for (size_t thread = 0; thread < trace->threads.count; thread++)
+        VECTOR_FREE(&open_ends[thread]);
+}
+
+struct error *probe_spans_pair(struct trace *trace, const struct import_options *options)
+{
+    if (!trace->span_rules.count && !options->span_rule_count)
+        return NULL;
+    SCOPED(pairing) pairing = {trace, .queues = MAP_OF(struct queue_key, struct queue)};
+    size_t first_row = trace->spans.count;
+    TRY(probe_rules_init(&pairing.rules, trace, options));
+    pair_hits(&pairing);
+    set_crossing_spans_apart(trace, first_row);
+    probe_rules_remark(&pairing.rules);
+    return NULL;
+}

@@ -1,0 +1,165 @@
+#include "source/probe/placer.h"
+
+#include "target/thread_state.h"
+
+#include <errno.h>
+
+struct probed_process {
+    bool is_present, is_traced;
+    VECTOR(uint32_t) attached_modules; // An attachment outlasts exec, and unloading.
+    descriptor_list links;
+};
+
+void placer_init(struct placer *placer, struct probed_files files, struct channel *tracer)
+{
+    *placer = (struct placer){files, tracer, MAP_OF(pid_t, struct probed_process)};
+}
+
+static void clear_process(struct placer *placer, struct probed_process *process)
+{
+    closer_add(&placer->closer, &process->links);
+    VECTOR_FREE(&process->attached_modules);
+    process->is_present = false;
+}
+
+void placer_deinit(struct placer *placer)
+{
+    for (size_t i = 0; i < placer->processes.count; i++)
+        clear_process(placer, map_value(&placer->processes, i));
+    closer_finish(&placer->closer);
+    map_deinit(&placer->processes);
+    probed_files_deinit(&placer->files);
+}
+
+void placer_add_process(struct placer *placer, pid_t pid, bool is_traced)
+{
+    struct probed_process *process = map_ensure(&placer->processes, &pid);
+    process->is_present = true;
+    process->is_traced = is_traced;
+}
+
+void placer_remove_process(struct placer *placer, pid_t pid)
+{
+    clear_process(placer, map_ensure(&placer->processes, &pid));
+}
+
+static void note_mixed_paths(struct placer *placer, const struct probed_file *file, const char *why)
+{
+    struct writer *writer = placer->files.session->writer;
+    writer_remark(writer, "probes of %s were traced with ptrace, which is slower: %s",
+                  file->module->path, why);
+    if (!placer->has_mixed_paths)
+        writer_text_fact(writer, "probe_path", "bpf+ptrace");
+    placer->has_mixed_paths = true;
+}
+
+// After a failure the file's sites are trapped from then on, in processes that have no link yet.
+static void give_up_bpf(struct placer *placer, struct probed_file *file, const struct error *error)
+{
+    note_mixed_paths(placer, file, error->message);
+    VECTOR_EACH (program, &file->programs)
+        bpf_sites_deinit(program);
+    file->programs.count = 0;
+}
+
+// Returns false if the sites need traps instead. The kernel ties uprobes to a process's first
+// thread, so one that has outlived that cannot have them.
+static bool attach(struct placer *placer, struct probed_process *process, pid_t pid,
+                   struct probed_file *file)
+{
+    VECTOR_EACH (number, &process->attached_modules)
+        if (*number == file->module->number)
+            return true;
+    if (!file->programs.count || !thread_read_state_letter(pid, pid))
+        return false;
+    size_t old_count = process->links.count;
+    struct error *error = NULL;
+    for (size_t i = 0; i < file->programs.count && !error; i++)
+        error = bpf_sites_attach(&file->programs.items[i], placer->files.bpf,
+                                 file->module->binary.descriptor, pid, &process->links);
+    if (!error) {
+        VECTOR_PUSH(&process->attached_modules, file->module->number);
+        return true;
+    }
+    while (process->links.count > old_count)
+        descriptor_close(&process->links.items[--process->links.count]);
+    if (error->system_code != ESRCH)
+        give_up_bpf(placer, file, error);
+    error_free(error);
+    return false;
+}
+
+static void plant(struct placer *placer, pid_t pid, struct probed_file *file, enum site_group group,
+                  uint64_t bias)
+{
+    struct trap_placement placement = {bias, file->module->number * GROUP_COUNT + group};
+    if (!file->groups[group].count)
+        return;
+    if (!file->is_defined[group]) {
+        VECTOR_EACH (site, &file->groups[group]) {
+            site->group = (uint32_t)placement.group;
+            channel_send(placer->tracer, (struct message){MESSAGE_DEFINE, .size = sizeof *site},
+                         site);
+        }
+        if (group == GROUP_TRAPPED && file->has_trapped_probes && placer->files.bpf)
+            note_mixed_paths(placer, file,
+                             "BPF cannot reach an argument in a vector register, nor a semaphore "
+                             "that is not in the file");
+    }
+    file->is_defined[group] = true;
+    channel_send(placer->tracer, (struct message){MESSAGE_PLANT, pid, .size = sizeof placement},
+                 &placement);
+}
+
+// A library that is being loaded has its data mapped last. The loader will call again.
+static bool is_writable(const struct mapping_list *list, uint64_t address)
+{
+    VECTOR_EACH (mapping, &list->mappings)
+        if (address >= mapping->start && address < mapping->end)
+            return mapping->is_writable;
+    return false;
+}
+
+static void update_mapping(struct placer *placer, pid_t pid, pid_t tid,
+                           const struct mapping_list *list, const struct mapping *mapping)
+{
+    const struct module *module =
+        modules_find(&placer->files.session->capture->modules, tid, mapping);
+    uint64_t bias;
+    if (!module->is_readable ||
+        !binary_load_bias(&module->binary, mapping->start, mapping->file_offset, &bias))
+        return;
+    struct probed_file *file = probed_files_find(&placer->files, module);
+    struct probed_process *process = map_ensure(&placer->processes, &pid);
+    bool is_attached = attach(placer, process, pid, file);
+    if (!process->is_traced || (file->semaphore && !is_writable(list, file->semaphore + bias)))
+        return;
+    plant(placer, pid, file, GROUP_TRAPPED, bias);
+    if (!is_attached)
+        plant(placer, pid, file, GROUP_EITHER, bias);
+}
+
+void placer_update(struct placer *placer, pid_t pid, pid_t tid)
+{
+    SCOPED(mapping_list) list = {0};
+    if (!mapping_list_init(&list, tid) && thread_read_state_letter(pid, tid))
+        writer_remark(placer->files.session->writer,
+                      "a process may not be inspected, as after a change of user, so some of its "
+                      "probes may be missing");
+    VECTOR_EACH (mapping, &list.mappings)
+        if (mapping->is_executable && mapping->inode)
+            update_mapping(placer, pid, tid, &list, mapping);
+}
+
+void placer_update_all(struct placer *placer)
+{
+    for (size_t i = 0; i < placer->processes.count; i++) {
+        pid_t pid = *(const pid_t *)map_key(&placer->processes, i);
+        AUTO_VECTOR pid_list threads = {0};
+        if (((const struct probed_process *)map_value(&placer->processes, i))->is_present)
+            process_list_threads(pid, &threads);
+        if (threads.count)
+            placer_update(placer, pid,
+                          thread_read_state_letter(pid, pid) ? pid : *VECTOR_LAST(&threads));
+    }
+}

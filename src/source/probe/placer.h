@@ -1,0 +1,27 @@
+// placer.h: keeps the wanted probes in place in each process, through BPF or the tracer's traps.
+#pragma once
+#include "source/probe/closer.h"
+#include "source/probe/probed_files.h"
+
+struct placer {
+    struct probed_files files;
+    struct channel *tracer;
+    struct map processes; // From a pid to what is attached to it.
+    struct closer closer;
+    bool has_mixed_paths;
+};
+
+void placer_init(struct placer *placer, struct probed_files files, struct channel *tracer);
+
+// Takes away all that BPF has attached, and waits until no hit is on its way.
+void placer_deinit(struct placer *placer);
+
+// Notes a process, for `placer_update_all`. One that the tracer could not take gets no traps.
+void placer_add_process(struct placer *placer, pid_t pid, bool is_traced);
+
+// Puts probes in what the process has mapped since last time. `tid` is any of its live threads.
+void placer_update(struct placer *placer, pid_t pid, pid_t tid);
+void placer_update_all(struct placer *placer);
+
+// For a process that has ended, or whose first thread, to which BPF is tied, has been replaced.
+void placer_remove_process(struct placer *placer, pid_t pid);

@@ -1,0 +1,334 @@
+// Records the hits of static probes.
+//
+// A tracer process (tracer.h) holds each process of the tree whenever it gets new code, and the
+// placer puts probes there before it runs on: through BPF where we may, else as the tracer's traps.
+#include "base/clock.h"
+#include "source/probe/placer.h"
+#include "source/probe/relayed_samples.h"
+#include "source/probe/tracer.h"
+#include "target/helper_process.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { TRACER_PATIENCE_MS = 10000 };
+
+// By then a launched program has most of its libraries, and the user may still want to start again.
+static const int64_t MISS_NOTICE_NS = 2 * SECOND_NS;
+
+struct probing {
+    struct session *session;
+    struct catalog catalog;
+    struct bpf_probes bpf;
+    struct helper_process tracer;
+    struct channel channel;
+    struct placer placer;
+    struct hit_writer hits;
+    struct relayed_samples samples;
+    struct error *refusal; // Of the tracer, for a process that the user named.
+    unsigned awaited_sync_count;
+    int64_t miss_notice_ns;
+    bool uses_bpf, has_begun, is_closing, tracer_stays;
+};
+
+static void write_bpf_hit(void *hits, struct cursor hit)
+{
+    hit_writer_write(hits, hit, NULL);
+}
+
+static void drain_bpf(struct probing *probing)
+{
+    int64_t lost_count =
+        probing->uses_bpf ? bpf_probes_drain(&probing->bpf, write_bpf_hit, &probing->hits) : 0;
+    if (lost_count)
+        writer_loss(probing->session->writer, "hits of probes were lost: the buffer was full",
+                    lost_count);
+}
+
+// The tracer always reads, so this cannot wait long.
+static void flush_to_tracer(struct probing *probing)
+{
+    struct channel *channel = &probing->channel;
+    do
+        channel_flush(channel);
+    while (channel->outgoing.size &&
+           poll(&(struct pollfd){channel->socket, POLLOUT}, 1, TRACER_PATIENCE_MS) > 0);
+}
+
+// A process may live too briefly for the sampler to learn its name or its code.
+static void refresh_process(struct probing *probing, pid_t pid, pid_t tid)
+{
+    struct capture *capture = probing->session->capture;
+    if (!probing->hits.sites.count)
+        return;
+    struct live_thread *thread = census_thread(&capture->census, pid, tid);
+    census_refresh_name(&capture->census, thread);
+    if (probing->session->request->wants_probe_stacks)
+        address_space_reload(&thread->process->space, &capture->modules, tid);
+}
+
+static void handle_change(struct probing *probing, struct message message, struct cursor body)
+{
+    bool replaced_leader = cursor_number(&body, sizeof(bool));
+    if (replaced_leader) {
+        placer_remove_process(&probing->placer, message.pid);
+        closer_finish(&probing->placer.closer); // The old links would fire beside the new.
+    }
+    placer_add_process(&probing->placer, message.pid, true);
+    if (!probing->has_begun || probing->is_closing || !message.tid)
+        return;
+    placer_update(&probing->placer, message.pid, message.tid);
+    refresh_process(probing, message.pid, message.tid);
+}
+
+static void handle_untraceable(struct probing *probing, pid_t pid, int code)
+{
+    const char *cause =
+        code == EPERM ? "ptrace is refused, or a debugger is attached" : strerror(code);
+    bool can_do_without = probing->uses_bpf && !probing->session->request->command;
+    bool is_root = false;
+    VECTOR_EACH (root, &probing->session->roots)
+        is_root |= *root == pid;
+    if (is_root && !can_do_without && !probing->refusal)
+        probing->refusal =
+            error_new("cannot trace the probes of process %d: %s; detach any debugger, "
+                      "or in a container add the capability SYS_PTRACE",
+                      pid, cause);
+    writer_remark(probing->session->writer, "probes of process %d were not recorded%s: %s", pid,
+                  can_do_without ? " in its later children and libraries" : "", cause);
+    placer_add_process(&probing->placer, pid, false);
+}
+
+// Once we are closing, the tracer holds no thread for us.
+static void handle_registers(struct probing *probing, struct message message, struct cursor body)
+{
+    struct registers registers = {0};
+    channel_take(&body, &registers, sizeof registers);
+    if (message.kind == MESSAGE_HELD_HIT)
+        hit_writer_write(&probing->hits, body, probing->is_closing ? NULL : &registers);
+    else if (!probing->is_closing)
+        relayed_samples_write(&probing->samples, probing->session->capture, message.tid,
+                              &registers);
+}
+
+static void handle_message(struct probing *probing, struct message message, struct cursor body)
+{
+    if (message.kind == MESSAGE_HIT) {
+        hit_writer_write(&probing->hits, body, NULL);
+    } else if (message.kind == MESSAGE_HELD_HIT || message.kind == MESSAGE_INTERRUPTED) {
+        handle_registers(probing, message, body);
+    } else if (message.kind == MESSAGE_CHANGED) {
+        handle_change(probing, message, body);
+    } else if (message.kind == MESSAGE_ENDED) {
+        placer_remove_process(&probing->placer, message.pid);
+    } else if (message.kind == MESSAGE_UNTRACEABLE) {
+        handle_untraceable(probing, message.pid, (int)cursor_number(&body, sizeof(int)));
+    } else if (message.kind == MESSAGE_UNPLANTED) {
+        writer_remark(probing->session->writer,
+                      "some probes were not recorded: their code could not be "
+                      "changed, or another tracer has changed it");
+    } else if (message.kind == MESSAGE_FAREWELL) {
+        probing->tracer_stays = cursor_number(&body, sizeof(bool));
+    } else {
+        probing->awaited_sync_count--;
+    }
+    if (message.tid) {
+        channel_send(&probing->channel, (struct message){MESSAGE_RELEASE, .tid = message.tid},
+                     NULL);
+        flush_to_tracer(probing);
+    }
+}
+
+static void receive(void *state)
+{
+    struct probing *probing = state;
+    struct message message;
+    channel_receive(&probing->channel);
+    for (struct cursor body; channel_next(&probing->channel, &message, &body);)
+        handle_message(probing, message, body);
+    if (!probing->channel.has_ended)
+        return;
+    session_unwatch(probing->session, probing->channel.socket);
+    probing->session->request_sample = NULL;
+    if (!probing->is_closing)
+        writer_remark(probing->session->writer,
+                      "the probes' tracer process was ended, so later hits may be missing");
+}
+
+// Returns false if the tracer has ended, or is silent for too long.
+static bool await_tracer(struct probing *probing)
+{
+    if (probing->channel.has_ended ||
+        poll(&(struct pollfd){probing->channel.socket, POLLIN}, 1, TRACER_PATIENCE_MS) <= 0)
+        return false;
+    receive(probing);
+    return true;
+}
+
+static struct error *await_sync(struct probing *probing)
+{
+    flush_to_tracer(probing);
+    for (probing->awaited_sync_count++; probing->awaited_sync_count;)
+        if (!await_tracer(probing))
+            return error_new("the probes' tracer process does not answer");
+    return NULL;
+}
+
+static void request_sample(void *state, struct live_thread *thread, int64_t weight_ns)
+{
+    struct probing *probing = state;
+    relayed_samples_request(&probing->samples, &probing->channel, thread->tid, weight_ns);
+    flush_to_tracer(probing);
+}
+
+// A stack, with its Python frames, is whole only while its thread is held, so stacks need traps.
+static void choose_path(struct probing *probing)
+{
+    struct writer *writer = probing->session->writer;
+    bool wants_stacks = probing->session->request->wants_probe_stacks;
+    struct error *refusal = wants_stacks ? NULL : bpf_probes_init(&probing->bpf);
+    probing->uses_bpf = !wants_stacks && !refusal;
+    writer_text_fact(writer, "probe_path", probing->uses_bpf ? "bpf" : "ptrace");
+    if (wants_stacks)
+        writer_remark(writer,
+                      "probes were traced with ptrace, to read their stacks, which slows each hit");
+    else if (refusal && geteuid())
+        writer_remark(
+            writer,
+            "probes were traced with ptrace, which slows each hit; as root, BPF is much faster");
+    else if (refusal)
+        writer_remark(
+            writer,
+            "probes were traced with ptrace, which slows each hit, since BPF is refused (%s)",
+            refusal->message);
+    error_free(refusal);
+}
+
+static struct error *open_probes(struct session *session, void **state)
+{
+    const struct record_request *request = session->request;
+    if (!request->probes.count) {
+        bool needs_probes =
+            request->tapsets.count || request->span_rules.count || request->wants_probe_stacks;
+        return needs_probes
+                   ? error_usage("--tapset, --span and --probe-stacks need --probe PATTERN to say "
+                                 "which probes to record; '*' is all")
+                   : NULL;
+    }
+    struct probing *probing = *state = memory_new(1, sizeof *probing);
+    *probing = (struct probing){session, .channel = {.socket = -1}, .hits = {session}};
+    placer_init(&probing->placer,
+                (struct probed_files){session, &probing->catalog, NULL, &probing->hits.sites},
+                &probing->channel);
+    TRY(catalog_init(&probing->catalog, request->tapsets, request->definitions, request->probes));
+    for (size_t i = request->span_rules.count; i--;) // The last of a name counts.
+        TRY(probed_files_add_rule(&probing->placer.files, request->span_rules.items[i]));
+    probed_files_tell_problems(&probing->placer.files);
+    session->request_sample = request_sample;
+    session->request_sample_context = probing;
+    return NULL;
+}
+
+// The tracer is forked first, so that it has no part in the BPF ring.
+static struct error *attach_probes(void *state)
+{
+    struct probing *probing = state;
+    struct session *session = probing->session;
+    struct tracer_task task = {&session->roots, session->request->command,
+                               session->request->wants_probe_stacks};
+    TRY(helper_process_start(&probing->tracer, "lw-tracer", tracer_run, &task));
+    probing->channel.socket = probing->tracer.socket;
+    choose_path(probing);
+    probing->placer.files.bpf = probing->uses_bpf ? &probing->bpf : NULL;
+    TRY(session_watch(session, probing->channel.socket, receive, probing));
+    TRY(await_sync(probing));
+    struct error *refusal = probing->refusal;
+    probing->refusal = NULL;
+    return refusal;
+}
+
+static void tell_misses(struct probing *probing, bool is_final)
+{
+    struct session *session = probing->session;
+    const struct catalog *catalog = &probing->catalog;
+    for (size_t i = 0; i < catalog->patterns.count; i++) {
+        if (catalog->pattern_has_matched[i])
+            continue;
+        SCOPED(buffer) sentence = {0};
+        buffer_append_text(&sentence, is_final ? "" : "so far, ");
+        catalog_describe_miss(catalog, catalog->patterns.items[i], &sentence);
+        if (is_final)
+            writer_remark(session->writer, "%s", buffer_text(&sentence));
+        else if (session->announce)
+            session->announce(buffer_text(&sentence));
+    }
+}
+
+static struct error *begin_probes(void *state)
+{
+    struct probing *probing = state;
+    probing->has_begun = true;
+    probing->miss_notice_ns =
+        probing->session->start_ns + (probing->session->request->command ? MISS_NOTICE_NS : 0);
+    placer_update_all(&probing->placer);
+    channel_send(&probing->channel, (struct message){MESSAGE_SYNC}, NULL);
+    return await_sync(probing);
+}
+
+static void tick_probes(void *state, int64_t now_ns)
+{
+    struct probing *probing = state;
+    drain_bpf(probing);
+    if (probing->has_begun && now_ns >= probing->miss_notice_ns) {
+        probing->miss_notice_ns = INT64_MAX;
+        tell_misses(probing, false);
+    }
+}
+
+static void dismiss_tracer(struct probing *probing)
+{
+    shutdown(probing->channel.socket, SHUT_WR);
+    while (await_tracer(probing))
+        continue;
+    session_unwatch(probing->session, probing->channel.socket);
+    if (probing->tracer_stays)
+        writer_remark(probing->session->writer,
+                      "a process closed its memory to us with traps in it, so "
+                      "process %d stays to pass over them until that ends",
+                      probing->tracer.pid);
+    else if (probing->channel.has_ended)
+        helper_process_reap(&probing->tracer);
+}
+
+static void close_probes(void *state)
+{
+    struct probing *probing = state;
+    probing->is_closing = true;
+    probing->session->request_sample = NULL;
+    if (probing->tracer.pid)
+        dismiss_tracer(probing);
+    drain_bpf(probing);
+    placer_deinit(&probing->placer);
+    drain_bpf(probing);
+    if (probing->has_begun)
+        tell_misses(probing, true);
+    if (probing->hits.sites.count && !probing->hits.hit_total)
+        writer_remark(probing->session->writer, "probes were in place, but none was hit");
+    if (probing->uses_bpf)
+        bpf_probes_deinit(&probing->bpf);
+    error_free(probing->refusal);
+    relayed_samples_deinit(&probing->samples);
+    hit_writer_deinit(&probing->hits);
+    channel_deinit(&probing->channel);
+    catalog_deinit(&probing->catalog);
+    free(probing);
+}
+
+const struct source probe_source = {.name = "probes",
+                                    .open = open_probes,
+                                    .attach = attach_probes,
+                                    .begin = begin_probes,
+                                    .tick = tick_probes,
+                                    .close = close_probes};

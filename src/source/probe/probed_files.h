@@ -1,0 +1,40 @@
+// probed_files.h: the wanted sites of each file that the target maps, and how each is to be
+// watched.
+#pragma once
+#include "source/probe/bpf_probes.h"
+#include "source/probe/channel.h"
+#include "source/probe/hit_writer.h"
+
+// Each file has two groups of traps: sites that only a trap can watch, and those that BPF can too.
+enum site_group { GROUP_TRAPPED, GROUP_EITHER, GROUP_COUNT };
+
+struct probed_file {
+    const struct module *module;
+    VECTOR(struct trap_site) groups[GROUP_COUNT]; // By address.
+    bool is_defined[GROUP_COUNT];                 // To the tracer.
+    VECTOR(struct bpf_sites) programs; // For GROUP_EITHER; empty if BPF is not used for it.
+    uint64_t semaphore;                // Any one of them; or 0.
+    bool has_trapped_probes;
+};
+
+struct probed_files {
+    struct session *session;
+    struct catalog *catalog;
+    const struct bpf_probes *bpf; // NULL without BPF.
+    probe_site_list *sites;
+    VECTOR(struct probed_file) files; // By module.
+    struct string_pool rule_names;    // Of the span rules that were written.
+    size_t told_problem_count;
+};
+
+void probed_files_deinit(struct probed_files *files);
+
+// Looks at a readable module the first time, and writes the span rules that its probes suit. The
+// result is valid until the next call.
+struct probed_file *probed_files_find(struct probed_files *files, const struct module *module);
+
+// Writes a span rule, unless one of its name has been.
+MUST_CHECK struct error *probed_files_add_rule(struct probed_files *files, const char *text);
+
+// Tells the user, and the recording, of the catalog's problems that are new.
+void probed_files_tell_problems(struct probed_files *files);

@@ -1,0 +1,260 @@
+#include "source/probe/tracer.h"
+
+#include "base/clock.h"
+#include "source/probe/trapped_hit.h"
+#include "source/probe/traps.h"
+#include "target/traced_tree.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+enum {
+    BATCH_BYTES = 32 << 10,
+    BACKLOG_BYTES = 8 << 20, // Beyond it the target waits for the recorder: no hit is dropped.
+    BATCH_MS = 10,
+    SEIZE_ATTEMPTS = 200,
+    FAREWELL_MS = 5000,
+};
+
+struct tracer {
+    const struct tracer_task *task;
+    struct channel channel;
+    struct traced_tree tree;
+    struct traps traps;
+    struct buffer hit;
+    int signals;
+    bool is_serving;
+    int64_t flush_ns; // When what is queued must be sent.
+};
+
+static void tell(struct tracer *tracer, struct message message, const void *body)
+{
+    if (!tracer->is_serving)
+        return;
+    if (message.tid)
+        traced_tree_hold(&tracer->tree, message.tid);
+    if (message.kind != MESSAGE_HIT || tracer->channel.outgoing.size > BATCH_BYTES)
+        tracer->flush_ns = 0;
+    else if (!tracer->channel.outgoing.size)
+        tracer->flush_ns = clock_now_ns() + BATCH_MS * MILLISECOND_NS;
+    channel_send(&tracer->channel, message, body);
+}
+
+static void tell_change(struct tracer *tracer, const struct traced_event *event)
+{
+    tell(tracer, (struct message){MESSAGE_CHANGED, event->pid, event->tid, sizeof(bool)},
+         &event->replaced_leader);
+}
+
+// Under Yama, a program that is being launched must first have said that we may trace it.
+static void seize_process(struct tracer *tracer, pid_t pid)
+{
+    int code = traced_tree_seize(&tracer->tree, pid);
+    for (int attempt = 0; code == EPERM && tracer->task->is_launching && attempt < SEIZE_ATTEMPTS;
+         attempt++) {
+        usleep(2000);
+        code = traced_tree_seize(&tracer->tree, pid);
+    }
+    if (code)
+        tell(tracer, (struct message){MESSAGE_UNTRACEABLE, pid, 0, sizeof code}, &code);
+    else if (!tracer->task->is_launching)
+        tell_change(tracer, &(struct traced_event){.pid = pid});
+}
+
+// A process may start another until it is seized, so the tree is listed until it holds no new one.
+static void seize_tree(struct tracer *tracer)
+{
+    SCOPED(map) tried = SET_OF(pid_t);
+    AUTO_VECTOR pid_list tree = {0};
+    pid_t recorder = getppid();
+    VECTOR_EACH (root, tracer->task->roots)
+        VECTOR_PUSH(&tree, *root);
+    for (size_t known_count = SIZE_MAX; known_count != tried.count;) {
+        known_count = tried.count;
+        process_add_descendants(&tree);
+        VECTOR_EACH (pid, &tree) {
+            size_t count = tried.count;
+            if (*pid != recorder && map_intern(&tried, pid) == count)
+                seize_process(tracer, *pid);
+        }
+    }
+    tell(tracer, (struct message){MESSAGE_SYNC}, NULL);
+}
+
+static void tell_hit(struct tracer *tracer, const struct traced_event *event,
+                     const struct trap_site *site, const struct registers *registers)
+{
+    bool is_held = tracer->task->holds_hits;
+    struct buffer *hit = &tracer->hit;
+    hit->size = 0;
+    if (is_held)
+        buffer_append(hit, registers, sizeof *registers);
+    trapped_hit_append(hit, (struct hit_header){event->time_ns, event->tid, event->pid, site->site},
+                       &site->plan, registers);
+    tell(tracer,
+         (struct message){is_held ? MESSAGE_HELD_HIT : MESSAGE_HIT, event->pid,
+                          is_held ? event->tid : 0, (uint32_t)hit->size},
+         hit->bytes);
+}
+
+static void handle_fault(struct tracer *tracer, const struct traced_event *event)
+{
+    struct registers registers;
+    if (!stopped_thread_read(event->tid, &registers))
+        return;
+    uint64_t address = registers.values[REGISTER_PROGRAM_COUNTER];
+    const struct trap_site *site = traps_find(&tracer->traps, event->pid, address);
+    if (!site)
+        return;
+    traced_tree_dismiss_fault(&tracer->tree, event->tid);
+    if (site->is_loader_hook) {
+        stopped_thread_skip_function(event->tid, &registers, site->original);
+        traps_prune(&tracer->traps, event->pid);
+        tell_change(tracer, event);
+    } else {
+        stopped_thread_jump(event->tid, address + 1);
+        tell_hit(tracer, event, site, &registers);
+    }
+}
+
+static void handle_event(struct tracer *tracer, const struct traced_event *event)
+{
+    struct registers registers;
+    if (event->was_requested && stopped_thread_read(event->tid, &registers))
+        tell(tracer,
+             (struct message){MESSAGE_INTERRUPTED, event->pid, event->tid, sizeof registers},
+             &registers);
+    if (event->kind == TRACED_BIRTH || event->kind == TRACED_EXEC) {
+        traps_begin_process(&tracer->traps, event->pid, event->parent);
+        if (!tracer->is_serving)
+            traps_restore(&tracer->traps);
+        tell_change(tracer, event);
+    } else if (event->kind == TRACED_FAULT) {
+        handle_fault(tracer, event);
+    } else if (event->kind == TRACED_DEATH) {
+        traps_end_process(&tracer->traps, event->pid);
+        tell(tracer, (struct message){MESSAGE_ENDED, event->pid}, NULL);
+        return;
+    }
+    traced_tree_release(&tracer->tree, event->tid);
+}
+
+static void handle_events(struct tracer *tracer)
+{
+    traced_tree_collect(&tracer->tree);
+    for (struct traced_event event; traced_tree_next(&tracer->tree, &event);)
+        handle_event(tracer, &event);
+}
+
+static void handle_message(struct tracer *tracer, struct message message, struct cursor body)
+{
+    if (message.kind == MESSAGE_DEFINE) {
+        struct trap_site site = {0};
+        channel_take(&body, &site, sizeof site);
+        traps_define(&tracer->traps, &site);
+    } else if (message.kind == MESSAGE_PLANT) {
+        struct trap_placement placement = {0};
+        channel_take(&body, &placement, sizeof placement);
+        if (traced_tree_has(&tracer->tree, message.pid) &&
+            !traps_plant(&tracer->traps, message.pid, placement) && process_is_alive(message.pid))
+            tell(tracer, (struct message){MESSAGE_UNPLANTED, message.pid}, NULL);
+    } else if (message.kind == MESSAGE_RELEASE) {
+        traced_tree_release(&tracer->tree, message.tid);
+    } else if (message.kind == MESSAGE_INTERRUPT) {
+        traced_tree_interrupt(&tracer->tree, message.tid);
+    } else {
+        tell(tracer, (struct message){MESSAGE_SYNC}, NULL);
+    }
+}
+
+// Returns whether one of them asks us to end.
+static bool take_signals(const struct tracer *tracer)
+{
+    struct signalfd_siginfo arrived[4];
+    ssize_t size = read(tracer->signals, arrived, sizeof arrived);
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof *arrived; i++)
+        if (arrived[i].ssi_signo != SIGCHLD)
+            return true;
+    return false;
+}
+
+static void serve(struct tracer *tracer)
+{
+    struct channel *channel = &tracer->channel;
+    for (bool is_told_to_end = false; !channel->has_ended && !is_told_to_end;) {
+        bool is_due = clock_now_ns() >= tracer->flush_ns;
+        if (is_due)
+            channel_flush(channel);
+        struct pollfd waited[] = {
+            {channel->socket, (short)(POLLIN | (is_due && channel->outgoing.size ? POLLOUT : 0))},
+            {channel->outgoing.size < BACKLOG_BYTES ? tracer->signals : -1, POLLIN}};
+        poll(waited, COUNT_OF(waited), channel->outgoing.size && !is_due ? BATCH_MS : -1);
+        if (waited[1].revents) {
+            is_told_to_end = take_signals(tracer);
+            handle_events(tracer);
+        }
+        if (waited[0].revents & ~POLLOUT)
+            channel_receive(channel);
+        struct message message;
+        for (struct cursor body; channel_next(channel, &message, &body);)
+            handle_message(tracer, message, body);
+    }
+}
+
+static void say_farewell(struct tracer *tracer, bool must_stay)
+{
+    struct channel *channel = &tracer->channel;
+    channel_send(channel, (struct message){MESSAGE_FAREWELL, .size = sizeof must_stay}, &must_stay);
+    while (channel->outgoing.size &&
+           poll(&(struct pollfd){channel->socket, POLLOUT}, 1, FAREWELL_MS) > 0)
+        channel_flush(channel);
+    descriptor_close(&channel->socket);
+}
+
+static void await_events(struct tracer *tracer, int timeout_ms)
+{
+    poll(&(struct pollfd){tracer->signals, POLLIN}, 1, timeout_ms);
+    take_signals(tracer);
+    handle_events(tracer);
+}
+
+// Traps that cannot be taken out are passed over in silence for as long as their process lives.
+static void leave(struct tracer *tracer)
+{
+    tracer->is_serving = false;
+    bool must_stay = !traps_restore(&tracer->traps);
+    traced_tree_release_all(&tracer->tree);
+    if (must_stay)
+        say_farewell(tracer, true);
+    while (!traps_restore(&tracer->traps))
+        await_events(tracer, -1);
+    while (!traced_tree_leave(&tracer->tree))
+        await_events(tracer, BATCH_MS);
+    if (!must_stay)
+        say_farewell(tracer, false);
+}
+
+void tracer_run(void *task, int socket)
+{
+    sigset_t taken;
+    sigemptyset(&taken);
+    sigaddset(&taken, SIGCHLD);
+    sigaddset(&taken, SIGTERM);
+    struct tracer tracer = {
+        task, {socket}, .signals = signalfd(-1, &taken, SFD_NONBLOCK), .is_serving = true};
+    if (tracer.signals < 0)
+        return;
+    traced_tree_init(&tracer.tree);
+    traps_init(&tracer.traps);
+    seize_tree(&tracer);
+    serve(&tracer);
+    leave(&tracer);
+    traps_deinit(&tracer.traps);
+    traced_tree_deinit(&tracer.tree);
+    channel_deinit(&tracer.channel);
+    buffer_deinit(&tracer.hit);
+    close(tracer.signals);
+}

@@ -1,0 +1,17 @@
+// tracer.h: the process that holds the target's tree under ptrace, for the recorder.
+//
+// It stops each process when it is born, calls exec or loads a library, so that the recorder can
+// put probes in place before new code runs; and it captures the hits of sites that it has trapped.
+// A trap with no tracer would kill its program. So this is a process of its own, which restores all
+// code and lets go when the recorder's socket ends, for whatever reason, or on SIGTERM.
+#pragma once
+#include "target/process.h"
+
+struct tracer_task {
+    const pid_list *roots;
+    bool is_launching; // The one root is our own fork, waiting to call exec.
+    bool holds_hits;   // So that the recorder can read their stacks.
+};
+
+// `task` is a `struct tracer_task`. See target/helper_process.h and channel.h.
+void tracer_run(void *task, int socket);

@@ -1,0 +1,34 @@
+// traps.h: the tracer's traps in each process's code, and the semaphores that go with them.
+//
+// A semaphore is raised and lowered only as its site's byte changes. Planting or restoring twice is
+// thus harmless, and so is memory that a child shares with its parent, or copied at any moment.
+#pragma once
+#include "base/map.h"
+#include "source/probe/channel.h"
+
+#include <sys/types.h>
+
+struct traps {
+    VECTOR(struct trap_group { VECTOR(struct trap_site) sites; }) groups;
+    struct map processes;
+};
+
+void traps_init(struct traps *traps);
+void traps_deinit(struct traps *traps);
+void traps_define(struct traps *traps, const struct trap_site *site);
+
+// Starts afresh for a process that has a copy of its parent's memory, or, with 0, a new program.
+void traps_begin_process(struct traps *traps, pid_t pid, pid_t parent);
+void traps_end_process(struct traps *traps, pid_t pid);
+
+// Returns false if some site could not be changed.
+bool traps_plant(struct traps *traps, pid_t pid, struct trap_placement placement);
+
+// Forgets libraries that were unloaded.
+void traps_prune(struct traps *traps, pid_t pid);
+
+// NULL if no trap of ours is, or was, at that address.
+const struct trap_site *traps_find(const struct traps *traps, pid_t pid, uint64_t address);
+
+// Puts back all code. Returns false if some process still has traps that are out of our reach.
+bool traps_restore(struct traps *traps);

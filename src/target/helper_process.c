@@ -1,0 +1,61 @@
+#include "target/helper_process.h"
+
+#include "base/memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// A pipe that we kept open would keep its reader waiting.
+static void close_all_but(int kept)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (*entry->d_name != '.' && descriptor != kept && descriptor != dirfd(folder))
+            close(descriptor);
+    }
+    if (folder)
+        closedir(folder);
+    for (int descriptor = 0; descriptor >= 0 && descriptor < STDERR_FILENO;)
+        descriptor = open("/dev/null", O_RDWR);
+}
+
+struct error *helper_process_start(struct helper_process *helper, const char *name,
+                                   void (*run)(void *context, int socket), void *context)
+{
+    int ends[2];
+    *helper = (struct helper_process){.socket = -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+        return error_system("cannot start %s", name);
+    AUTO_CLOSE int helper_end = ends[1];
+    pid_t pid = fork();
+    if (pid < 0) {
+        descriptor_close(&ends[0]);
+        return error_system("cannot start %s", name);
+    }
+    if (pid) {
+        *helper = (struct helper_process){pid, ends[0]};
+        return NULL;
+    }
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    setsid();
+    prctl(PR_SET_NAME, name);
+    close_all_but(helper_end);
+    run(context, helper_end);
+    _exit(0);
+}
+
+void helper_process_reap(struct helper_process *helper)
+{
+    if (helper->pid)
+        TEMP_FAILURE_RETRY(waitpid(helper->pid, NULL, 0));
+    helper->pid = 0;
+}

@@ -1,0 +1,32 @@
+// stopped_thread.h: the registers of a thread that is stopped under ptrace, and undoing what the
+// stop did to it.
+#pragma once
+#include "base/machine.h"
+
+#include <sys/types.h>
+
+// One byte that is no instruction, and so raises SIGILL at its own address. The kernel takes away
+// the handler of a fault that comes while its signal is blocked, so the usual breakpoint would harm
+// a program that uses SIGTRAP itself.
+enum { TRAP_BYTE = 0x06, NOTHING_BYTE = 0x90 };
+
+// Each returns false if the thread has been killed.
+bool stopped_thread_read(pid_t tid, struct registers *registers);
+bool stopped_thread_read_vector(pid_t tid, unsigned number, uint64_t *low_bytes);
+
+void stopped_thread_jump(pid_t tid, uint64_t address);
+
+// Leaves a function that has done nothing yet, and whose first byte was `first_byte`.
+void stopped_thread_skip_function(pid_t tid, const struct registers *registers, uint8_t first_byte);
+
+// A fault unblocks SIGILL. This blocks it again if the thread blocks the other faults' signals.
+void stopped_thread_restore_mask(pid_t tid);
+
+// What is remembered of a system call that was started again. Zeroed at first.
+struct prolonged_call {
+    int64_t since_ns, turns;
+};
+
+// Only a traced thread is woken by a signal that it ignores, or by a request to stop. If that ended
+// a system call with EINTR, the call starts again, unless a handler runs.
+void stopped_thread_resume_call(pid_t pid, pid_t tid, struct prolonged_call *prolonged);

@@ -1,0 +1,105 @@
+#include "target/stopped_thread.h"
+
+#include "base/clock.h"
+#include "target/process.h"
+#include "target/thread_state.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stddef.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+
+enum {
+    RESTART_UNLESS_HANDLED = 514, // The kernel's own code.
+    BRANCH_TARGET_BYTES = 4,      // Of `endbr64`,
+    BRANCH_TARGET_FIRST_BYTE = 0xf3,
+    BRANCH_TARGET_SECOND_BYTE = 0x0f,
+};
+
+#define SET_REGISTER(tid, name, value) \
+    ptrace(PTRACE_POKEUSER, tid, (void *)offsetof(struct user_regs_struct, name), (void *)(value))
+
+bool stopped_thread_read(pid_t tid, struct registers *registers)
+{
+    struct user_regs_struct saved;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &saved))
+        return false;
+    *registers = registers_from_ptrace(&saved);
+    return true;
+}
+
+bool stopped_thread_read_vector(pid_t tid, unsigned number, uint64_t *low_bytes)
+{
+    struct user_fpregs_struct saved;
+    if (ptrace(PTRACE_GETFPREGS, tid, NULL, &saved))
+        return false;
+    memcpy(low_bytes, &saved.xmm_space[number * 4], sizeof *low_bytes);
+    return true;
+}
+
+void stopped_thread_jump(pid_t tid, uint64_t address)
+{
+    SET_REGISTER(tid, rip, address);
+}
+
+// Code that starts with `endbr64` may run with a shadow stack, so it must return by itself.
+void stopped_thread_skip_function(pid_t tid, const struct registers *registers, uint8_t first_byte)
+{
+    uint64_t start = registers->values[REGISTER_PROGRAM_COUNTER];
+    uint64_t top = registers->values[REGISTER_STACK_POINTER];
+    if (first_byte == BRANCH_TARGET_FIRST_BYTE &&
+        (ptrace(PTRACE_PEEKTEXT, tid, (void *)(start + 1), NULL) & 0xff) ==
+            BRANCH_TARGET_SECOND_BYTE) {
+        stopped_thread_jump(tid, start + BRANCH_TARGET_BYTES);
+        return;
+    }
+    stopped_thread_jump(tid, (uint64_t)ptrace(PTRACE_PEEKDATA, tid, (void *)top, NULL));
+    SET_REGISTER(tid, rsp, top + sizeof top);
+}
+
+void stopped_thread_restore_mask(pid_t tid)
+{
+    const uint64_t others = 1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) | 1 << (SIGFPE - 1);
+    uint64_t mask;
+    if (ptrace(PTRACE_GETSIGMASK, tid, (void *)sizeof mask, &mask) || (mask & others) != others)
+        return;
+    mask |= 1 << (SIGILL - 1);
+    ptrace(PTRACE_SETSIGMASK, tid, (void *)sizeof mask, &mask);
+}
+
+// A thread that is still in the same call has had two turns since: to go to sleep, and to wake.
+static int64_t measure_prolonging(pid_t pid, pid_t tid, struct prolonged_call *prolonged)
+{
+    SCOPED(thread_files) files = {.syscall_file = -1, .schedule_file = -1};
+    struct thread_schedule schedule = {0};
+    thread_files_init(&files, pid, tid);
+    thread_read_schedule(&files, &schedule);
+    int64_t now_ns = clock_now_ns();
+    if (!prolonged->since_ns || schedule.turns - prolonged->turns > 2)
+        prolonged->since_ns = now_ns;
+    prolonged->turns = schedule.turns;
+    return now_ns - prolonged->since_ns;
+}
+
+// Starting again restarts a call's timeout, so frequent signals could put that off for ever. An
+// epoll whose time has passed times out; any other call is given up after a second.
+void stopped_thread_resume_call(pid_t pid, pid_t tid, struct prolonged_call *prolonged)
+{
+    struct user_regs_struct saved;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &saved) || (long)saved.rax != -EINTR ||
+        (long)saved.orig_rax < 0 || saved.orig_rax == SYS_close ||
+        saved.orig_rax == SYS_rt_sigreturn)
+        return;
+    int64_t prolonged_ns = measure_prolonging(pid, tid, prolonged);
+    bool is_epoll = saved.orig_rax == SYS_epoll_wait || saved.orig_rax == SYS_epoll_pwait;
+    int64_t patience_ns = is_epoll ? (int)saved.r10 * MILLISECOND_NS : SECOND_NS;
+    if (patience_ns < 0 || prolonged_ns < patience_ns) {
+        SET_REGISTER(tid, rax, -(long)RESTART_UNLESS_HANDLED);
+        return;
+    }
+    prolonged->since_ns = 0;
+    if (is_epoll)
+        SET_REGISTER(tid, rax, 0L);
+}

@@ -1,0 +1,57 @@
+// traced_tree.h: keeps processes, and all that they start, under ptrace without their noticing.
+//
+// Signals and job control pass through. It waits for any child, so it needs a process to itself.
+// SIGCHLD says that there may be events.
+#pragma once
+#include "base/map.h"
+#include "target/process.h"
+#include "target/stopped_thread.h"
+
+enum traced_event_kind {
+    TRACED_BIRTH, // Of a process, which has not yet run.
+    TRACED_EXEC,  // Of which nothing has yet run.
+    TRACED_FAULT, // An invalid instruction. Its signal is delivered unless the fault is dismissed.
+    TRACED_OTHER_STOP,
+    TRACED_DEATH, // Of a process. This alone holds no thread.
+};
+
+struct traced_event {
+    enum traced_event_kind kind;
+    pid_t pid, tid;
+    pid_t parent;         // For a birth.
+    bool replaced_leader; // For an exec: a thread other than the first called it.
+    bool was_requested;   // It is the stop that `traced_tree_interrupt` asked for.
+    int64_t time_ns;
+};
+
+struct traced_tree {
+    struct map threads; // From a tid to what is known of it.
+    VECTOR(struct traced_event) events;
+    size_t taken_count;
+    bool is_leaving;
+};
+
+void traced_tree_init(struct traced_tree *tree);
+void traced_tree_deinit(struct traced_tree *tree);
+
+// Takes every thread of a process, without stopping any. Returns 0 or an errno.
+int traced_tree_seize(struct traced_tree *tree, pid_t pid);
+
+// Whether the process is traced, and has not been seen to end.
+bool traced_tree_has(const struct traced_tree *tree, pid_t pid);
+
+// Gathers the events that are waiting, so that no busy thread can keep the others' from being seen.
+void traced_tree_collect(struct traced_tree *tree);
+
+// The event's thread is held once, and runs on when it has been released as often as held.
+bool traced_tree_next(struct traced_tree *tree, struct traced_event *event);
+void traced_tree_hold(struct traced_tree *tree, pid_t tid);
+void traced_tree_release(struct traced_tree *tree, pid_t tid);
+void traced_tree_release_all(struct traced_tree *tree);
+
+void traced_tree_dismiss_fault(struct traced_tree *tree, pid_t tid);
+void traced_tree_interrupt(struct traced_tree *tree, pid_t tid);
+
+// To be called once no new fault of ours can occur, and again until it returns true. Then none is
+// still on its way either, and our exit lets the remaining threads go undisturbed.
+bool traced_tree_leave(struct traced_tree *tree);

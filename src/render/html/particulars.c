@@ -144,20 +144,24 @@ static void share_out(struct host_activity *host, const struct slice *slice, sha
     VECTOR_SORT(shares, compare_shares);
 }
 
-// The name of the user's own frame under which most of the time was spent, if any has half of it.
+// Names the user's own frame under which most of the time was spent, if any has half of it.
 static string_id main_site(struct particulars *particulars, const share_list *shares,
                            int64_t length_ns)
 {
+    const struct trace *trace = particulars->code.trace;
     SCOPED(map) times = MAP_OF(string_id, int64_t);
+    string_id winner = 0;
     VECTOR_EACH (share, shares) {
         if (!share->key.stack)
             continue;
-        stack_id site = user_code_site(&particulars->code, share->key.stack);
-        string_id name = stack_top(particulars->code.trace, site).function;
+        string_id name =
+            stack_top(trace, user_code_site(&particulars->code, share->key.stack)).function;
         if ((*(int64_t *)map_ensure(&times, &name) += share->time_ns) > length_ns / 2)
-            return name;
+            winner = name;
     }
-    return 0;
+    if (!winner || *(int64_t *)map_find(&times, &winner) >= length_ns - length_ns / 10)
+        return winner;
+    return trace_intern_format(trace, "mostly %s", trace_text(trace, winner));
 }
 
 static void put_host(struct buffer *out, struct particulars *particulars, struct slice *slice)

@@ -140,7 +140,6 @@ export class TimelineDrawing {
     const { surface, palette } = this;
     const height = lane.height - 2 * LANE_PADDING;
     const bottom = lane.top + LANE_PADDING + height + this.shift;
-    const floor = Math.min(low, 0);
     const color = palette.paints[paintNamed("counter")];
     let index = Math.max(firstAbove(times, this.window.start) - 1, 0);
     while (index < times.length && times[index] < this.window.end) {
@@ -150,11 +149,12 @@ export class TimelineDrawing {
       for (; times[index] < pixelEnd; index++) peak = Math.max(peak, values[index]);
       const right = Math.floor(this.xOf(times[index] ?? this.timeline.data.end));
       for (const [value, width] of [[peak, 1], [values[index - 1], right - left]]) {
-        const level = Math.max((height * (value - floor)) / (high - floor || 1), 1);
+        const level = Math.max((height * (value - low)) / (high - low || 1), 1);
         surface.box(color, left, bottom - level, width, level);
       }
     }
-    surface.label(`max ${formatReal(high)}`, 0, bottom - height + 6, this.width, palette.text);
+    const range = `${formatReal(low)} to ${formatReal(high)}`;
+    surface.label(range, 0, bottom - height + 6, this.width, palette.text);
   }
 
   /** For each lane in view, the pixels in which it is on the critical path. */

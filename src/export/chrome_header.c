@@ -81,30 +81,15 @@ static void append_devices(struct buffer *out, const struct timeline *timeline)
     buffer_append_text(out, "],\n");
 }
 
-// Then what one rank's file said of itself cannot be passed on as the export's.
-static bool was_joined(const struct trace *trace)
-{
-    VECTOR_EACH (process, &trace->processes)
-        if (process->rank != trace->processes.items[0].rank)
-            return true;
-    return false;
-}
-
 int64_t chrome_header_append(struct buffer *out, const struct timeline *timeline)
 {
     const struct trace *trace = timeline->trace;
     struct argument_list metadata = {trace->metadata.items, trace->metadata.count};
-    bool has_own_rank = !was_joined(trace) && has_member(trace, metadata, "distributedInfo");
-    const char *const own_names[] = {"schemaVersion",
-                                     "deviceProperties",
-                                     "displayTimeUnit",
-                                     "baseTimeNanoseconds",
-                                     "traceEvents",
-                                     has_own_rank ? NULL : "distributedInfo",
-                                     NULL};
+    const char *const own_names[] = {"schemaVersion",       "deviceProperties", "displayTimeUnit",
+                                     "baseTimeNanoseconds", "traceEvents",      NULL};
     buffer_append_text(out, "{\"schemaVersion\":1,\n");
     append_devices(out, timeline);
-    if (timeline->rank != NO_RANK && !has_own_rank)
+    if (timeline->rank != NO_RANK && !has_member(trace, metadata, "distributedInfo"))
         buffer_format(out, "\"distributedInfo\":{\"rank\": %d},\n", timeline->rank);
     append_members(out, trace, metadata, own_names);
     buffer_append_text(out, "\"displayTimeUnit\":\"ms\",\n");

@@ -23,8 +23,8 @@ void tally_add(struct tally *tally, struct activity activity, int64_t length_ns,
     tally->total_samples += activity.samples;
     VECTOR_EXTEND(&tally->thread_ends_ns, (size_t)activity.thread + 1);
     int64_t *end_ns = &tally->thread_ends_ns.items[activity.thread];
-    activity.start_ns = *end_ns;
-    activity.end_ns = *end_ns += length_ns;
+    activity.start_ns = activity.start_ns > *end_ns ? activity.start_ns : *end_ns;
+    activity.end_ns = *end_ns = activity.start_ns + length_ns;
     VECTOR_PUSH(&tally->trace->activities, activity);
 }
 

@@ -11,8 +11,9 @@ struct tally {
 
 void tally_deinit(struct tally *tally);
 
-// Adds `activity` after its thread's last, and as long as `length_ns`, which in a profile without
-// durations is its samples. A negative or absurd weight is counted as damage at `offset`.
+// Adds `activity` at its `start_ns` or after its thread's last, whichever is later, and as long as
+// `length_ns`, which in a profile without durations is its samples. A negative or absurd weight is
+// counted as damage at `offset`.
 void tally_add(struct tally *tally, struct activity activity, int64_t length_ns, int64_t offset);
 
 // The one thread of a profile that does not tell threads apart.

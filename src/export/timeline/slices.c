@@ -57,7 +57,7 @@ static void open_stack(struct timeline *timeline, open_frames *open,
 
 static bool follows(const struct activity *earlier, const struct activity *later)
 {
-    return earlier && earlier->thread == later->thread && earlier->end_ns == later->start_ns;
+    return earlier->thread == later->thread && earlier->end_ns == later->start_ns;
 }
 
 // A flame chart: a frame's slice lasts as long as neighbouring activities share it.
@@ -67,7 +67,7 @@ static void collect_frames(struct timeline *timeline)
     const struct activity *last = NULL;
     VECTOR_EACH (activity, &timeline->trace->activities) {
         size_t shared =
-            follows(last, activity) ? shared_depth(timeline, &open, activity->stack) : 0;
+            last && follows(last, activity) ? shared_depth(timeline, &open, activity->stack) : 0;
         if (last)
             close_frames(timeline, &open, shared, last->end_ns);
         open_stack(timeline, &open, activity);
@@ -86,7 +86,7 @@ static void collect_states(struct timeline *timeline)
     VECTOR_EACH (activity, &trace->activities) {
         if (activity->state == STATE_UNKNOWN)
             continue;
-        if (follows(last, activity) && last->state == activity->state &&
+        if (last && follows(last, activity) && last->state == activity->state &&
             last->syscall == activity->syscall)
             VECTOR_LAST(&timeline->slices)->end_ns = activity->end_ns;
         else

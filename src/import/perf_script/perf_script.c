@@ -241,13 +241,12 @@ static void add_activities(struct reader *reader)
     bool is_stated;
     VECTOR_SORT(&reader->samples, compare_samples);
     trace->sample_period_ns = find_period_ns(reader, &is_stated);
-    VECTOR_EXTEND(&tally.thread_ends_ns, trace->threads.count);
     VECTOR_EACH (sample, &reader->samples) {
         struct activity activity = {.samples = 1, .thread = sample->thread, .stack = sample->stack};
-        int64_t length_ns = 1, *end_ns = &tally.thread_ends_ns.items[sample->thread];
+        int64_t length_ns = 1;
         if (trace->sample_period_ns) {
             length_ns = is_stated ? sample->period : trace->sample_period_ns;
-            *end_ns = sample->time_ns - length_ns > *end_ns ? sample->time_ns - length_ns : *end_ns;
+            activity.start_ns = sample->time_ns - length_ns;
             activity.state = STATE_RUNNING;
         }
         tally_add(&tally, activity, length_ns, sample->offset);

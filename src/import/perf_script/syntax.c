@@ -176,7 +176,7 @@ bool perf_parse_frame(char *line, struct perf_frame *frame)
     cut_offset(line_trim(symbol));
     frame->is_inlined = !strcmp(module, "inlined");
     frame->symbol = strcmp(symbol, "[unknown]") ? symbol : "";
-    frame->module = strcmp(module, "[unknown]") && !frame->is_inlined ? module : "";
+    frame->module = strcmp(module, "[unknown]") != 0 && !frame->is_inlined ? module : "";
     return true;
 }
 

@@ -37,17 +37,17 @@ static string_id task_of(const struct tf_records *records, const struct tensorfl
 // A task's threads run the operators of all its devices. Places outside any task are the first's.
 static void place_on_real_threads(struct tf_records *records)
 {
-    AUTO_VECTOR VECTOR(string_id) tasks = {0};
+    AUTO_FREE string_id *tasks = memory_new(records->places.count, sizeof *tasks);
     string_id first_task = 0;
-    VECTOR_EACH (place, &records->places) {
-        VECTOR_PUSH(&tasks, task_of(records, place));
-        first_task = first_task ? first_task : *VECTOR_LAST(&tasks);
+    for (size_t place = 0; place < records->places.count; place++) {
+        tasks[place] = task_of(records, &records->places.items[place]);
+        first_task = first_task ? first_task : tasks[place];
     }
     first_task = first_task ? first_task : trace_intern(records->trace, "TensorFlow");
     VECTOR_EACH (node, &records->nodes) {
         if (!node->thread_id || tf_place_of(records, node)->role > TENSORFLOW_LAUNCHES)
             continue;
-        string_id task = tasks.items[node->place] ? tasks.items[node->place] : first_task;
+        string_id task = tasks[node->place] ? tasks[node->place] : first_task;
         node->thread =
             trace_add_thread(records->trace, add_process(records->trace, task), node->thread_id, 0);
         const string_id *name = map_find(&records->thread_names, &node->thread_id);

@@ -1,4 +1,4 @@
-#include "render/html/lanes.h"
+#include "render/html/host_lanes.h"
 #include "sketch.h"
 
 static void overlapping_slices_take_the_first_free_row(void **state)
@@ -49,12 +49,56 @@ static void more_lanes_than_the_limit_each_keep_a_slice(void **state)
     assert_int_equal(lanes.slice_count, 100);
 }
 
+static const slice_row *thread_row(const struct lanes *lanes, enum thread_lane kind, size_t row)
+{
+    return &lanes->lanes.items[host_lane(0, kind) - 1].rows.items[row];
+}
+
+static void a_frame_that_stays_on_the_stack_is_one_slice(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t thread = sketch_thread(&trace, 1);
+    sketch_activity(&trace, thread, "main;load", "read", 100, 110);
+    sketch_activity(&trace, thread, "main;work;inner", NULL, 110, 130);
+    sketch_activity(&trace, thread, "main;work", NULL, 130, 160);
+    trace_finish(&trace);
+    SCOPED(lanes) lanes = {&trace, LANES_MOST_SLICES};
+    host_lanes_fill(&lanes);
+    assert_int_equal(thread_row(&lanes, LANE_STATE, 0)->count, 2);
+    assert_int_equal(thread_row(&lanes, LANE_SAMPLES, 0)->count, 1);
+    const struct slice *work = &thread_row(&lanes, LANE_SAMPLES, 1)->items[1];
+    assert_string_equal(sketch_stack_text(&trace, work->stack), "main;work");
+    assert_int_equal(work->start_ns, 110);
+    assert_int_equal(work->end_ns, 160);
+}
+
+static void steps_are_one_unit_each_under_their_source_lines(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    trace.abilities |= TRACE_HAS_STEPS;
+    uint32_t thread = sketch_thread(&trace, 1);
+    for (uint32_t i = 0; i < 5; i++) {
+        struct frame frame = {.file = trace_intern(&trace, "loop.c"), .line = 7 + i / 3};
+        VECTOR_PUSH(&trace.steps,
+                    (struct step){i, thread, stacks_intern_frame(trace.stacks, frame)});
+    }
+    SCOPED(lanes) lanes = {&trace, LANES_MOST_SLICES};
+    host_lanes_fill(&lanes);
+    const struct slice *line = &thread_row(&lanes, LANE_STEPS, 0)->items[1];
+    assert_string_equal(trace_text(&trace, line->name), "loop.c:8");
+    assert_int_equal(line->start_ns, 3);
+    assert_int_equal(line->end_ns, 5);
+    assert_int_equal(thread_row(&lanes, LANE_STEPS, 1)->count, 5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overlapping_slices_take_the_first_free_row),
         cmocka_unit_test(merging_keeps_the_count_the_time_and_every_long_slice),
         cmocka_unit_test(more_lanes_than_the_limit_each_keep_a_slice),
+        cmocka_unit_test(a_frame_that_stays_on_the_stack_is_one_slice),
+        cmocka_unit_test(steps_are_one_unit_each_under_their_source_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,6 +22,7 @@ export function columnHeading(column) {
 /** @param {Cell} cell @param {Column} column @param {Dictionary} dictionary */
 export function cellText(cell, column, dictionary) {
   if (typeof cell !== "number") return cell === null ? "" : String(cell);
+  if (column.name === "at_ns") return `${(cell / 1e9).toFixed(6)} s`;
   if (column.name === "change_ns") return formatChange(cell, report.unit);
   if (column.name === "change_count") return formatChange(cell, "count");
   if (column.name === "change_percent") return `${cell > 0 ? "+" : ""}${formatReal(cell)}%`;

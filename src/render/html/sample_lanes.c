@@ -131,6 +131,8 @@ void sample_lanes_fill(struct lanes *lanes)
     VECTOR_EACH (activity, &lanes->trace->activities)
         chart_add(&chart, activity);
     close_frames(&chart, 0);
-    place_states(lanes);
-    place_steps(lanes);
+    if (lanes->trace->abilities & TRACE_HAS_STEPS)
+        place_steps(lanes);
+    else
+        place_states(lanes);
 }

@@ -106,8 +106,8 @@ static void drop_namespaces(struct buffer *out, const char *name)
 {
     while (*name) {
         size_t length = MAX(identifier_length(name), 1);
-        if (islower((unsigned char)*name) && text_starts_with(name + length, "::") &&
-            identifier_length(name + length + 2))
+        if (islower((unsigned char)name[strspn(name, "_")]) &&
+            text_starts_with(name + length, "::") && identifier_length(name + length + 2))
             length += 2;
         else
             buffer_append(out, name, length);
@@ -120,12 +120,12 @@ static bool is_telling(const char *word, size_t length)
 {
     static const char plumbing[] =
         " float double char long short bool void unsigned signed const true false lambda operator "
-        "array Array tuple Half BFloat16 __half __nv_bfloat16 TensorIteratorBase TensorIterator "
+        "array Array tuple Half BFloat16 TensorIteratorBase TensorIterator "
         "gpu_kernel_impl gpu_kernel_impl_nocast BinaryFunctor AUnaryFunctor BUnaryFunctor ReduceOp "
         "func_wrapper_t TrivialOffsetCalculator OffsetCalculator LoadWithoutCast StoreWithoutCast "
         "LoadWithCast StoreWithCast TensorListMetadata allocator char_traits ";
     char spaced[32];
-    if (length < 4 || isdigit((unsigned char)*word))
+    if (length < 4 || isdigit((unsigned char)*word) || text_starts_with(word, "__"))
         return false;
     return length + 3 > sizeof spaced ||
            (snprintf(spaced, sizeof spaced, " %.*s ", (int)length, word),
@@ -165,7 +165,7 @@ static bool sum_up_arguments(struct buffer *out, const char *name, const char *h
         return false;
     size_t free_width = width - fixed_width, kept_width = MIN(head_width, LEAST_HEAD_WIDTH);
     size_t room = MAX(free_width > head_width ? free_width - head_width : 1,
-                      MIN(LEAST_ARGUMENTS_WIDTH, free_width - kept_width));
+                      MIN(close[1] ? 1 : LEAST_ARGUMENTS_WIDTH, free_width - kept_width));
     if (hint)
         append_cut(&inside, hint, room, 0);
     else

@@ -28,6 +28,9 @@ enum {
 static const double SLIGHT_WORTH = 0.04;
 static const double LEAST_WORTH = 0.002; // And this is not worth a line at all.
 
+// A row with this much of its section is more than slight, however small the section.
+static const double NOTABLE_SHARE = 0.08;
+
 // The rest of a section gets a line of its own if it is at least this much.
 static const double LEAST_REST_SHARE = 0.1;
 
@@ -268,7 +271,7 @@ static double worth_of_last(const struct screen *screen, size_t index)
     double weight = section->cost_ns ? (double)section->cost_ns / largest_ns : 0.3;
     if (screen->shown[index] == 1)
         return share * weight + MAX(weight, SLIGHT_WORTH);
-    return share * weight + (share >= 2 * LEAST_REST_SHARE ? SLIGHT_WORTH : 0);
+    return share * weight + (share >= NOTABLE_SHARE ? SLIGHT_WORTH : 0);
 }
 
 static bool drop_least(struct screen *screen, double most_worth)

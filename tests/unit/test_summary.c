@@ -170,6 +170,18 @@ static void a_convoy_is_named_with_its_holder_only_when_it_costs(void **state)
     }
 }
 
+static void a_wait_for_the_gil_is_named_as_one_and_is_never_parked(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t waiter = sketch_thread(&trace, 1), holder = sketch_thread(&trace, 2);
+    sketch_activity(&trace, holder, "parse", NULL, 0, 900);
+    stack_id stack =
+        sketch_activity(&trace, waiter, "serve;pthread_cond_timedwait", "futex", 0, 1000)->stack;
+    VECTOR_PUSH(&trace.lock_waits,
+                (struct lock_wait){0, 1000, 0x10, waiter, holder, stack, .kind = LOCK_GIL});
+    assert_says(finding(&trace, "host_time", 0), "serve, waiting for the GIL");
+}
+
 static void sketch_steps(struct trace *trace, int64_t stall_ns)
 {
     uint32_t thread = sketch_thread(trace, 1);
@@ -224,6 +236,7 @@ int main(void)
         cmocka_unit_test(the_workers_of_a_device_on_the_processor_are_not_host_threads),
         cmocka_unit_test(too_few_processors_is_said_only_when_threads_queue_for_them),
         cmocka_unit_test(a_convoy_is_named_with_its_holder_only_when_it_costs),
+        cmocka_unit_test(a_wait_for_the_gil_is_named_as_one_and_is_never_parked),
         cmocka_unit_test(a_long_tail_is_pointed_out_with_what_differs_in_it),
         cmocka_unit_test(ranges_become_outer_frames_and_no_sample_is_lost),
     };

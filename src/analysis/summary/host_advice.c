@@ -35,11 +35,13 @@ static enum input_kind judge_input(struct inquiry *inquiry, const struct tally_k
     enum input_kind loader = find_loader(inquiry->trace, key->stack);
     if (loader || !key->stack || key->state != STATE_BLOCKED)
         return loader;
-    enum wait_kind wait = wait_kind_judge(code, key->stack, key->state, key->syscall);
+    enum wait_kind wait = site_finder_wait(&inquiry->finder, key);
     const char *function = trace_text(
         inquiry->trace, stack_top(inquiry->trace, user_code_site(code, key->stack)).function);
     bool is_for_input = name_is_among(function, "load,load_*,read_*,next_batch*,get_batch*");
-    return wait == WAIT_INPUT || (is_for_input && wait != WAIT_DEVICE) ? INPUT_READ : INPUT_NONE;
+    return wait == WAIT_INPUT || (is_for_input && wait != WAIT_DEVICE && wait != WAIT_GIL)
+               ? INPUT_READ
+               : INPUT_NONE;
 }
 
 static void advise_on_input(struct inquiry *inquiry)

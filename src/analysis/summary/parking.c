@@ -97,7 +97,7 @@ static struct pool *find_pool(struct parking *parking, stack_id stack)
 
 static bool is_passive(enum wait_kind wait)
 {
-    return wait != WAIT_NONE && wait != WAIT_LOCK && wait != WAIT_DEVICE;
+    return wait != WAIT_NONE && wait != WAIT_LOCK && wait != WAIT_GIL && wait != WAIT_DEVICE;
 }
 
 static void survey_waits(struct parking *parking)
@@ -105,8 +105,7 @@ static void survey_waits(struct parking *parking)
     for (size_t i = 0; i < parking->all.count; i++) {
         const struct tally_key *key = map_key(&parking->all, i);
         int64_t time_ns = ((const struct tally_amount *)map_value(&parking->all, i))->time_ns;
-        enum wait_kind wait =
-            wait_kind_judge(&parking->inquiry->finder.code, key->stack, key->state, key->syscall);
+        enum wait_kind wait = site_finder_wait(&parking->inquiry->finder, key);
         struct thread_share *share = map_ensure(&parking->threads, &key->thread);
         VECTOR_PUSH(&parking->waits, wait);
         total_add(&share->all_ns, time_ns);

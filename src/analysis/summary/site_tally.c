@@ -74,7 +74,10 @@ int64_t site_tally_ns(const struct map *tally)
 
 void site_finder_init(struct site_finder *finder, const struct trace *trace)
 {
-    *finder = (struct site_finder){{trace}, MAP_OF(string_id, string_id)};
+    *finder = (struct site_finder){{trace}, MAP_OF(string_id, string_id), SET_OF(stack_id)};
+    VECTOR_EACH (wait, &trace->lock_waits)
+        if (wait->kind == LOCK_GIL && wait->stack)
+            map_intern(&finder->gil_stacks, &wait->stack);
     for (stack_id stack = 1; stack < stacks_count(trace->stacks); stack++) {
         if (user_code_top_owner(&finder->code, stack) < CODE_PROGRAM)
             continue;
@@ -91,6 +94,15 @@ void site_finder_deinit(struct site_finder *finder)
 {
     user_code_deinit(&finder->code);
     map_deinit(&finder->callers);
+    map_deinit(&finder->gil_stacks);
+}
+
+enum wait_kind site_finder_wait(struct site_finder *finder, const struct tally_key *key)
+{
+    if (key->state == STATE_BLOCKED &&
+        map_find_number(&finder->gil_stacks, &key->stack, &(uint32_t){0}))
+        return WAIT_GIL;
+    return wait_kind_judge(&finder->code, key->stack, key->state, key->syscall);
 }
 
 // CUDA gives each kernel a host function of the same name.
@@ -192,13 +204,13 @@ static void cast_vote(struct grouping *grouping, struct vote_key key, int64_t ti
 // A function's own work is one site, whichever line it was on. So is all that native code calls
 // while it runs. But each line that waits or launches is a site, as is each call from sampled
 // Python.
-static struct site_key make_key(struct user_code *code, const struct tally_key *key,
+static struct site_key make_key(struct site_finder *finder, const struct tally_key *key,
                                 const stack_id *links, size_t count)
 {
+    struct user_code *code = &finder->code;
     struct site_key site = {chain_of(code->trace, links, count), key->subject};
     site.state = key->state == STATE_RUNNABLE ? STATE_RUNNING : key->state;
-    site.wait =
-        key->subject ? WAIT_NONE : wait_kind_judge(code, key->stack, key->state, key->syscall);
+    site.wait = key->subject ? WAIT_NONE : site_finder_wait(finder, key);
     site.state = site.wait == WAIT_DEVICE ? STATE_UNKNOWN : site.state;
     site.syscall = site.state == STATE_BLOCKED ? key->syscall : 0;
     if (!count)
@@ -233,7 +245,7 @@ static void add_to_site(struct grouping *grouping, const struct tally_key *key,
     size_t count = count_telling_links(grouping, links, find_links(code, key, links));
     bool is_merged = count && key->subject && is_one_of_many(grouping, key->subject, links[0]);
     count = is_merged ? 0 : count;
-    struct site_key site_key = make_key(code, key, links, count);
+    struct site_key site_key = make_key(grouping->finder, key, links, count);
     if (is_merged)
         site_key.chain.functions[0] = trace_intern(code->trace, "(smaller sites)");
     uint32_t number = map_intern(&grouping->sites, &site_key);

@@ -55,10 +55,13 @@ typedef VECTOR(struct site) site_list;
 struct site_finder {
     struct user_code code;
     struct map callers;
+    struct map gil_stacks; // Those in which a thread waited for the GIL.
 };
 
 void site_finder_init(struct site_finder *finder, const struct trace *trace);
 void site_finder_deinit(struct site_finder *finder);
+
+enum wait_kind site_finder_wait(struct site_finder *finder, const struct tally_key *key);
 
 // Fills an empty list, costliest first.
 void sites_find(struct site_finder *finder, const struct map *tally, site_list *sites);

@@ -77,8 +77,8 @@ static bool has_main_callee(const struct site *site)
 static void append_activity(struct buffer *out, const struct trace *trace, const struct site *site)
 {
     const char *syscall = trace_text(trace, site->syscall);
-    if (site->wait == WAIT_DEVICE) {
-        buffer_append_text(out, "waiting for the device");
+    if (site->wait == WAIT_DEVICE || site->wait == WAIT_GIL) {
+        buffer_format(out, "waiting for the %s", site->wait == WAIT_GIL ? "GIL" : "device");
         return;
     }
     if (site->state != STATE_UNKNOWN)
@@ -98,7 +98,7 @@ const char *site_doing(const struct trace *trace, const struct site *site)
     double runnable_share = share_of(site->runnable_ns, site->amount.time_ns);
     append_activity(&text, trace, site);
     if (site->state == STATE_RUNNING && runnable_share >= LARGE_ROW_SHARE)
-        buffer_format(&text, ", %s waiting for a CPU", units_share(runnable_share).text);
+        buffer_format(&text, ", %s runnable", units_share(runnable_share).text);
     if (site->thread_count > 1)
         buffer_format(&text, "%s%u threads", text.size ? ", " : "", site->thread_count);
     return keep(trace, &text);

@@ -13,7 +13,8 @@ static const struct {
      "clFinish,clWaitForEvents,DeviceSynchronize,StreamSynchronize,EventSynchronize,"
      "CtxSynchronize,clEnqueueRead,clEnqueueMap",
      ""},
-    {WAIT_LOCK, "pthread_mutex_lock,lll_lock_wait,pthread_rwlock_,take_gil", "GIL"},
+    {WAIT_GIL, "take_gil", ""},
+    {WAIT_LOCK, "pthread_mutex_lock,lll_lock_wait,pthread_rwlock_", ""},
     {WAIT_JOIN, "pthread_join,pthread_clockjoin,thread::join,_wait_for_tstate_lock,waitpid",
      "wait4,waitid"},
     {WAIT_WORK,
@@ -58,15 +59,16 @@ enum wait_kind wait_kind_judge(struct user_code *code, stack_id stack, enum thre
                                string_id syscall)
 {
     size_t found = find_sign(code, stack);
-    if (state == STATE_RUNNING || state == STATE_RUNNABLE) // Drivers spin as they wait.
-        return !found ? WAIT_DEVICE : WAIT_NONE;
     for (size_t i = 0; syscall && i < COUNT_OF(signs) && found == COUNT_OF(signs); i++)
         if (name_is_among(trace_text(code->trace, syscall), signs[i].syscalls))
             found = i;
     if (found == COUNT_OF(signs))
         return state == STATE_BLOCKED ? WAIT_OTHER : WAIT_NONE;
+    enum wait_kind kind = signs[found].kind;
     // A runtime's entry points often leave no frame. Its own threads have no caller of the user's.
-    bool is_for_device = signs[found].kind == WAIT_WORK && wait_is_in_device_runtime(code, stack) &&
-                         user_code_top_owner(code, user_code_site(code, stack)) > CODE_SYSTEM;
-    return is_for_device ? WAIT_DEVICE : signs[found].kind;
+    if ((kind == WAIT_WORK || kind == WAIT_LOCK) && wait_is_in_device_runtime(code, stack) &&
+        user_code_top_owner(code, user_code_site(code, stack)) > CODE_SYSTEM)
+        kind = WAIT_DEVICE;
+    bool is_awake = state == STATE_RUNNING || state == STATE_RUNNABLE;
+    return is_awake && kind != WAIT_DEVICE ? WAIT_NONE : kind; // Drivers spin as they wait.
 }

@@ -5,6 +5,7 @@
 enum wait_kind {
     WAIT_NONE,
     WAIT_DEVICE,
+    WAIT_GIL,
     WAIT_LOCK,
     WAIT_JOIN, // For a thread or a child to end.
     WAIT_WORK, // For a condition, a semaphore, a signal or a connection.

@@ -2,6 +2,7 @@
 #include "core/agent.h"
 #include "core/known_code.h"
 #include "core/native_stack.h"
+#include "core/python.h"
 
 static void explain_missing_stacks(struct agent_thread *thread)
 {
@@ -11,8 +12,7 @@ static void explain_missing_stacks(struct agent_thread *thread)
                              "libgcc_s.so.1; install it (libgcc-s1)");
 }
 
-// The definition may hold named frames among the addresses: see MESSAGE_DEFINE_STACK.
-static uint32_t define_stack(struct agent_thread *thread, struct native_stack *native)
+static uint32_t define_native(struct agent_thread *thread, struct native_stack *native)
 {
     if (native->definition && native->epoch == thread->epoch)
         return native->definition;
@@ -31,8 +31,11 @@ uint32_t agent_stack(struct agent_thread *thread)
         known_code_forget(thread);
         agent_forget_definitions(thread);
     }
-    if (native)
-        return define_stack(thread, native);
-    explain_missing_stacks(thread);
-    return 0;
+    if (!native) {
+        explain_missing_stacks(thread);
+        return 0;
+    }
+    uint32_t definition = define_native(thread, native);
+    uint32_t with_python = definition ? python_define_stack(thread, native) : 0;
+    return with_python ? with_python : definition;
 }

@@ -18,7 +18,7 @@ enum {
 };
 
 // Those that a function keeps for its caller: rbx, rbp, and r12 to r15.
-enum { PRESERVED_REGISTERS = 1 << 3 | 1 << 6 | 0xf << 12 };
+enum { PRESERVED_REGISTERS = 1 << 3 | 1 << 6 | 0xf << 12, PRESERVED_REGISTER_COUNT = 6 };
 
 struct registers {
     uint64_t values[REGISTER_COUNT];

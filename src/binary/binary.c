@@ -162,6 +162,19 @@ Elf_Scn *binary_find_section(const struct binary *binary, const char *name, GElf
     return NULL;
 }
 
+bool binary_find_export(const struct binary *binary, const char *name, GElf_Sym *symbol)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = binary_find_section(binary, ".dynsym", &header);
+    Elf_Data *table = section ? elf_getdata(section, NULL) : NULL;
+    for (int i = 1; table && gelf_getsym(table, i, symbol); i++) {
+        const char *found = elf_strptr(binary->elf, header.sh_link, symbol->st_name);
+        if (symbol->st_shndx != SHN_UNDEF && found && !strcmp(found, name))
+            return true;
+    }
+    return false;
+}
+
 static uint64_t start_of_entry(const struct binary *binary, size_t index)
 {
     if (!binary->function_table.left)

@@ -38,6 +38,9 @@ struct cursor binary_bytes_at(const struct binary *binary, uint64_t address);
 // Returns NULL if there is no such section.
 Elf_Scn *binary_find_section(const struct binary *binary, const char *name, GElf_Shdr *header);
 
+// Finds a symbol that the file defines for other files to use. Takes linear time.
+bool binary_find_export(const struct binary *binary, const char *name, GElf_Sym *symbol);
+
 // The last start of a function at or before the address, by the unwind tables; 0 if none. It holds
 // the address only if that has unwind rules.
 uint64_t binary_function_start(const struct binary *binary, uint64_t address);

@@ -37,17 +37,31 @@ void capture_deinit(struct capture *capture)
     map_deinit(&capture->named_locations);
     map_deinit(&capture->stacks);
     VECTOR_FREE(&capture->frames);
+    map_deinit(&capture->python_places);
+    memory_release(&capture->python_memory);
+    memory_release(&capture->python_reading);
+}
+
+static void write_python_counts(struct capture *capture)
+{
+    if (!capture->python_stacks)
+        return;
+    writer_count_fact(capture->writer, "python_stacks", capture->python_stacks);
+    writer_count_fact(capture->writer, "python_disagreements", capture->python_disagreements);
+    capture->python_stacks = capture->python_disagreements = 0;
 }
 
 void capture_maintain(struct capture *capture, int64_t now_ns)
 {
     namer_collect(capture->namer, capture->writer, false);
     census_forget_ended(&capture->census, now_ns);
+    write_python_counts(capture);
 }
 
 void capture_finish(struct capture *capture)
 {
     namer_collect(capture->namer, capture->writer, true);
+    write_python_counts(capture);
 }
 
 const struct code_region *capture_find_code(struct capture *capture, struct live_thread *thread,

@@ -15,6 +15,12 @@ struct capture {
     struct map native_locations, named_locations, stacks;
     int64_t location_total, stack_total;
     native_frame_list frames; // Scratch.
+
+    bool has_python;                             // Its frames must be read soon after each sample.
+    int64_t python_stacks, python_disagreements; // Not yet written.
+    struct map python_places;
+    struct memory_cache *python_memory; // Scratch, as is the next.
+    struct python_reading *python_reading;
 };
 
 void capture_init(struct capture *capture, struct writer *writer);

@@ -16,6 +16,7 @@ void census_init(struct census *census, struct writer *writer)
 static void free_process(struct live_process *process)
 {
     address_space_deinit(&process->space);
+    free(process->python);
     free(process);
 }
 

@@ -15,7 +15,8 @@ struct live_process {
     uint32_t program_count;     // How often it has called exec, as far as was seen.
     size_t thread_count;        // Including ended ones that are not yet forgotten.
     size_t running_thread_count;
-    int64_t name, command_line; // As last written.
+    int64_t name, command_line;    // As last written.
+    struct python_process *python; // Freed with it.
 };
 
 struct live_thread {
@@ -25,6 +26,10 @@ struct live_thread {
     char name[THREAD_NAME_BYTES];
     int64_t ended_ns; // 0 while it lives.
     void *sampling;   // The sampler's own, which it frees when the thread ends.
+    struct {
+        uint64_t state, outermost_anchor; // As last seen.
+        int64_t next_search_ns;
+    } python;
 };
 
 struct census {

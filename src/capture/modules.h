@@ -4,6 +4,13 @@
 #include "target/maps.h"
 #include "unwind/rules.h"
 
+// What a file exports of a Python interpreter, as its own addresses.
+struct python_exports {
+    bool is_read;
+    unsigned minor_version;                      // 0 before 3.10.
+    uint64_t runtime, evaluator, evaluator_size; // 0 if it has none.
+};
+
 struct module {
     uint32_t number;  // From 0, in order of appearance.
     const char *path; // As its process sees it; "[generated code]" for memory that maps no file.
@@ -11,6 +18,7 @@ struct module {
     bool is_readable; // Else `binary` and `rules` are not set.
     struct binary binary;
     struct rule_cache rules;
+    struct python_exports python;
 };
 
 struct modules {

@@ -1,5 +1,7 @@
 #include "capture/thread_stack.h"
 
+#include "capture/python_stack.h"
+
 // Most stacks fit in one read of this size.
 enum { WINDOW_BYTES = 2 * PAGE_BYTES };
 
@@ -80,6 +82,8 @@ struct recorded_stack thread_stack_record(struct capture *capture, struct live_t
         return (struct recorded_stack){0};
     struct recorded_stack result = {.unwind =
                                         qualities[unwind_snapshot(capture, thread, snapshot)]};
+    if (python_stack_record(capture, thread, snapshot, &result))
+        return result;
     for (size_t i = capture->frames.count; i--;) {
         int64_t location =
             capture_native_location(capture, thread, capture->frames.items[i].address);

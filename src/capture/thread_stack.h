@@ -8,6 +8,7 @@ struct thread_snapshot {
     bool is_still;      // The thread is stopped or asleep, so its memory is of the same moment.
     struct cursor copy; // Otherwise: its stack as it was, from the stack pointer up.
     bool is_copy_short; // The copy ended before its limit, as it does at a page not yet touched.
+    int64_t time_ns;    // When the copy was made.
 };
 
 struct recorded_stack {

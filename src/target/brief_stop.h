@@ -18,6 +18,9 @@ struct brief_stop {
     bool may_have_cut_write; // It is returning from a blocking write with a short count.
 };
 
+// What `may_have_cut_write` says, for a thread that some other tracer has stopped.
+bool brief_stop_is_short_write(pid_t tid, const struct user_regs_struct *saved);
+
 // Finds a thread that has stopped, without waiting. A call that the stop interrupted is set to
 // start again, so that the program does not see EINTR.
 bool brief_stop_collect(struct brief_stop *stop);

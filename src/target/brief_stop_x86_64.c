@@ -41,7 +41,7 @@ static uint64_t sum_vectors(pid_t tid, uint64_t address, uint64_t count)
     return total;
 }
 
-static bool is_short_write(pid_t tid, const struct user_regs_struct *saved)
+bool brief_stop_is_short_write(pid_t tid, const struct user_regs_struct *saved)
 {
     uint64_t wanted = 0;
     if (saved->orig_rax == SYS_write || saved->orig_rax == SYS_sendto)
@@ -72,7 +72,7 @@ bool brief_stop_collect(struct brief_stop *stop)
         bool is_event = event.si_status >> 8;
         *stop = (struct brief_stop){event.si_pid, is_event ? 0 : event.si_status,
                                     registers_from_ptrace(&saved),
-                                    is_short_write(event.si_pid, &saved)};
+                                    brief_stop_is_short_write(event.si_pid, &saved)};
         undo_interruption(stop->tid, &saved);
         return true;
     }

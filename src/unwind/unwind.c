@@ -216,6 +216,17 @@ static enum step step_out(struct walk *walk, const struct position *callee, stru
     return match_call(walk, callee, caller) >= CALL_POSSIBLE ? STEP_INFERRED : STEP_FAILED;
 }
 
+static struct native_frame describe(const struct position *position)
+{
+    struct native_frame frame = {position->address, stack_pointer(position)};
+    for (unsigned number = 0, count = 0; number < REGISTER_COUNT; number++)
+        if (PRESERVED_REGISTERS >> number & 1)
+            frame.preserved[count++] = registers_has(&position->registers, number)
+                                           ? position->registers.values[number]
+                                           : 0;
+    return frame;
+}
+
 static enum unwind_outcome walk_from(struct walk *walk, struct position position)
 {
     enum unwind_outcome at_root = UNWOUND_TO_ROOT;
@@ -224,8 +235,7 @@ static enum unwind_outcome walk_from(struct walk *walk, struct position position
             return at_root; // How some runtimes end a stack.
         if (!locate(walk, &position) && walk->frames->count)
             break;
-        VECTOR_PUSH(walk->frames,
-                    (struct native_frame){position.address, stack_pointer(&position)});
+        VECTOR_PUSH(walk->frames, describe(&position));
         if (is_root(&position))
             return at_root;
         struct position caller;

@@ -23,6 +23,7 @@ struct unwind_target {
 struct native_frame {
     uint64_t address;       // Within the instruction being executed: for a caller, within its call.
     uint64_t stack_pointer; // Its locals lie from here to its caller's stack pointer.
+    uint64_t preserved[PRESERVED_REGISTER_COUNT]; // What it keeps in registers; 0 if unknown.
 };
 
 typedef VECTOR(struct native_frame) native_frame_list;

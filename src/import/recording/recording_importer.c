@@ -6,8 +6,9 @@
 extern const struct replay_part overview_replay, sample_replay, device_replay, probe_replay,
     step_replay;
 
-// The overview finishes first, since it settles what time the recording covers.
-static const struct replay_part *const parts[] = {&overview_replay, &sample_replay, &device_replay,
+// The overview finishes first, since it settles what time the recording covers, and the
+// samples after the device calls, which say where some sleeps were.
+static const struct replay_part *const parts[] = {&overview_replay, &device_replay, &sample_replay,
                                                   &probe_replay, &step_replay};
 
 struct reading_pass {

@@ -111,11 +111,20 @@ static void state_facts(struct trace *trace, const struct sampling_facts *facts)
         trace_set_real_fact(trace, "borrowed_sleep_share", facts->borrowed_ns / blocked_ns);
 }
 
+static void note_calls(struct samples *samples, const struct trace *trace)
+{
+    VECTOR_EACH (span, &trace->spans)
+        if (span->kind == SPAN_CALL && span->stack && span->thread < samples->threads.count)
+            VECTOR_PUSH(&samples->threads.items[span->thread].calls,
+                        (struct known_call){span->start_ns, span->end_ns, span->stack});
+}
+
 static void finish_samples(void *state, struct replay *replay)
 {
     struct samples *samples = state;
     struct trace *trace = replay->trace;
     samples->facts.extent = (struct interval){replay->start_ns, replay->end_ns};
+    note_calls(samples, trace);
     for (uint32_t row = 0; row < samples->threads.count; row++) {
         uint32_t first = (uint32_t)trace->activities.count;
         sampled_thread_build(&samples->threads.items[row], row, &samples->facts, trace);

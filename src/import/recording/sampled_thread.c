@@ -16,12 +16,13 @@ void sampled_thread_deinit(struct sampled_thread *sampled)
     VECTOR_FREE(&sampled->states);
     VECTOR_FREE(&sampled->samples);
     VECTOR_FREE(&sampled->sleeps);
+    VECTOR_FREE(&sampled->calls);
 }
 
-static int compare_readings(const void *left, const void *right)
+// Readings and calls both begin with their time.
+static int compare_times(const void *left, const void *right)
 {
-    return COMPARE(((const struct stack_reading *)left)->time_ns,
-                   ((const struct stack_reading *)right)->time_ns);
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
 // Changes are written in order, except that a thread may be seen woken after it has already run.
@@ -111,8 +112,9 @@ static void add_sleep(struct builder *builder, const struct stretch *sleep)
 {
     const struct stack_reading *reading = sleep->reading;
     builder->woke_ns = sleep->end_ns;
-    add_activity(builder, (struct interval){sleep->start_ns, sleep->end_ns}, STATE_BLOCKED, reading,
-                 reading && !sleep->is_borrowed);
+    struct stack_reading call = {.stack = sleep->call};
+    add_activity(builder, (struct interval){sleep->start_ns, sleep->end_ns}, STATE_BLOCKED,
+                 reading ? reading : &call, reading && !sleep->is_borrowed);
     if (reading && reading->lock_kind != RECORDED_NO_LOCK)
         VECTOR_PUSH(
             &builder->trace->lock_waits,
@@ -152,10 +154,11 @@ void sampled_thread_build(struct sampled_thread *sampled, uint32_t thread,
     AUTO_VECTOR stretch_list stretches = {0};
     AUTO_VECTOR running_cell_list cells = {0};
     order_states(sampled);
-    VECTOR_SORT(&sampled->samples, compare_readings);
-    VECTOR_SORT(&sampled->sleeps, compare_readings);
+    VECTOR_SORT(&sampled->samples, compare_times);
+    VECTOR_SORT(&sampled->sleeps, compare_times);
+    VECTOR_SORT(&sampled->calls, compare_times);
     list_stretches(sampled, facts, &stretches);
-    sleep_readings_assign(&stretches, &sampled->sleeps, facts->period_ns);
+    sleep_readings_assign(&stretches, sampled, facts->period_ns);
     running_cells_divide(&stretches, &sampled->samples, facts->sees_kernel_time, &cells);
 
     struct builder builder = {trace, thread, cells.items};

@@ -4,8 +4,8 @@
 // The changes give exactly how long it ran and slept; the readings say where. Running time goes to
 // the nearest sample, counted in running time. A sleep has the stack that was read in it. One too
 // short to be read has that of the nearest sleep of like length that was: the chance of a reading
-// depends only on the length, so those are a fair sample of it. Time that no reading stands for
-// keeps an empty stack.
+// depends only on the length, so those are a fair sample of it. A sleep within a device call
+// borrows only within like calls. Time that no reading stands for keeps an empty stack.
 #pragma once
 #include "model/trace.h"
 #include "recording/records.h"
@@ -27,9 +27,18 @@ struct stack_reading {
 
 typedef VECTOR(struct stack_reading) reading_list;
 
+// A call to a device's runtime, whose stack is known exactly.
+struct known_call {
+    int64_t start_ns, end_ns;
+    stack_id stack;
+};
+
+typedef VECTOR(struct known_call) known_call_list;
+
 struct sampled_thread {
     VECTOR(struct state_point) states; // As they were written.
     reading_list samples, sleeps;
+    known_call_list calls;
 };
 
 struct sampling_facts {

@@ -5,7 +5,7 @@
 
 // Lengths fall in classes a factor of about 1.4 apart, and a sleep may borrow from a few classes
 // away.
-enum { LENGTH_CLASSES = 128, CLASS_REACH = 3 };
+enum { CLASS_REACH = 3 };
 
 // A longer sleep was missed for some reason other than its length.
 enum { LONGEST_BORROWER_PERIODS = 8 };
@@ -27,7 +27,28 @@ static void assign_own_readings(stretch_list *stretches, const reading_list *sle
     }
 }
 
-static int classify(const struct stretch *sleep)
+static int64_t middle_of(const struct stretch *sleep)
+{
+    return sleep->start_ns + (sleep->end_ns - sleep->start_ns) / 2;
+}
+
+static void assign_calls(stretch_list *stretches, const known_call_list *calls)
+{
+    size_t next = 0;
+    VECTOR_EACH (stretch, stretches) {
+        while (next < calls->count && calls->items[next].end_ns <= middle_of(stretch))
+            next++;
+        if (next < calls->count && calls->items[next].start_ns <= middle_of(stretch))
+            stretch->call = calls->items[next].stack;
+    }
+}
+
+struct sleep_class {
+    stack_id call;
+    int32_t length;
+};
+
+static int classify_length(const struct stretch *sleep)
 {
     uint64_t length_ns = (uint64_t)MAX(sleep->end_ns - sleep->start_ns, 2);
     int top_bit = 63 - __builtin_clzll(length_ns);
@@ -42,9 +63,9 @@ struct lenders {
 
 static const struct stack_reading *find_nearest(struct lenders *lenders, int64_t time_ns)
 {
-    const struct stack_reading **readings = lenders->readings.items;
-    if (!lenders->readings.count)
+    if (!lenders)
         return NULL;
+    const struct stack_reading **readings = lenders->readings.items;
     while (lenders->passed + 1 < lenders->readings.count &&
            readings[lenders->passed + 1]->time_ns - time_ns <
                time_ns - readings[lenders->passed]->time_ns)
@@ -52,36 +73,39 @@ static const struct stack_reading *find_nearest(struct lenders *lenders, int64_t
     return readings[lenders->passed];
 }
 
-static const struct stack_reading *borrow(struct lenders *by_class, const struct stretch *sleep)
+static const struct stack_reading *borrow(const struct map *by_class, const struct stretch *sleep)
 {
-    int own = classify(sleep);
-    int64_t middle_ns = sleep->start_ns + (sleep->end_ns - sleep->start_ns) / 2;
     const struct stack_reading *found = NULL;
-    for (int distance = 0; !found && distance <= CLASS_REACH; distance++) {
-        if (own + distance < LENGTH_CLASSES)
-            found = find_nearest(&by_class[own + distance], middle_ns);
-        if (!found && distance <= own)
-            found = find_nearest(&by_class[own - distance], middle_ns);
+    for (int step = 0; !found && step <= 2 * CLASS_REACH; step++) {
+        int distance = step % 2 ? (step + 1) / 2 : -step / 2;
+        struct sleep_class class = {sleep->call, classify_length(sleep) + distance};
+        found = find_nearest(map_find(by_class, &class), middle_of(sleep));
     }
     return found;
 }
 
-void sleep_readings_assign(stretch_list *stretches, const reading_list *sleeps, int64_t period_ns)
+void sleep_readings_assign(stretch_list *stretches, const struct sampled_thread *sampled,
+                           int64_t period_ns)
 {
-    struct lenders by_class[LENGTH_CLASSES] = {0};
+    SCOPED(map) by_class = MAP_OF(struct sleep_class, struct lenders);
     int64_t longest_ns =
         MAX(LONGEST_BORROWER_NS, MIN(period_ns, SECOND_NS) * LONGEST_BORROWER_PERIODS);
-    assign_own_readings(stretches, sleeps);
-    VECTOR_EACH (stretch, stretches)
-        if (stretch->reading)
-            VECTOR_PUSH(&by_class[classify(stretch)].readings, stretch->reading);
+    assign_own_readings(stretches, &sampled->sleeps);
+    assign_calls(stretches, &sampled->calls);
+    VECTOR_EACH (stretch, stretches) {
+        if (!stretch->reading)
+            continue;
+        struct lenders *lenders =
+            map_ensure(&by_class, &(struct sleep_class){stretch->call, classify_length(stretch)});
+        VECTOR_PUSH(&lenders->readings, stretch->reading);
+    }
     VECTOR_EACH (stretch, stretches) {
         if (stretch->state != STATE_BLOCKED || stretch->reading ||
             stretch->end_ns - stretch->start_ns > longest_ns)
             continue;
-        stretch->reading = borrow(by_class, stretch);
+        stretch->reading = borrow(&by_class, stretch);
         stretch->is_borrowed = stretch->reading;
     }
-    for (size_t i = 0; i < LENGTH_CLASSES; i++)
-        VECTOR_FREE(&by_class[i].readings);
+    for (size_t i = 0; i < by_class.count; i++)
+        VECTOR_FREE(&((struct lenders *)map_value(&by_class, i))->readings);
 }

@@ -5,6 +5,7 @@
 struct stretch {
     int64_t start_ns, end_ns;
     const struct stack_reading *reading; // For a sleep; NULL if none stands for it.
+    stack_id call;                       // For a sleep: the stack of the known call around it.
     uint8_t state;                       // enum thread_state
     bool is_sampled;                     // Samples stand for its time.
     bool is_borrowed;
@@ -13,8 +14,9 @@ struct stretch {
 
 typedef VECTOR(struct stretch) stretch_list;
 
-// Gives each sleep its reading. Both lists are in order of time.
-void sleep_readings_assign(stretch_list *stretches, const reading_list *sleeps, int64_t period_ns);
+// Gives each sleep its reading. All lists are in order of time.
+void sleep_readings_assign(stretch_list *stretches, const struct sampled_thread *sampled,
+                           int64_t period_ns);
 
 // A part of a thread's running time, measured with its other states left out.
 struct running_cell {

@@ -1,5 +1,7 @@
 #include "source/sample/locks.h"
 
+#include "capture/python_process.h"
+
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
@@ -17,6 +19,8 @@ struct glibc_mutex {
 const struct live_thread *lock_find_owner(struct capture *capture, struct live_thread *waiter,
                                           struct lock_sighting lock)
 {
+    if (lock.kind == RECORDED_GIL)
+        return python_process_find_gil_holder(capture, waiter, lock.address);
     struct glibc_mutex mutex;
     if (process_read_memory(waiter->tid, lock.address, &mutex, sizeof mutex) != sizeof mutex ||
         !mutex.word || !mutex.users || mutex.kind > MAX_MUTEX_KIND)
@@ -33,6 +37,10 @@ struct lock_sighting lock_recognize(struct capture *capture, struct live_thread 
     uint32_t expected = (uint32_t)sleep->arguments[2];
     if (sleep->syscall != SYS_futex)
         return none;
+    const struct python_process *python = python_process_find(capture, waiter);
+    uint64_t gil = python ? python_process_find_gil(python, mutex.address) : 0;
+    if (gil)
+        return (struct lock_sighting){RECORDED_GIL, gil};
     if (command == FUTEX_LOCK_PI || (command == FUTEX_WAIT && expected == CONTENDED))
         return mutex;
     // Timed and robust mutexes wait as condition variables and semaphores do.

@@ -24,7 +24,7 @@ struct perf_state {
     struct perf_events events, fast_events;
     struct perf_threads threads;
     int64_t rate_reviewed_ns;
-    bool is_fast_refused;
+    bool is_fast_refused, is_prompt;
 };
 
 struct thread_id {
@@ -33,8 +33,9 @@ struct thread_id {
 
 typedef VECTOR(struct thread_id) thread_id_list;
 
-static void drain(struct perf_state *perf)
+static void drain(void *state)
 {
+    struct perf_state *perf = state;
     perf_rings_drain(&perf->rings, perf_threads_visit, &perf->threads);
 }
 
@@ -113,6 +114,8 @@ static void free_perf(struct perf_state *perf)
     perf_events_deinit(&perf->fast_events);
     perf_events_deinit(&perf->events);
     perf_threads_deinit(&perf->threads);
+    VECTOR_EACH (ring, &perf->rings.rings)
+        session_unwatch(perf->session, ring->descriptor);
     perf_rings_deinit(&perf->rings);
     perf->session->capture->is_told_of_mappings = false;
     free(perf);
@@ -212,6 +215,14 @@ static void review_rate(struct perf_state *perf, int64_t now_ns)
     threads->running_ns = threads->short_lived_ns = 0;
 }
 
+// Python's frames are not in a sample, so we wake for each one instead of at the next tick.
+static void drain_promptly(struct perf_state *perf)
+{
+    perf->is_prompt = true;
+    VECTOR_EACH (ring, &perf->rings.rings)
+        error_free(session_watch(perf->session, ring->descriptor, drain, perf));
+}
+
 static void tick_perf(void *state, int64_t now_ns)
 {
     struct perf_state *perf = state;
@@ -223,6 +234,8 @@ static void tick_perf(void *state, int64_t now_ns)
         recover_from_loss(perf);
     check_exits(perf);
     review_rate(perf, now_ns);
+    if (perf->session->capture->has_python && !perf->is_prompt)
+        drain_promptly(perf);
 }
 
 static void stop_perf(void *state)

@@ -161,7 +161,7 @@ static void on_sample(struct perf_threads *threads, struct perf_record *record)
         uint64_t copied = cursor_number(body, sizeof(uint64_t));
         struct thread_snapshot snapshot = {
             registers_from_perf(memcpy(values, saved, sizeof values)),
-            .is_copy_short = copied < room.left};
+            .is_copy_short = copied < room.left, .time_ns = record->time_ns};
         snapshot.copy = cursor_split(&room, copied);
         stack = thread_stack_record(threads->session->capture, thread, &snapshot);
     }

@@ -23,12 +23,22 @@ static int64_t name_syscall(struct writer *writer, long number)
     return writer_text(writer, name);
 }
 
+// In a stripped interpreter, no frame would tell this wait from any other.
+static int64_t name_gil_wait(struct capture *capture, int64_t stack)
+{
+    int64_t name = writer_text(capture->writer, "[waiting for the GIL]");
+    return capture_push(capture, stack,
+                        capture_named_location(capture, LOCATION_PYTHON, name, 0, 0));
+}
+
 struct record_sleep sleeps_read(struct sleeps *sleeps, struct live_thread *thread,
                                 const struct thread_sleep *sleep, int64_t seen_ns)
 {
     struct thread_snapshot snapshot = {.registers = sleep->registers, .is_still = true};
     struct recorded_stack stack = thread_stack_record(sleeps->capture, thread, &snapshot);
     struct lock_sighting lock = lock_recognize(sleeps->capture, thread, sleep);
+    if (lock.kind == RECORDED_GIL)
+        stack.stack = name_gil_wait(sleeps->capture, stack.stack);
     return (struct record_sleep){.time_ns = seen_ns,
                                  .thread = thread->number,
                                  .stack = stack.stack,

@@ -1,0 +1,181 @@
+#include "core/python.h"
+
+#include "python/code.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// Kinds of key in a thread's table of definitions, beyond those of messages.
+enum { KEY_PYTHON_STACK = 0x100 };
+
+static struct {
+    struct python python;
+    void *(*find_thread_state)(void); // NULL unless there is a Python that we can read.
+    uint64_t code_start, code_end;    // Empty unless its file is only an interpreter.
+    pthread_key_t scratch;
+} interpreter;
+
+struct place {
+    struct python_code code;
+    uint64_t offset;
+};
+
+// Too large for a small thread's stack.
+struct python_scratch {
+    struct python_frame frames[PYTHON_MAX_FRAMES];
+    struct {
+        uint64_t native_definition;
+        struct place places[PYTHON_MAX_FRAMES];
+    } key;
+    struct python_native_frame natives[NATIVE_STACK_MAX_FRAMES];
+    uint64_t words[CHANNEL_MAX_DEFINITION_BYTES / sizeof(uint64_t)];
+    char text[PYTHON_TEXT_BYTES];
+};
+
+static bool read_own_memory(void *unused, uint64_t address, void *bytes, size_t size)
+{
+    (void)unused;
+    if (size == sizeof(uint64_t))
+        memcpy(bytes, (const void *)address, sizeof(uint64_t));
+    else
+        memcpy(bytes, (const void *)address, size);
+    return true;
+}
+
+static int find_code(struct dl_phdr_info *object, size_t size, void *function)
+{
+    (void)size;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        uint64_t start = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type != PT_LOAD || (uintptr_t)function - start >= segment->p_memsz)
+            continue;
+        char program[4096] = "";
+        if (*object->dlpi_name ? python_is_interpreter_file(object->dlpi_name)
+                               : readlink("/proc/self/exe", program, sizeof program - 1) > 0 &&
+                                     python_is_interpreter_file(program)) {
+            interpreter.code_start = start;
+            interpreter.code_end = start + segment->p_memsz;
+        }
+        return 1;
+    }
+    return 0;
+}
+
+// A Python program has its interpreter long before it loads any device's library.
+__attribute__((constructor)) static void find_interpreter(void)
+{
+    PRESERVE_HOST_STATE();
+    const unsigned long *version = dlsym(RTLD_DEFAULT, "Py_Version");
+    void *runtime = dlsym(RTLD_DEFAULT, "_PyRuntime");
+    void *finder = dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
+    unsigned minor = version ? *version >> 16 & 0xff : dlsym(RTLD_DEFAULT, "Py_NewRef") ? 10 : 0;
+    dlerror();
+    interpreter.python.memory.read = read_own_memory;
+    if (!runtime || !finder ||
+        !python_choose_layout(&interpreter.python, minor, (uintptr_t)runtime) ||
+        pthread_key_create(&interpreter.scratch, free))
+        return;
+    dl_iterate_phdr(find_code, finder);
+    interpreter.find_thread_state = finder;
+}
+
+struct merge {
+    struct agent_thread *thread;
+    const struct native_stack *native;
+    struct python_scratch *scratch;
+    size_t count;
+};
+
+static uint32_t define_text(const struct merge *merge, uint64_t object)
+{
+    char *text = merge->scratch->text;
+    return python_read_text(&interpreter.python, object, text) ? agent_text(merge->thread, text)
+                                                               : 0;
+}
+
+static void emit(void *context, bool is_python, size_t index)
+{
+    struct merge *merge = context;
+    struct agent_thread *thread = merge->thread;
+    struct python_scratch *scratch = merge->scratch;
+    const struct place *place = &scratch->key.places[index];
+    if (!is_python) {
+        scratch->words[merge->count++] = merge->native->addresses[merge->native->count - 1 - index];
+    } else if (place->code.name) {
+        struct named_frame frame = {
+            LOCATION_PYTHON, define_text(merge, place->code.name),
+            define_text(merge, place->code.file),
+            python_find_line(&interpreter.python, &place->code, place->offset)};
+        scratch->words[merge->count++] =
+            STACK_NAMED_FRAME | agent_define(thread, MESSAGE_DEFINE_FRAME, &frame, sizeof frame);
+    }
+}
+
+static uint32_t define_merged(struct agent_thread *thread, const struct native_stack *native,
+                              struct python_scratch *scratch, size_t count)
+{
+    _Static_assert(PYTHON_MAX_FRAMES + NATIVE_STACK_MAX_FRAMES <=
+                       CHANNEL_MAX_DEFINITION_BYTES / sizeof(uint64_t),
+                   "every frame fits in one definition");
+    struct merge merge = {thread, native, scratch};
+    for (size_t i = 0; i < native->count; i++)
+        scratch->natives[native->count - 1 - i] = (struct python_native_frame){
+            native->stack_pointers[i], native->addresses[i] >= interpreter.code_start &&
+                                           native->addresses[i] < interpreter.code_end};
+    python_merge(scratch->natives, native->count, scratch->frames, count, emit, &merge);
+    return agent_define(thread, MESSAGE_DEFINE_STACK, scratch->words,
+                        merge.count * sizeof *scratch->words);
+}
+
+static size_t read_places(struct python_scratch *scratch, uint64_t thread_state)
+{
+    const struct python *python = &interpreter.python;
+    size_t count = python_read_frames(python, thread_state, scratch->frames);
+    for (size_t i = 0; i < count; i++) {
+        struct place *place = &scratch->key.places[i];
+        if (python_read_code(python, scratch->frames[i].code, &place->code))
+            place->offset = python_frame_offset(python, &place->code, &scratch->frames[i]);
+        else
+            *place = (struct place){0};
+    }
+    return count;
+}
+
+static struct python_scratch *find_scratch(void)
+{
+    struct python_scratch *scratch = pthread_getspecific(interpreter.scratch);
+    if (scratch)
+        return scratch;
+    scratch = malloc(sizeof *scratch);
+    if (scratch && !pthread_setspecific(interpreter.scratch, scratch))
+        return scratch;
+    free(scratch);
+    return NULL;
+}
+
+uint32_t python_define_stack(struct agent_thread *thread, const struct native_stack *native)
+{
+    if (!interpreter.find_thread_state)
+        return 0;
+    PRESERVE_HOST_STATE();
+    void *state = interpreter.find_thread_state();
+    struct python_scratch *scratch = state ? find_scratch() : NULL;
+    size_t count = scratch ? read_places(scratch, (uintptr_t)state) : 0;
+    if (!count)
+        return 0;
+    size_t size = offsetof(__typeof__(scratch->key), places) + count * sizeof(struct place);
+    scratch->key.native_definition = native->definition;
+    struct table_entry *known =
+        table_find(&thread->definitions, KEY_PYTHON_STACK, &scratch->key, size);
+    if (known)
+        return (uint32_t)known->values[0];
+    uint32_t epoch = thread->epoch, definition = define_merged(thread, native, scratch, count);
+    if (definition && !thread->lacks_definition && epoch == thread->epoch &&
+        (known = table_ensure(&thread->definitions, KEY_PYTHON_STACK, &scratch->key, size)))
+        known->values[0] = definition;
+    return definition;
+}

@@ -1,0 +1,38 @@
+// python_agreement.h: how much of a Python stack, read a moment after a native one, belongs with
+// it.
+//
+// Python frames are on the heap, which no sample copies. Two things in the sample can vouch for
+// them. Each frame's anchor must lie in a native frame of the evaluator. And that native frame
+// holds, in a register or a local, a pointer into the bytecode that it was running.
+#pragma once
+#include "capture/python_process.h"
+#include "capture/thread_stack.h"
+#include "python/code.h"
+
+struct read_frame {
+    struct python_code code;
+    uint64_t offset;
+    bool is_readable;
+};
+
+struct python_reading {
+    size_t count;
+    struct python_frame frames[PYTHON_MAX_FRAMES]; // Innermost first.
+    struct read_frame details[PYTHON_MAX_FRAMES];
+};
+
+// Returns how many of the innermost frames have no evaluator in the native stack: all of them if
+// the frames are another thread's. Those beyond the end of a cut stack are not held against it.
+size_t python_agreement_check_anchors(struct python_process *process,
+                                      const native_frame_list *natives,
+                                      const struct python_reading *reading);
+
+// Returns the first frame, from `first` outwards, whose code the sample was running, and sets its
+// offset to where it was then. Returns the count if there is none.
+size_t python_agreement_check_code(const struct python_process *process,
+                                   const native_frame_list *natives,
+                                   const struct thread_snapshot *snapshot,
+                                   struct python_reading *reading, size_t first);
+
+// The native frame that holds an anchor; the count if none does.
+size_t python_agreement_find_host(const native_frame_list *natives, uint64_t anchor);

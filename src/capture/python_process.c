@@ -1,0 +1,155 @@
+#include "capture/python_process.h"
+
+#include "base/text.h"
+#include "target/memory_cache.h"
+
+enum { MAX_INTERPRETERS = 64, MAX_THREAD_STATES = 1 << 14 };
+
+// Py_Version dates from 3.11, and Py_NewRef from 3.10.
+static struct python_exports read_exports(const struct binary *binary)
+{
+    struct python_exports exports = {.is_read = true};
+    GElf_Sym evaluator, symbol;
+    if (!binary_find_export(binary, "_PyEval_EvalFrameDefault", &evaluator) &&
+        !binary_find_export(binary, "PyEval_EvalFrameEx", &evaluator))
+        return exports;
+    exports.evaluator = evaluator.st_value;
+    exports.evaluator_size = evaluator.st_size;
+    exports.runtime = binary_find_export(binary, "_PyRuntime", &symbol) ? symbol.st_value : 0;
+    if (binary_find_export(binary, "Py_Version", &symbol)) {
+        struct cursor bytes = binary_bytes_at(binary, symbol.st_value);
+        exports.minor_version = cursor_number(&bytes, sizeof(uint32_t)) >> 16 & 0xff;
+    } else if (binary_find_export(binary, "Py_NewRef", &symbol)) {
+        exports.minor_version = 10;
+    }
+    return exports;
+}
+
+static void explain_native_only(struct writer *writer, const struct module *module)
+{
+    unsigned minor = module->python.minor_version;
+    AUTO_FREE char *version =
+        !minor ? memory_copy_text("older than 3.10")
+               : memory_format(python_find_layout(minor) ? "3.%u, free-threaded" : "3.%u", minor);
+    writer_remark(writer,
+                  "the Python in %s (%s) has native frames only: lanewise reads the default "
+                  "builds of CPython 3.10 to 3.14",
+                  text_base_name(module->path), version);
+}
+
+static bool adopt(struct capture *capture, struct python_process *process,
+                  const struct code_region *region)
+{
+    struct module *module = region->module;
+    if (!module->python.is_read)
+        module->python = read_exports(&module->binary);
+    if (!module->python.evaluator)
+        return false;
+    process->runtime = module->python.runtime + region->bias;
+    process->evaluator = module->python.evaluator + region->bias;
+    process->evaluator_size = module->python.evaluator_size;
+    process->is_interpreter_file = python_is_interpreter_file(module->path);
+    process->python.memory = (struct python_memory){capture->python_memory, memory_cache_read};
+    if (python_choose_layout(&process->python, module->python.minor_version, process->runtime)) {
+        process->module = module;
+        capture->has_python = true;
+    } else if (!python_find_layout(module->python.minor_version) ||
+               python_read_pointer(&process->python, process->runtime)) {
+        explain_native_only(capture->writer, module);
+    } else {
+        process->checked_generation = 0; // Its data is not mapped yet.
+    }
+    return true;
+}
+
+// The program itself usually lies lowest, and may have an interpreter linked in.
+static void search(struct capture *capture, struct python_process *process,
+                   const struct address_space *space)
+{
+    const struct code_region *known =
+        process->module ? address_space_find(space, process->evaluator) : NULL;
+    process->checked_generation = space->generation;
+    if (known && known->module == process->module &&
+        known->bias + known->module->python.evaluator == process->evaluator)
+        return;
+    *process = (struct python_process){space->generation};
+    VECTOR_EACH (region, &space->regions)
+        if (region->module->is_readable &&
+            (region == space->regions.items || python_is_interpreter_file(region->module->path)) &&
+            adopt(capture, process, region))
+            return;
+}
+
+void python_process_refresh(struct capture *capture, const struct live_thread *thread)
+{
+    if (!capture->python_memory)
+        capture->python_memory = memory_new(1, sizeof *capture->python_memory);
+    memory_cache_reset(capture->python_memory, thread->tid);
+}
+
+struct python_process *python_process_find(struct capture *capture, struct live_thread *thread)
+{
+    struct live_process *live = thread->process;
+    if (!live->python)
+        live->python = memory_new(1, sizeof *live->python);
+    bool has_changed = live->python->checked_generation != live->space.generation;
+    if (has_changed || live->python->module)
+        python_process_refresh(capture, thread);
+    if (has_changed)
+        search(capture, live->python, &live->space);
+    return live->python->module ? live->python : NULL;
+}
+
+static uint64_t next_interpreter(const struct python_process *process, uint64_t interpreter)
+{
+    const struct python_layout *layout = &process->python.layout;
+    return python_read_pointer(&process->python,
+                               interpreter ? interpreter + layout->interpreter_next
+                                           : process->runtime + layout->runtime_interpreters);
+}
+
+void python_process_list_threads(const struct python_process *process, address_list *states)
+{
+    const struct python *python = &process->python;
+    uint64_t interpreter = 0;
+    for (int i = 0; i < MAX_INTERPRETERS && (interpreter = next_interpreter(process, interpreter));
+         i++) {
+        uint64_t state =
+            python_read_pointer(python, interpreter + python->layout.interpreter_threads);
+        for (; state && states->count < MAX_THREAD_STATES;
+             state = python_read_pointer(python, state + python->layout.thread_next))
+            VECTOR_PUSH(states, state);
+    }
+}
+
+uint64_t python_process_find_gil(const struct python_process *process, uint64_t futex)
+{
+    const struct python_layout *layout = &process->python.layout;
+    if (layout->runtime_gil) {
+        uint64_t gil = process->runtime + layout->runtime_gil;
+        return futex - gil < PYTHON_GIL_BYTES ? gil : 0;
+    }
+    uint64_t interpreter = 0;
+    for (int i = 0; i < MAX_INTERPRETERS && (interpreter = next_interpreter(process, interpreter));
+         i++)
+        if (futex - (interpreter + layout->interpreter_gil) < PYTHON_GIL_BYTES)
+            return interpreter + layout->interpreter_gil;
+    return 0;
+}
+
+const struct live_thread *python_process_find_gil_holder(struct capture *capture,
+                                                         struct live_thread *waiter, uint64_t gil)
+{
+    const struct python_process *process = python_process_find(capture, waiter);
+    if (!process)
+        return NULL;
+    const struct python *python = &process->python;
+    uint64_t holder = python_read_pointer(python, gil + python->layout.gil_holder);
+    if (!holder || python_read(python, gil + python->layout.gil_locked, sizeof(int32_t)) != 1)
+        return NULL;
+    VECTOR_EACH (thread, &capture->census.all_threads)
+        if ((*thread)->process == waiter->process && (*thread)->python.state == holder &&
+            !(*thread)->ended_ns)
+            return *thread;
+    return NULL;
+}

@@ -1,0 +1,33 @@
+// python_process.h: finds the CPython interpreter in a process, its threads and its GIL.
+//
+// It goes by symbols that every build exports, so stripping and static linking do not matter.
+#pragma once
+#include "capture/capture.h"
+#include "python/frames.h"
+
+struct python_process {
+    uint64_t checked_generation; // Of the address space.
+    const struct module *module; // NULL unless it has an interpreter whose layout we know.
+    bool is_interpreter_file;
+    struct python python;
+    uint64_t runtime, evaluator, evaluator_size;
+    uint64_t anchor_depth; // Of an anchor below its native frame's top; 0 until it is seen.
+};
+
+// Returns NULL for a process that runs no Python that we can read. Makes the next reads fresh.
+struct python_process *python_process_find(struct capture *capture, struct live_thread *thread);
+
+// Makes the next reads fresh.
+void python_process_refresh(struct capture *capture, const struct live_thread *thread);
+
+typedef VECTOR(uint64_t) address_list;
+
+// Appends the thread states of every interpreter.
+void python_process_list_threads(const struct python_process *process, address_list *states);
+
+// If a futex is part of a GIL, returns the GIL's address; else 0.
+uint64_t python_process_find_gil(const struct python_process *process, uint64_t futex);
+
+// The thread that holds a GIL, if it is held and that thread's frames have been read before.
+const struct live_thread *python_process_find_gil_holder(struct capture *capture,
+                                                         struct live_thread *waiter, uint64_t gil);

@@ -1,0 +1,204 @@
+#include "capture/python_stack.h"
+
+#include "base/clock.h"
+#include "capture/python_agreement.h"
+
+enum { READ_TRIES = 3, SEARCH_PAUSE_FACTOR = 20, MAX_REMEMBERED_PLACES = 1 << 17 };
+
+// A reading this soon after its sample is as fair a sample of Python code as the moment itself.
+static const int64_t PROMPT_NS = 500 * MICROSECOND_NS;
+
+struct merge {
+    struct capture *capture;
+    struct live_thread *thread;
+    struct python_process *process;
+    struct python_reading *reading;
+    size_t first; // The innermost Python frame that is kept.
+    int64_t stack;
+};
+
+static bool is_in_interpreter(const struct merge *merge, uint64_t address)
+{
+    const struct code_region *region = address_space_find(&merge->thread->process->space, address);
+    return region && region->module == merge->process->module;
+}
+
+// A stack that ends before any evaluator is this thread's if it starts where it did before.
+static bool read_own_frames(struct merge *merge, uint64_t state)
+{
+    const native_frame_list *natives = &merge->capture->frames;
+    struct python_reading *reading = merge->reading;
+    reading->count = python_read_frames(&merge->process->python, state, reading->frames);
+    merge->first = python_agreement_check_anchors(merge->process, natives, reading);
+    if (merge->first == reading->count)
+        return false;
+    uint64_t outermost = reading->frames[reading->count - 1].anchor;
+    if (reading->frames[merge->first].anchor >= VECTOR_LAST(natives)->stack_pointer &&
+        outermost != merge->thread->python.outermost_anchor)
+        return false;
+    merge->thread->python.state = state;
+    merge->thread->python.outermost_anchor = outermost;
+    return true;
+}
+
+static bool has_evaluator(const struct merge *merge)
+{
+    VECTOR_EACH (frame, &merge->capture->frames)
+        if (frame->address - merge->process->evaluator < merge->process->evaluator_size)
+            return true;
+    return false;
+}
+
+// Going by anchors needs no thread ids, which differ in a container and go stale after fork.
+static bool search_thread_states(struct merge *merge)
+{
+    int64_t began_ns = clock_now_ns();
+    if (began_ns < merge->thread->python.next_search_ns)
+        return false;
+    AUTO_VECTOR address_list states = {0};
+    python_process_list_threads(merge->process, &states);
+    VECTOR_EACH (state, &states)
+        if (read_own_frames(merge, *state))
+            return true;
+    merge->thread->python.next_search_ns =
+        began_ns + (clock_now_ns() - began_ns) * SEARCH_PAUSE_FACTOR;
+    return false;
+}
+
+static bool find_frames(struct merge *merge, bool is_cut)
+{
+    bool runs_python = has_evaluator(merge);
+    for (int tries = 0;
+         merge->thread->python.state && (runs_python || is_cut) && tries < READ_TRIES; tries++) {
+        if (read_own_frames(merge, merge->thread->python.state))
+            return true;
+        python_process_refresh(merge->capture, merge->thread);
+    }
+    return runs_python && search_thread_states(merge);
+}
+
+static void read_details(struct merge *merge)
+{
+    const struct python *python = &merge->process->python;
+    for (size_t i = merge->first; i < merge->reading->count; i++) {
+        const struct python_frame *frame = &merge->reading->frames[i];
+        struct read_frame *details = &merge->reading->details[i];
+        *details = (struct read_frame){0};
+        details->is_readable = python_read_code(python, frame->code, &details->code);
+        details->offset = python_frame_offset(python, &details->code, frame);
+    }
+}
+
+// While only the interpreter's own code runs, the native part cannot contradict the Python part.
+static bool calls_other_code(const struct merge *merge)
+{
+    uint64_t anchor = merge->reading->frames[merge->first].anchor;
+    VECTOR_EACH (frame, &merge->capture->frames)
+        if (frame->stack_pointer <= anchor && !is_in_interpreter(merge, frame->address))
+            return true;
+    return false;
+}
+
+static int64_t name_place(const struct merge *merge, const struct read_frame *frame)
+{
+    const struct python *python = &merge->process->python;
+    struct writer *writer = merge->capture->writer;
+    char name[PYTHON_TEXT_BYTES], file[PYTHON_TEXT_BYTES];
+    if (!python_read_text(python, frame->code.name, name) ||
+        !python_read_text(python, frame->code.file, file))
+        return 0;
+    return capture_named_location(merge->capture, LOCATION_PYTHON, writer_text(writer, name),
+                                  writer_text(writer, file),
+                                  python_find_line(python, &frame->code, frame->offset));
+}
+
+// Returns 0 for a frame that cannot be named.
+static int64_t locate(const struct merge *merge, const struct read_frame *frame)
+{
+    struct map *places = &merge->capture->python_places;
+    struct {
+        struct python_code code;
+        uint64_t offset;
+        int64_t process, program;
+    } key = {frame->code, frame->offset, merge->thread->process->number,
+             merge->thread->process->program_count};
+    if (!places->key_size || places->count >= MAX_REMEMBERED_PLACES) {
+        map_deinit(places);
+        *places = MAP_OF(key, int64_t);
+    }
+    int64_t *location = map_ensure(places, &key);
+    if (!*location && frame->is_readable)
+        *location = name_place(merge, frame);
+    return *location;
+}
+
+static void push(struct merge *merge, int64_t location)
+{
+    if (location)
+        merge->stack = capture_push(merge->capture, merge->stack, location);
+}
+
+static void emit(void *context, bool is_python, size_t index)
+{
+    struct merge *merge = context;
+    struct capture *capture = merge->capture;
+    if (is_python)
+        push(merge, locate(merge, &merge->reading->details[merge->first + index]));
+    else
+        push(merge,
+             capture_native_location(capture, merge->thread, capture->frames.items[index].address));
+}
+
+static void record_merged(struct merge *merge)
+{
+    const native_frame_list *frames = &merge->capture->frames;
+    AUTO_FREE struct python_native_frame *natives = memory_new(frames->count, sizeof *natives);
+    for (size_t i = 0; i < frames->count; i++)
+        natives[i] = (struct python_native_frame){
+            frames->items[i].stack_pointer, merge->process->is_interpreter_file &&
+                                                is_in_interpreter(merge, frames->items[i].address)};
+    python_merge(natives, frames->count, merge->reading->frames + merge->first,
+                 merge->reading->count - merge->first, emit, merge);
+}
+
+// Returns whether the two parts agreed in full.
+static bool keep_what_agrees(struct merge *merge, const struct thread_snapshot *snapshot)
+{
+    read_details(merge);
+    if (!snapshot->is_still &&
+        (calls_other_code(merge) || clock_now_ns() - snapshot->time_ns > PROMPT_NS))
+        merge->first = python_agreement_check_code(merge->process, &merge->capture->frames,
+                                                   snapshot, merge->reading, merge->first);
+    if (merge->first)
+        return false;
+    // Nor may the thread have returned from Python code that the sample was still in.
+    VECTOR_EACH (frame, &merge->capture->frames)
+        if (frame != VECTOR_LAST(&merge->capture->frames) &&
+            frame[1].stack_pointer <= merge->reading->frames[0].anchor &&
+            frame->address - merge->process->evaluator < merge->process->evaluator_size)
+            return false;
+    return true;
+}
+
+bool python_stack_record(struct capture *capture, struct live_thread *thread,
+                         const struct thread_snapshot *snapshot, struct recorded_stack *result)
+{
+    struct merge merge = {capture, thread, python_process_find(capture, thread)};
+    if (!merge.process)
+        return false;
+    if (!capture->python_reading)
+        capture->python_reading = memory_new(1, sizeof *capture->python_reading);
+    merge.reading = capture->python_reading;
+    bool has_frames = find_frames(&merge, result->unwind == RECORDED_CUT);
+    if (!has_frames && !has_evaluator(&merge))
+        return false;
+    capture->python_stacks++;
+    capture->python_disagreements += !has_frames || !keep_what_agrees(&merge, snapshot);
+    if (!has_frames || merge.first == merge.reading->count)
+        return false;
+    record_merged(&merge);
+    result->stack = merge.stack;
+    if (merge.reading->count == PYTHON_MAX_FRAMES)
+        result->unwind = RECORDED_CUT;
+    return true;
+}

@@ -1,0 +1,8 @@
+// python_stack.h: adds a thread's Python frames to the native ones that were just unwound.
+#pragma once
+#include "capture/thread_stack.h"
+
+// Records `capture->frames` merged with the Python frames that agree with them. Returns false,
+// having recorded nothing, if there are none.
+bool python_stack_record(struct capture *capture, struct live_thread *thread,
+                         const struct thread_snapshot *snapshot, struct recorded_stack *result);

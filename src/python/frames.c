@@ -1,0 +1,90 @@
+#include "python/frames.h"
+
+enum {
+    OWNED_BY_EVALUATOR = 3, // From 3.12, a frame with this owner or a later one is not Python code.
+    REFERENCE_TAG_BITS = 3, // From 3.14, the low bits of a reference are flags.
+    MAX_UNKEPT_FRAMES = 4096,
+};
+
+static uint64_t find_innermost(const struct python *python, uint64_t thread_state)
+{
+    const struct python_layout *layout = &python->layout;
+    if (layout->thread_frame)
+        return python_read_pointer(python, thread_state + layout->thread_frame);
+    uint64_t call = python_read_pointer(python, thread_state + layout->thread_call);
+    return call ? python_read_pointer(python, call + layout->call_frame) : 0;
+}
+
+static struct python_frame read_frame(const struct python *python, uint64_t address)
+{
+    const struct python_layout *layout = &python->layout;
+    size_t size = layout->minor_version == 10 ? sizeof(uint32_t) : sizeof(uint64_t);
+    return (struct python_frame){python_read_pointer(python, address + layout->frame_code) &
+                                     ~(uint64_t)REFERENCE_TAG_BITS,
+                                 python_read(python, address + layout->frame_instruction, size)};
+}
+
+static uint64_t read_kind(const struct python *python, uint64_t frame)
+{
+    return python_read(python, frame + python->layout.frame_kind, 1);
+}
+
+// From 3.12, each call of the evaluator puts a frame of its own, on the native stack, in the chain.
+static size_t read_with_entry_frames(const struct python *python, uint64_t frame,
+                                     struct python_frame *frames)
+{
+    size_t count = 0, anchored = 0;
+    for (size_t steps = 0;
+         frame && anchored < PYTHON_MAX_FRAMES && steps < 2 * PYTHON_MAX_FRAMES + MAX_UNKEPT_FRAMES;
+         steps++) {
+        if (read_kind(python, frame) >= OWNED_BY_EVALUATOR)
+            for (; anchored < count; anchored++)
+                frames[anchored].anchor = frame;
+        else if (count < PYTHON_MAX_FRAMES)
+            frames[count++] = read_frame(python, frame);
+        frame = python_read_pointer(python, frame + python->layout.frame_previous);
+    }
+    return anchored == count ? count : 0;
+}
+
+// Before that, the calls form a chain of their own, whose last link is part of the thread state.
+static size_t read_with_calls(const struct python *python, uint64_t frame, uint64_t call,
+                              struct python_frame *frames)
+{
+    const struct python_layout *layout = &python->layout;
+    size_t count = 0;
+    for (; frame && call && count < PYTHON_MAX_FRAMES; count++) {
+        frames[count] = read_frame(python, frame);
+        frames[count].anchor = call;
+        if (layout->minor_version == 10 || read_kind(python, frame))
+            call = python_read_pointer(python, call + layout->call_previous);
+        frame = python_read_pointer(python, frame + layout->frame_previous);
+    }
+    bool end_together =
+        !frame && call && !python_read_pointer(python, call + layout->call_previous);
+    return end_together || count == PYTHON_MAX_FRAMES ? count : 0;
+}
+
+size_t python_read_frames(const struct python *python, uint64_t thread_state,
+                          struct python_frame *frames)
+{
+    uint64_t frame = find_innermost(python, thread_state);
+    if (python->layout.minor_version >= 12)
+        return read_with_entry_frames(python, frame, frames);
+    uint64_t call = python_read_pointer(python, thread_state + python->layout.thread_call);
+    return read_with_calls(python, frame, call, frames);
+}
+
+void python_merge(const struct python_native_frame *natives, size_t native_count,
+                  const struct python_frame *frames, size_t frame_count,
+                  void (*emit)(void *context, bool is_python, size_t index), void *context)
+{
+    while (native_count--) {
+        const struct python_native_frame *native = &natives[native_count];
+        size_t before = frame_count;
+        while (frame_count && frames[frame_count - 1].anchor >= native->stack_pointer)
+            emit(context, true, --frame_count);
+        if (frame_count == before && !(frame_count && native->is_interpreters))
+            emit(context, false, native_count);
+    }
+}

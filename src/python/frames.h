@@ -1,0 +1,32 @@
+// frames.h: a thread's Python frames, and their places among its native ones.
+//
+// Each native call of the evaluator runs one or more Python frames, and keeps a structure on the
+// native stack that the Python side points to. That address, the frames' anchor, ties the two
+// stacks together without any symbols.
+#pragma once
+#include "python/layout.h"
+
+enum { PYTHON_MAX_FRAMES = 1024 };
+
+struct python_frame {
+    uint64_t code;
+    uint64_t instruction; // An address; in 3.10, an index.
+    uint64_t anchor;
+};
+
+// Fills `frames`, innermost first, with at most PYTHON_MAX_FRAMES, and returns their number: 0 if
+// the thread runs no Python, or was changing its frames as they were read.
+size_t python_read_frames(const struct python *python, uint64_t thread_state,
+                          struct python_frame *frames);
+
+struct python_native_frame {
+    uint64_t stack_pointer;
+    bool is_interpreters; // It lies in a file for which `python_is_interpreter_file` holds.
+};
+
+// Calls `emit` with each frame's index, outermost first; both lists are innermost first. The
+// evaluator's frames give way to those that they run, and the rest of the interpreter's machinery
+// for calls is left out, since it would keep equal contexts apart.
+void python_merge(const struct python_native_frame *natives, size_t native_count,
+                  const struct python_frame *frames, size_t frame_count,
+                  void (*emit)(void *context, bool is_python, size_t index), void *context);

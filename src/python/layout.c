@@ -1,0 +1,86 @@
+#include "python/layout.h"
+
+#include <string.h>
+
+#define EVERY_VERSION                                                                         \
+    .gil_holder = 8, .gil_locked = 16, .thread_next = 8, .object_size = 16, .bytes_data = 32, \
+    .text_state = 32
+
+#define SINCE_3_12                                                                 \
+    EVERY_VERSION, .frame_previous = 8, .frame_instruction = 56, .code_file = 112, \
+                   .code_name = 120, .code_lines = 136, .code_first_line = 68,     \
+                   .text_ascii_data = 40, .text_wide_data = 56
+
+// clang-format off
+static const struct python_layout layouts[] = {
+    {10, EVERY_VERSION, .runtime_interpreters = 32, .runtime_gil = 352, .interpreter_threads = 8,
+     .thread_frame = 24, .thread_call = 48, .call_previous = 8, .frame_previous = 24,
+     .frame_code = 32, .frame_instruction = 96, .code_file = 104, .code_name = 112,
+     .code_lines = 120, .code_first_line = 40, .code_bytecode = 48, .text_ascii_data = 48,
+     .text_wide_data = 72},
+    {11, EVERY_VERSION, .runtime_interpreters = 40, .runtime_gil = 360, .interpreter_threads = 16,
+     .thread_call = 56, .call_previous = 16, .call_frame = 8, .frame_previous = 48,
+     .frame_code = 32, .frame_instruction = 56, .frame_kind = 68, .code_file = 112,
+     .code_name = 120, .code_lines = 136, .code_first_line = 72, .code_bytecode = 184,
+     .text_ascii_data = 48, .text_wide_data = 72},
+    {12, SINCE_3_12, .runtime_interpreters = 40, .interpreter_threads = 72, .interpreter_gil = 1040,
+     .thread_call = 56, .call_previous = 8, .frame_kind = 70, .code_bytecode = 192},
+    {13, SINCE_3_12, .runtime_interpreters = 632, .interpreter_next = 7264,
+     .interpreter_threads = 7344, .interpreter_gil = 7752, .thread_frame = 72, .frame_kind = 70,
+     .code_bytecode = 200},
+    {14, SINCE_3_12, .runtime_interpreters = 808, .interpreter_next = 7272,
+     .interpreter_threads = 7344, .interpreter_gil = 7784, .thread_frame = 72, .frame_kind = 74,
+     .code_bytecode = 208},
+};
+// clang-format on
+
+// The words of _Py_DebugOffsets, which opens _PyRuntime.
+enum {
+    PUBLISHED_FREE_THREADED = 2,
+    PUBLISHED_INTERPRETERS = 5,
+    PUBLISHED_INTERPRETER_NEXT = 8,
+    PUBLISHED_THREADS = 9,
+    PUBLISHED_GIL_IN_3_13 = 15,
+    PUBLISHED_GIL_IN_3_14 = 16,
+    PUBLISHED_WORDS,
+};
+
+// These lie in large structures, which a patch release may change.
+static bool apply_published_offsets(struct python *python, uint64_t runtime)
+{
+    struct python_layout *layout = &python->layout;
+    uint64_t words[PUBLISHED_WORDS];
+    if (!python->memory.read(python->memory.context, runtime, words, sizeof words) ||
+        memcmp(words, "xdebugpy", sizeof *words) != 0 || words[PUBLISHED_FREE_THREADED])
+        return false;
+    layout->runtime_interpreters = (uint16_t)words[PUBLISHED_INTERPRETERS];
+    layout->interpreter_next = (uint16_t)words[PUBLISHED_INTERPRETER_NEXT];
+    layout->interpreter_threads = (uint16_t)words[PUBLISHED_THREADS];
+    layout->interpreter_gil = (uint16_t)
+        words[layout->minor_version == 13 ? PUBLISHED_GIL_IN_3_13 : PUBLISHED_GIL_IN_3_14];
+    return true;
+}
+
+const struct python_layout *python_find_layout(unsigned minor_version)
+{
+    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++)
+        if (layouts[i].minor_version == minor_version)
+            return &layouts[i];
+    return NULL;
+}
+
+bool python_choose_layout(struct python *python, unsigned minor_version, uint64_t runtime)
+{
+    const struct python_layout *layout = python_find_layout(minor_version);
+    if (!layout)
+        return false;
+    python->layout = *layout;
+    return minor_version < 13 || apply_published_offsets(python, runtime);
+}
+
+bool python_is_interpreter_file(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    name += strncmp(name, "lib", strlen("lib")) ? 0 : strlen("lib");
+    return !strncmp(name, "python", strlen("python"));
+}

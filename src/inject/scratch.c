@@ -1,0 +1,68 @@
+#include "inject/scratch.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_OPEN_FOLDERS = 16 };
+
+static struct error *open_streams(struct scratch *scratch, const char *input_path)
+{
+    const char *paths[] = {input_path, scratch->stdout_path, scratch->stderr_path};
+    int *descriptors = scratch->isolation.descriptors;
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        descriptors[i] = open(paths[i], (i ? O_WRONLY | O_CREAT : O_RDONLY) | O_CLOEXEC, 0600);
+        if (descriptors[i] < 0)
+            return error_system("cannot open %s", paths[i]);
+    }
+    return NULL;
+}
+
+struct error *scratch_init(struct scratch *scratch, const struct mirror *mirror,
+                           const char *input_path)
+{
+    const char *parent = getenv("TMPDIR");
+    parent = parent && *parent ? parent : "/tmp";
+    AUTO_FREE char *pattern = memory_format("%s/lanewise-run-XXXXXX", parent);
+    *scratch = (struct scratch){.isolation.descriptors = {-1, -1, -1}};
+    if (!mkdtemp(pattern) || !(scratch->top = realpath(pattern, NULL)))
+        return error_system("cannot make a folder in %s (TMPDIR chooses another place)", parent);
+    AUTO_FREE char *files = memory_format("%s/files", scratch->top);
+    scratch->stdout_path = memory_format("%s/stdout", scratch->top);
+    scratch->stderr_path = memory_format("%s/stderr", scratch->top);
+    TRY(mirror_build(mirror, files, &scratch->current));
+    scratch->isolation.folder = scratch->current;
+    return open_streams(scratch, input_path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+void scratch_deinit(struct scratch *scratch)
+{
+    if (!scratch->top)
+        return;
+    for (size_t i = 0; i < COUNT_OF(scratch->isolation.descriptors); i++)
+        descriptor_close(&scratch->isolation.descriptors[i]);
+    // It follows no link, so the user's own files are never reached.
+    nftw(scratch->top, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    memory_release(&scratch->top);
+    memory_release(&scratch->current);
+    memory_release(&scratch->stdout_path);
+    memory_release(&scratch->stderr_path);
+}
+
+int64_t scratch_output_bytes(const struct scratch *scratch)
+{
+    int64_t total = 0;
+    struct stat status;
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        total += fstat(scratch->isolation.descriptors[stream], &status) ? 0 : status.st_size;
+    return total;
+}

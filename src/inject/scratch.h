@@ -1,0 +1,18 @@
+// scratch.h: the folder and the standard streams of one run. They last as long as this struct.
+#pragma once
+#include "inject/mirror.h"
+#include "source/step/stepper.h"
+
+struct scratch {
+    char *top, *current;
+    char *stdout_path, *stderr_path;
+    struct isolation isolation;
+};
+
+// Standard input will be the file `input_path`.
+MUST_CHECK struct error *scratch_init(struct scratch *scratch, const struct mirror *mirror,
+                                      const char *input_path);
+void scratch_deinit(struct scratch *scratch);
+
+// How much the run has written to its standard output and error.
+int64_t scratch_output_bytes(const struct scratch *scratch);

@@ -1,0 +1,151 @@
+#include "target/debug/stepped_thread.h"
+
+#include "target/debug/stop.h"
+
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+static uint64_t program_counter(const struct cpu_state *state)
+{
+    return state->registers.values[REGISTER_PROGRAM_COUNTER];
+}
+
+static uint64_t stack_pointer(const struct cpu_state *state)
+{
+    return state->registers.values[REGISTER_STACK_POINTER];
+}
+
+void stepped_thread_init(struct stepped_thread *thread, struct pulse *pulse, pid_t tid)
+{
+    *thread = (struct stepped_thread){tid, pulse};
+    ptrace(PTRACE_SETOPTIONS, tid, 0,
+           (long)(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT));
+    cpu_state_read(tid, &thread->state);
+    pinning_init(&thread->pinning, tid);
+}
+
+static void resume(struct stepped_thread *thread, int request)
+{
+    if (thread->is_changed)
+        cpu_state_write(thread->tid, &thread->state);
+    stop_resume(thread->tid, request, thread->signal);
+    thread->is_changed = false;
+    thread->signal = 0;
+}
+
+// Waits for any thread, since exec gives this one its process's id. No other is traced.
+static struct stop wait_for_stop(struct stepped_thread *thread)
+{
+    bool has_interrupted = false;
+    for (;;) {
+        if (thread->pulse->order && !has_interrupted)
+            has_interrupted = !ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+        int status;
+        pid_t tid = pulse_wait(thread->pulse, -1, &status);
+        struct stop stop = tid > 0 ? stop_examine(tid, status) : (struct stop){STOP_NONE};
+        bool is_reaped = tid > 0 && program_end_from_status(status).has_ended;
+        if (is_reaped) // Our only child is the program.
+            thread->end = program_end_from_status(status);
+        if (tid < 0 || (stop.kind == STOP_GONE && tid == thread->tid)) {
+            thread->tid = 0;
+            return (struct stop){STOP_GONE};
+        }
+        if (stop.kind == STOP_JOB_CONTROL && !thread->pulse->order)
+            stop_resume(tid, PTRACE_LISTEN, 0);
+        else if (stop.kind != STOP_NONE && !is_reaped) {
+            thread->tid = tid;
+            return stop;
+        }
+    }
+}
+
+// Resumes and waits. Returns STEP_DONE if the thread is stopped and can go on.
+static enum step_result advance(struct stepped_thread *thread, int request, struct stop *stop)
+{
+    resume(thread, request);
+    *stop = wait_for_stop(thread);
+    if (stop->kind == STOP_GONE)
+        return STEP_GONE;
+    cpu_state_read(thread->tid, &thread->state);
+    if (stop->kind != STOP_STEPPED)
+        thread->signal = stop->signal;
+    if (stop->event == PTRACE_EVENT_EXEC)
+        return STEP_REPLACED;
+    return thread->pulse->order ? STEP_INTERRUPTED : STEP_DONE;
+}
+
+// From a handler's first instruction, runs until it has returned. `interrupted_top` is the stack
+// pointer of the code that it interrupted.
+static enum step_result run_handler(struct stepped_thread *thread, uint64_t interrupted_top)
+{
+    uint64_t frame = stack_pointer(&thread->state) + sizeof(uint64_t);
+    for (bool is_returning = false;;) {
+        struct stop stop;
+        enum step_result result = advance(thread, PTRACE_SYSCALL, &stop);
+        if (result != STEP_DONE || (is_returning && stop.kind == STOP_SYSTEM_CALL))
+            return result;
+        uint64_t top = stack_pointer(&thread->state);
+        is_returning |= stop.kind == STOP_SYSTEM_CALL &&
+                        thread->state.system_call == SYS_rt_sigreturn && top == frame;
+        if (frame < interrupted_top && top > interrupted_top)
+            return STEP_ESCAPED;
+    }
+}
+
+static enum step_result step_through_signals(struct stepped_thread *thread)
+{
+    const struct cpu_state before = thread->state;
+    bool has_begun = false, has_faulted = false;
+    for (;;) {
+        struct stop stop;
+        enum step_result result = advance(thread, PTRACE_SINGLESTEP, &stop);
+        if (result == STEP_DONE && stop.kind == STOP_HANDLER && has_faulted)
+            return STEP_FAULTED;
+        if (result == STEP_DONE && stop.kind == STOP_HANDLER)
+            result = run_handler(thread, stack_pointer(&before));
+        if (result != STEP_DONE)
+            return result;
+        has_faulted |= stop.is_fault;
+        has_begun |= stop.kind == STOP_STEPPED || stop.kind == STOP_BREAKPOINT;
+        if (stop.kind == STOP_STEPPED && !cpu_state_call_is_unfinished(&thread->state))
+            return STEP_DONE;
+        if (stop.kind == STOP_HANDLER &&
+            program_counter(&thread->state) != program_counter(&before))
+            return has_begun ? STEP_DONE : STEP_DIVERTED;
+    }
+}
+
+enum step_result stepped_thread_step(struct stepped_thread *thread, bool is_system_call)
+{
+    bool unpins = is_system_call && pinning_shows_in_call(cpu_state_next_call(&thread->state));
+    if (unpins)
+        pinning_deinit(&thread->pinning);
+    enum step_result result = step_through_signals(thread);
+    if (unpins && result == STEP_DONE)
+        pinning_init(&thread->pinning, thread->tid);
+    return result;
+}
+
+bool stepped_thread_run_to(struct stepped_thread *thread, uint64_t address, int64_t visits,
+                           enum step_result *result)
+{
+    if (!cpu_state_watch(thread->tid, address))
+        return false;
+    *result = STEP_DONE;
+    for (struct stop stop; visits && *result == STEP_DONE; visits -= stop.kind == STOP_STEPPED)
+        *result = advance(thread, PTRACE_CONT, &stop);
+    if (thread->tid)
+        cpu_state_watch(thread->tid, 0);
+    return true;
+}
+
+void stepped_thread_deinit(struct stepped_thread *thread)
+{
+    pinning_deinit(&thread->pinning);
+    if (thread->tid && thread->is_changed)
+        cpu_state_write(thread->tid, &thread->state);
+    // Detaching fails for a thread that was killed meanwhile, whose last stop is still to come.
+    while (thread->tid && ptrace(PTRACE_DETACH, thread->tid, 0, (long)thread->signal))
+        wait_for_stop(thread);
+    thread->tid = 0;
+}

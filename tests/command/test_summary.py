@@ -109,6 +109,17 @@ def test_a_site_that_launches_everything_is_named_once():
     assert text.count("train.py:7") == 1 and "running for step (train.py:7):" in text
 
 
+def test_two_callers_of_one_launching_function_are_told_apart():
+    def step(at, n):
+        caller, length = ("(3): forward", 100) if n % 8 == 1 else ("(5): backward", 900)
+        return [complete("python_function", "train.py" + caller, at, 9),
+                complete("python_function", "train.py(1): launch", at, 8),
+                *launch("relax", at + 1, at + 10, length, n)]
+    text = lanewise("report", steps(step)).stdout
+    assert "90%  relax <- launch <- backward  train.py:5" in text
+    assert "10%  relax <- launch <- forward   train.py:3" in text
+
+
 def test_a_profile_of_counts_is_summed_up_in_samples():
     found = rows(saved("main;parse 30\nmain;emit;memcpy 70\n"), "summary")
     assert (found[0]["time_ns"], found[0]["share"]) == (None, 0.7)

@@ -93,11 +93,12 @@ static void the_quality_statement_owns_up_to_loss_and_disturbance(void **state)
     trace_count_fact(&trace, "lost_events", 1200);
     trace_set_boolean_fact(&trace, "complete", false);
     trace_set_text_fact(&trace, "sampler", "ptrace");
+    trace_set_text_fact(&trace, "probe_path", "bpf");
     sketch_activity(&trace, sketch_thread(&trace, 1), "main", NULL, 0, 500);
     sketch_activity(&trace, sketch_thread(&trace, 1), "deep", NULL, 500, 900)->unwind = UNWIND_CUT;
     assert_string_equal(finding(&trace, "quality", 0),
                         "The file is cut short; 1,200 events lost; 50% of stacks complete; "
-                        "sampled by ptrace, which pauses running threads.");
+                        "sampled by ptrace, which pauses running threads; probes by bpf.");
 }
 
 // Ten steps, each of which first does `functions` on the host, and then runs a kernel.

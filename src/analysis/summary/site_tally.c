@@ -11,6 +11,7 @@ static const string_id SEVERAL_CALLERS = UINT32_MAX;
 
 // A caller gets a row of its own if it has this much of the function's time, and of all time.
 static const double LEAST_CALLER_SHARE = 0.12, LEAST_TOTAL_SHARE = 0.01;
+static const double LEAST_LAUNCHER_SHARE = 0.04; // In place of the first, for exact device times.
 
 // A site gets its own row for a subject if it has that share of the subject's time, or this of all.
 static const double LEAST_SITE_SHARE = 0.03;
@@ -164,16 +165,17 @@ static bool needs_caller(const struct site_finder *finder, stack_id site)
 }
 
 // How many links it takes to tell this site from the others.
-static size_t count_telling_links(struct grouping *grouping, const stack_id *links, size_t count)
+static size_t count_telling_links(struct grouping *grouping, const stack_id *links, size_t count,
+                                  double least_share)
 {
     size_t telling = count ? 1 : 0;
     int64_t function_ns = *chain_time_ns(grouping, links, telling), outer_ns = function_ns;
     for (size_t length = 2; length <= count; length++) {
         int64_t time_ns = *chain_time_ns(grouping, links, length);
-        if (share_of(time_ns, function_ns) < LEAST_CALLER_SHARE ||
+        if (share_of(time_ns, function_ns) < least_share ||
             share_of(time_ns, grouping->total_ns) < LEAST_TOTAL_SHARE)
             break;
-        if (share_of(time_ns, outer_ns) < 1 - LEAST_CALLER_SHARE ||
+        if (share_of(time_ns, outer_ns) < 1 - least_share ||
             (length == 2 && needs_caller(grouping->finder, links[0])))
             telling = length;
         outer_ns = time_ns;
@@ -242,7 +244,8 @@ static void add_to_site(struct grouping *grouping, const struct tally_key *key,
     struct user_code *code = &grouping->finder->code;
     struct stacks *stacks = code->trace->stacks;
     stack_id links[CHAIN_LIMIT], callee = user_code_callee(code, key->stack);
-    size_t count = count_telling_links(grouping, links, find_links(code, key, links));
+    size_t count = count_telling_links(grouping, links, find_links(code, key, links),
+                                       key->subject ? LEAST_LAUNCHER_SHARE : LEAST_CALLER_SHARE);
     bool is_merged = count && key->subject && is_one_of_many(grouping, key->subject, links[0]);
     count = is_merged ? 0 : count;
     struct site_key site_key = make_key(grouping->finder, key, links, count);

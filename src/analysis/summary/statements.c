@@ -73,6 +73,12 @@ static int64_t count_of(const struct trace *trace, const char *name)
     return fact && fact->type != VALUE_TEXT && fact->type != VALUE_REAL ? fact->integer : 0;
 }
 
+static const char *text_of(const struct trace *trace, const char *name)
+{
+    const struct argument *fact = trace_fact(trace, name);
+    return fact && fact->type == VALUE_TEXT ? trace_text(trace, fact->text) : "";
+}
+
 static void append_losses(struct buffer *out, const struct inquiry *inquiry)
 {
     const struct trace *trace = inquiry->trace;
@@ -98,9 +104,7 @@ static void append_losses(struct buffer *out, const struct inquiry *inquiry)
 
 static void append_sampling(struct buffer *out, const struct trace *trace)
 {
-    const struct argument *sampler = trace_fact(trace, "sampler");
-    const char *name =
-        sampler && sampler->type == VALUE_TEXT ? trace_text(trace, sampler->text) : "";
+    const char *name = text_of(trace, "sampler"), *probe_path = text_of(trace, "probe_path");
     struct stack_quality stacks = stack_quality_measure(trace);
     if (!isnan(stacks.complete_share))
         buffer_format(out, "%s of stacks complete; ", units_share(stacks.complete_share).text);
@@ -117,6 +121,9 @@ static void append_sampling(struct buffer *out, const struct trace *trace)
             buffer_format(out, " at %.0f Hz", share_of(SECOND_NS, trace->sample_period_ns));
         buffer_append_text(out, strcmp(name, "ptrace") ? "; " : ", which pauses running threads; ");
     }
+    if (*probe_path)
+        buffer_format(out, "probes by %s%s; ", probe_path,
+                      strstr(probe_path, "ptrace") ? ", which stops a thread at each hit" : "");
 }
 
 string_id state_quality(const struct inquiry *inquiry)

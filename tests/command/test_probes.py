@@ -1,0 +1,275 @@
+"""Recording static probes, by BPF as root and by traps otherwise."""
+import collections
+import contextlib
+import json
+import pathlib
+import signal
+import time
+
+import pytest
+
+from harness import (AS_SELF, AS_USER, FIXTURES, LANEWISE, PYTHON, build, each_user, lanewise,
+                     needs_program, needs_root, quality, record, rows, scratch, started, table,
+                     total, truth, under, where, without_perf)
+
+FORMS_TAPSET = FIXTURES / "probe_forms.stp.in"
+SINGLE_UPROBES = ["env", "LANEWISE_SINGLE_UPROBES=1"]
+each_path = pytest.mark.parametrize("user", [
+    pytest.param(AS_SELF, id="bpf", marks=needs_root),
+    pytest.param(SINGLE_UPROBES, id="older-bpf", marks=needs_root),
+    pytest.param(AS_USER, id="traps")])
+
+
+def arguments_of(events, probe):
+    return [event["args"] for event in where(events, probe=probe)]
+
+
+def warnings_of(path, view="probes", *options):
+    return json.dumps(table(path, view, *options)["warnings"])
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 30
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+class Server:
+    """`probed serve`, whose threads fire until its input ends."""
+
+    def __init__(self, process):
+        self.process = process
+        self.pid = self.ask()["pid"]
+
+    def ask(self):
+        print(file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline())
+
+    def is_probed(self):
+        return self.ask()["semaphore"] > 0
+
+    def is_traced(self):
+        return "TracerPid:\t0\n" not in pathlib.Path(f"/proc/{self.pid}/status").read_text()
+
+    def code(self):
+        lines = pathlib.Path(f"/proc/{self.pid}/maps").read_text().splitlines()
+        ranges = [[int(end, 16) for end in line.split()[0].split("-")]
+                  for line in lines if " r-xp " in line and "/" in line]
+        with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as memory:
+            return [memory.seek(start) and memory.read(end - start) for start, end in ranges]
+
+    def survives(self):
+        return truth(self.process.communicate("", timeout=30)[0])["survived"]
+
+
+@contextlib.contextmanager
+def serving(*prefix, mode="serve"):
+    with started([*prefix, build("probed.c"), mode], stdin=-1) as process:
+        yield Server(process)
+
+
+def recorder(user, path, *options):
+    return [*user, LANEWISE, "record", "-o", path, "--probe", "probed:hit", *options]
+
+
+@each_path
+def test_every_argument_form_and_string_is_read(user):
+    program = build("probe_forms.c")
+    path, _ = record([program], "--probe", "forms*", "--tapset", FORMS_TAPSET,
+                     "-D", f"program={program}", user=user)
+    events = rows(path, "events")
+    values = {event["probe"]: list(event["args"].values()) for event in events}
+    assert values["forms:registers"] == [-5, 2**32 - 5, 0x12, -1, 0xffff, str(2**64 - 1)]
+    assert values["forms:memory"] == [-3, -1, -4, 0xfe, -2]
+    assert values["forms:constants"] == [4096, -7, 0xff]
+    assert values["forms:unknown"] == [1, None, None, 4]
+    assert values["forms:vector"] == [0.5, str(0x3fe0000000000000)]
+    assert arguments_of(events, "forms.record") == [
+        {"name": "nested", "count": -8, "label": "nested/-16"}]
+    texts = arguments_of(events, "forms.text")
+    assert [hit["text"] for hit in texts] == [
+        "untouched", "two pages", "edge", None,
+        *["x" * length for length in (0, 38, 39, 40, 511, 512, 4094)], "x" * 4092 + "..."]
+    assert [hit["start"] for hit in texts[2:5]] == ["edg", "unreadable", ""]
+    assert "probe_forms.stp.in:14:13: embedded C" in warnings_of(path)
+    assert quality(path)["probe_path"] == ("ptrace" if user is AS_USER else "bpf+ptrace")
+
+
+@each_path
+def test_threads_forks_and_execs_lose_no_hit(user):
+    path, _ = record([build("probed.c"), "tree"], "--probe", "probed:hit", user=user)
+    events = rows(path, "events")
+    assert collections.Counter(event["args"]["arg1"] for event in events) == dict.fromkeys(range(50), 5)
+    assert len({event["pid"] for event in events}) == 3
+    assert quality(path)["probe_path"] == ("ptrace" if user is AS_USER else "bpf")
+
+
+@each_user
+def test_a_library_is_probed_before_its_constructor_each_time_it_is_loaded(user):
+    library = build("probe_library.c", "-shared", "-fPIC")
+    path, _ = record([build("probed.c"), "load", library], "--probe", "late:*", user=user)
+    assert total(rows(path, "probes"), "count") == 2
+
+
+@each_user
+def test_a_static_program_is_probed(user):
+    path, _ = record([build("probed.c", "-static"), "burst", 7], "--probe", "hit", user=user)
+    assert total(rows(path, "probes"), "count") == 7
+
+
+@needs_root
+def test_bpf_loses_none_of_half_a_million_hits():
+    path, _ = record([build("probed.c"), "burst", 500_000], "--probe", "probed:hit")
+    assert (total(rows(path, "probes"), "count"), quality(path)["lost_events"]) == (500_000, 0)
+
+
+@needs_root
+def test_root_without_bpf_falls_back_and_says_so():
+    path, _ = record([build("probed.c"), "burst", 7], "--probe", "probed:hit",
+                     user=["setpriv", "--bounding-set=-all", "--inh-caps=-all"])
+    assert total(rows(path, "probes"), "count") == 7
+    assert "BPF is refused" in warnings_of(path)
+
+
+@needs_root
+def test_bpf_gives_threads_their_numbers_in_a_pid_namespace():
+    path, _ = record([build("probed.c"), "tree"], "--probe", "probed:hit",
+                     user=["unshare", "--pid", "--fork", "--mount-proc"])
+    tids = {event["tid"] for event in rows(path, "events")}
+    assert len(tids) == 4 and max(tids) < 100
+
+
+@each_user
+def test_signals_behave_as_they_would_unprobed(user):
+    path, said = record([build("probed.c"), "signals"], "--probe", "probed:hit", user=user)
+    assert said == {"traps": 2, "still_blocked": 1, "waited": 0}
+    assert total(rows(path, "probes"), "count") == 100
+    path, said = record([build("probed.c"), "stop"], "--probe", "probed:hit", user=user)
+    assert said == {"stopped": 1, "signal": signal.SIGILL}
+    assert total(rows(path, "probes"), "count") == 50
+
+
+@each_user
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_attaching_spares_bystanders_and_leaves_the_code_as_it_was(user, ending):
+    path = scratch(".lw")
+    with serving(*user) as target, serving(*user) as bystander:
+        original, bystanders = target.code(), bystander.code()
+        with started(recorder(user, path, "-p", target.pid)) as recording:
+            wait_until(lambda: target.is_probed() and path.exists())
+            assert target.code() != original
+            assert bystander.code() == bystanders and not bystander.is_probed()
+            time.sleep(0.1)
+            recording.send_signal(ending)
+            recording.wait(timeout=30)
+        wait_until(lambda: not target.is_traced() and not target.is_probed())
+        assert target.code() == original and target.survives()
+    if ending == signal.SIGINT:
+        assert {event["pid"] for event in rows(path, "events")} == {target.pid}
+
+
+@each_user
+@pytest.mark.parametrize("mode", ["serve", "hide"])
+def test_a_launched_program_survives_kill_9_of_the_recorder(user, mode):
+    with serving(*recorder(user, scratch(".lw"), "--"), mode=mode) as target:
+        assert target.is_probed()
+        target.process.kill()
+        target.process.wait()
+        time.sleep(0.1)
+        assert target.survives()
+
+
+@each_user
+def test_probes_are_in_place_only_between_the_delay_and_the_duration(user):
+    path = scratch(".lw")
+    with serving(*recorder(user, path, "--delay", 0.2, "-d", 0.3, "--")) as target:
+        wait_until(target.is_probed)
+        wait_until(lambda: not target.is_probed() and not target.is_traced())
+        assert target.survives()
+    assert min(event["at_ns"] for event in rows(path, "events")) >= 0
+
+
+@each_user
+def test_each_hit_can_have_its_stack(user):
+    path, _ = record([build("probed.c"), "tree"], "--probe", "probed:hit", "--probe-stacks", user=user)
+    events = rows(path, "events")
+    assert len(under(events, "fire")) == 250
+    assert len(under(events, "fire", "fire_in_thread")) == 50
+
+
+def test_the_fallback_sampler_still_sees_running_stacks():
+    path, _ = record([build("probed.c"), "spans"], "--probe", "probed:*", user=without_perf())
+    assert quality(path)["sampler"] == "ptrace"
+    assert total(under(rows(path, "stacks"), "work"), "samples") > 0
+
+
+def test_a_pattern_that_matches_nothing_suggests_near_names():
+    result = lanewise("record", "-o", scratch(".lw"), "--probe", "probed:wrok__start", "--",
+                      build("probed.c"), "burst", 1)
+    assert "no probe matches 'probed:wrok__start'; the nearest: probed:work__start" in " ".join(result.stderr.split())
+
+
+@pytest.mark.parametrize("options, complaint", [
+    (["--probe", "*", "--span", "broken: a ->"], "expected a probe"),
+    (["--probe", "*", "--tapset", "missing.stp"], "missing.stp"),
+    (["--probe", "*", "-D", "libdir"], "NAME=VALUE"),
+    (["--span", "s: a -> b"], "need --probe")])
+def test_a_wrong_call_is_refused_before_the_program_starts(options, complaint):
+    result = lanewise("record", "-o", scratch(".lw"), *options, "--", "echo", "ran", status=None)
+    assert result.returncode and complaint in result.stderr and not result.stdout
+
+
+def test_spans_pair_by_themselves_and_by_rules_given_at_either_time():
+    request = "request: post[arg2==0] -> poll by arg1"
+    path, _ = record([build("probed.c"), "spans"], "--probe", "probed:*", "--span", request)
+
+    def counts(*options):
+        return {row["name"]: (row["count"], row["unclosed"]) for row in rows(path, "spans", *options)}
+
+    assert counts() == {"probed:work": (4, 1), "request": (3, 0)}
+    assert counts("--span", "request: post -> poll by arg1")["request"] == (4, 1)
+    depths = {row["value"]: row["total_ns"] for row in where(rows(path, "spans", "--by", "arg1"), name="probed:work")}
+    assert depths[2] > depths[1] > depths[0] >= 15e6
+    assert {row["value"]: row["count"] for row in where(rows(path, "probes", "--by", "arg2"), probe="probed:post")} == {0: 3, -11: 1}
+    exported = scratch(".json")
+    lanewise("export", path, "-f", "chrome", "-o", exported)
+    names = {event.get("name") for event in json.loads(exported.read_text())["traceEvents"]}
+    assert {"probed:work", "request", "probed:poll"} <= names
+
+
+def test_libinterdevcopy_requests_have_direction_and_bandwidth_without_a_flag():
+    path, said = record([build("probe_dma.c")], "--probe", "libinterdevcopy:*")
+    found = where(rows(path, "spans", "--by", "direction"), name="libinterdevcopy:dma")
+    assert {row["value"]: (row["count"], row["bytes"]) for row in found} == dict.fromkeys(
+        ["FromGPUToVE", "FromVEToGPU"], (2, said["bytes_each_way"]))
+    assert all(row["bytes_per_second"] > 0 for row in found)
+
+
+@each_user
+def test_python_arguments_are_named_without_a_flag(user):
+    path, _ = record([PYTHON, "-S", "-c", "import colorsys; print({})"], "--probe", "python:import*", user=user)
+    (found,) = where(rows(path, "spans", "--by", "module"), value="colorsys")
+    assert (found["name"], found["count"]) == ("python:import__find__load", 1)
+
+
+@needs_program("g++")
+def test_exceptions_are_spans_named_by_their_type():
+    path, said = record([build("probe_throws.cpp", compiler="g++")], "--probe", "libstdcxx:*")
+    (found,) = rows(path, "spans", "--by", "type")
+    assert (found["value"], found["count"], found["unclosed"]) == ("std::out_of_range", said["caught"], 0)
+
+
+def test_probes_of_a_file_and_of_a_process_are_listed_without_root():
+    def listed(*words):
+        found = json.loads(lanewise("probes", "-f", "json", *words, user=AS_USER).stdout)["rows"]
+        return {row["probe"]: row for row in found}
+
+    of_file = listed(build("probe_forms.c"), "--tapset", FORMS_TAPSET)
+    assert list(of_file["forms.record"]["args"].items()) == [("name", "string"), ("count", "int64"), ("label", "string")]
+    assert of_file["forms:constants"]["args"] == {"arg1": "int64", "arg2": "int32", "arg3": "uint8"}
+    assert not of_file["forms:memory"]["semaphore"]
+    with serving(*AS_USER) as target:
+        hit = listed("-p", target.pid)["probed:hit"]
+    assert (hit["sites"], hit["semaphore"]) == (2, True)
+    assert "not an ELF" in lanewise("probes", FORMS_TAPSET, status=1).stderr

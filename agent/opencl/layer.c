@@ -4,6 +4,20 @@ cl_icd_dispatch driver;
 
 static cl_icd_dispatch layer;
 
+// Calls to what this returns go straight to the driver.
+static void *find_extension(cl_platform_id platform, const char *name)
+{
+    void *function = driver.clGetExtensionFunctionAddressForPlatform(platform, name);
+    bool is_command = function && !strncmp(name, "clEnqueue", strlen("clEnqueue"));
+    struct agent_thread *thread = is_command ? agent_enter() : NULL;
+    if (thread) {
+        agent_remark(thread, "the program looked up commands of OpenCL extensions; any work that "
+                             "it launched with them is not recorded");
+        agent_leave(thread);
+    }
+    return function;
+}
+
 ENTRY_POINT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size,
                                   void *param_value, size_t *param_value_size_ret)
 {
@@ -30,6 +44,7 @@ ENTRY_POINT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *targe
         return CL_INVALID_VALUE;
     memcpy(&driver, target_dispatch, count * sizeof(void *));
     layer = driver;
+    layer.clGetExtensionFunctionAddressForPlatform = find_extension;
     queues_install(&layer);
     kernels_install(&layer);
     transfers_install(&layer);

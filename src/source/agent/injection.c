@@ -70,10 +70,11 @@ static void explain_opencl(const struct intake *intake)
     struct writer *writer = intake->session->writer;
     const struct module *loader = find_module(intake, "libOpenCL");
     if (loader && lacks_layers(loader))
-        writer_remark(writer,
-                      "OpenCL work was not recorded: the loader %s has no layers; put ocl-icd 2.3 "
-                      "or later first in LD_LIBRARY_PATH",
-                      loader->path);
+        writer_remark(
+            writer,
+            "no OpenCL work could be recorded: the loader %s has no layers; put ocl-icd 2.3 "
+            "or later first in LD_LIBRARY_PATH",
+            loader->path);
     else if (find_module(intake, OPENCL_DRIVERS))
         writer_remark(writer, "OpenCL work was not recorded: %s",
                       loader ? "the program did not load lanewise's layer; let OPENCL_LAYERS "

@@ -12,15 +12,20 @@ struct shared_frame {
     string_id name, file;
 };
 
+struct level {
+    stack_id stack;
+    uint32_t frame; // A number in `frames`.
+};
+
 struct writer {
     const struct trace *trace;
     FILE *stream;
     struct buffer out;
     struct map frames; // A set of struct shared_frame.
     size_t profile_count;
-    bool needs_comma; // Among a profile's events.
-    frame_list listed;
-    VECTOR(uint32_t) open; // Numbers in `frames`, outermost first.
+    bool needs_comma;            // Among a profile's events.
+    VECTOR(struct level) open;   // Outermost first.
+    VECTOR(struct level) listed; // Innermost first.
 };
 
 static void writer_deinit(struct writer *writer)
@@ -31,17 +36,25 @@ static void writer_deinit(struct writer *writer)
     VECTOR_FREE(&writer->open);
 }
 
-// Fills `listed` with the numbers of a stack's shared frames.
-static void list_frames(struct writer *writer, struct stack_key key)
+static bool is_open(const struct writer *writer, stack_id stack)
+{
+    size_t depth = stacks_depth(writer->trace->stacks, stack);
+    return depth <= writer->open.count && writer->open.items[depth - 1].stack == stack;
+}
+
+// Fills `listed` with the levels of a stack that are not open, and returns how many are.
+static size_t list_levels(struct writer *writer, struct stack_key key)
 {
     const struct trace *trace = writer->trace;
-    stacks_list(trace->stacks, profile_stack_with_state(trace, key), &writer->listed);
-    VECTOR_EACH (id, &writer->listed) {
-        struct frame frame = stacks_frame(trace->stacks, *id);
-        *id = map_intern(&writer->frames,
-                         &(struct shared_frame){frame_text_name(trace, frame),
-                                                frame.file ? frame.file : frame.module});
+    stack_id stack = profile_stack_with_state(trace, key);
+    for (writer->listed.count = 0; stack && !is_open(writer, stack);
+         stack = stacks_node(trace->stacks, stack).parent) {
+        struct frame frame = stacks_frame(trace->stacks, stacks_node(trace->stacks, stack).frame);
+        struct shared_frame shared = {frame_text_name(trace, frame),
+                                      frame.file ? frame.file : frame.module};
+        VECTOR_PUSH(&writer->listed, (struct level){stack, map_intern(&writer->frames, &shared)});
     }
+    return stacks_depth(trace->stacks, stack);
 }
 
 static void begin_profile(struct writer *writer, const char *type, string_id name, int64_t end)
@@ -62,10 +75,11 @@ static void write_sampled(struct writer *writer, string_id name, const struct pr
     begin_profile(writer, "sampled", name, total.time_ns);
     buffer_append_text(&writer->out, ",\"samples\":[");
     for (size_t i = 0; i < count; i++) {
-        list_frames(writer, rows[i].key);
+        list_levels(writer, rows[i].key);
         buffer_append_text(&writer->out, i ? ",[" : "[");
-        VECTOR_EACH (frame, &writer->listed)
-            buffer_format(&writer->out, "%s%u", frame > writer->listed.items ? "," : "", *frame);
+        for (size_t level = writer->listed.count; level--;)
+            buffer_format(&writer->out, "%u%s", writer->listed.items[level].frame,
+                          level ? "," : "");
         buffer_append_byte(&writer->out, ']');
         json_output_flush(&writer->out, writer->stream);
     }
@@ -99,23 +113,27 @@ static void write_event(struct writer *writer, char type, uint32_t frame, int64_
 static void close_frames(struct writer *writer, size_t depth, int64_t time_ns)
 {
     while (writer->open.count > depth)
-        write_event(writer, 'C', writer->open.items[--writer->open.count], time_ns);
+        write_event(writer, 'C', writer->open.items[--writer->open.count].frame, time_ns);
 }
 
 static void write_activity(struct writer *writer, const struct activity *activity,
                            int64_t last_end_ns)
 {
-    list_frames(writer, (struct stack_key){activity->stack, activity->syscall, activity->state});
-    size_t shared = 0;
-    while (last_end_ns == activity->start_ns && shared < writer->open.count &&
-           shared < writer->listed.count &&
-           writer->open.items[shared] == writer->listed.items[shared])
-        shared++;
-    close_frames(writer, shared, last_end_ns);
-    for (; shared < writer->listed.count; shared++) {
-        write_event(writer, 'O', writer->listed.items[shared], activity->start_ns);
-        VECTOR_PUSH(&writer->open, writer->listed.items[shared]);
+    if (last_end_ns != activity->start_ns)
+        close_frames(writer, 0, last_end_ns);
+    size_t depth = list_levels(
+        writer, (struct stack_key){activity->stack, activity->syscall, activity->state});
+    for (; writer->listed.count; depth++) {
+        struct level level = writer->listed.items[--writer->listed.count];
+        if (depth < writer->open.count && writer->open.items[depth].frame == level.frame) {
+            writer->open.items[depth] = level; // Another line of the same function.
+            continue;
+        }
+        close_frames(writer, depth, last_end_ns);
+        write_event(writer, 'O', level.frame, activity->start_ns);
+        VECTOR_PUSH(&writer->open, level);
     }
+    close_frames(writer, depth, last_end_ns);
     json_output_flush(&writer->out, writer->stream);
 }
 

@@ -60,6 +60,8 @@ static struct error *choose_period(struct selector *selector)
     int64_t length_ns = trace->end_ns - trace->start_ns;
     if (limits_time(selection) && !(trace->abilities & TRACE_HAS_TIMELINE))
         return error_new("--from, --to and --within need a timeline, and this file has none");
+    if (limits_time(selection) && trace->abilities & TRACE_HAS_STEPS)
+        return error_new("--from, --to and --within need times, and this file counts instructions");
     if (selection->from_ns && selection->from_ns >= length_ns)
         return error_new("--from is past the end: the trace lasts %s",
                          units_duration(length_ns).text);

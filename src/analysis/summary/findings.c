@@ -1,5 +1,6 @@
 #include "analysis/findings.h"
 
+#include "analysis/step_findings.h"
 #include "analysis/summary/statements.h"
 
 #include <sys/param.h>
@@ -51,7 +52,7 @@ static void order_sections(struct findings *findings)
     findings->sections.count = count;
 }
 
-void findings_collect(const struct trace *trace, struct findings *findings)
+static void inquire(const struct trace *trace, struct findings *findings)
 {
     SCOPED(inquiry) inquiry = {
         trace, findings, {trace}, .run_ns = measure_run_ns(trace), .idle_tally = SITE_TALLY};
@@ -67,6 +68,14 @@ void findings_collect(const struct trace *trace, struct findings *findings)
     order_sections(findings);
     findings->overview = state_overview(&inquiry);
     findings->quality = state_quality(&inquiry);
+}
+
+void findings_collect(const struct trace *trace, struct findings *findings)
+{
+    if (trace->abilities & TRACE_HAS_STEPS)
+        step_findings_collect(trace, findings);
+    else
+        inquire(trace, findings);
 }
 
 void findings_deinit(struct findings *findings)

@@ -74,9 +74,10 @@ enum message_type {
     MESSAGE_MAPPING, // From here on they only serve later messages.
     // Each defines the number `value` for later messages of the same thread.
     MESSAGE_DEFINE_TEXT,
-    MESSAGE_DEFINE_SHAPE, // A struct recorded_shape.
-    MESSAGE_DEFINE_FRAME, // A struct named_frame.
-    MESSAGE_DEFINE_STACK, // Words, outermost first: addresses, or STACK_NAMED_FRAME | a frame.
+    MESSAGE_DEFINE_SYMBOL, // A text to be demangled.
+    MESSAGE_DEFINE_SHAPE,  // A struct recorded_shape.
+    MESSAGE_DEFINE_FRAME,  // A struct named_frame.
+    MESSAGE_DEFINE_STACK,  // Words, outermost first: addresses, or STACK_NAMED_FRAME | a frame.
 };
 
 #define STACK_NAMED_FRAME (UINT64_C(1) << 63)

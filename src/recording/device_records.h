@@ -14,9 +14,10 @@ enum device_record_type {
     RECORD_SHAPE = 35,
     RECORD_CLOCK = 36,
     RECORD_LABEL = 37,
+    RECORD_GRAPH_NODE = 38,
     RECORD_CALL = 40,
     RECORD_LATE_CALL = 41, // A record_call whose times are on the scope's own clock.
-    RECORD_CALL_STACK = 42,
+    RECORD_EVENT = 42,
     RECORD_OPERATION = 43,
     RECORD_COMPLETION = 44,
     RECORD_WAIT = 45,
@@ -46,7 +47,6 @@ struct record_stream {
 struct recorded_shape {
     int64_t grid[3], block[3];
     int64_t registers_per_thread, shared_memory_bytes;
-    int64_t warps_per_multiprocessor_ppm, occupancy_ppm; // In millionths.
 };
 
 // Shapes are numbered from 1 through the whole file.
@@ -81,9 +81,14 @@ struct record_call {
     int64_t start_ns, duration_ns, thread, scope, correlation, name, stack, flags;
 };
 
-// The stack of a late call.
-struct record_call_stack {
-    int64_t scope, correlation, stack;
+// The call `correlation` recorded an event, which may be used many times, on a stream.
+struct record_event {
+    int64_t scope, event, correlation, stream;
+};
+
+// A node of a CUDA graph is a clone of `original`, or else was made by `stack`.
+struct record_graph_node {
+    int64_t scope, node, original, stack;
 };
 
 enum recorded_operation { RECORDED_KERNEL, RECORDED_COPY, RECORDED_SET };
@@ -91,12 +96,11 @@ enum recorded_operation { RECORDED_KERNEL, RECORDED_COPY, RECORDED_SET };
 enum recorded_operation_flag {
     RECORDED_IS_PENDING = 1, // Its times are in the record_completion with its correlation.
     RECORDED_IS_PAGEABLE = 2,
-    RECORDED_IS_FROM_GRAPH = 4,
 };
 
-// Times are on the device's clock. `bytes` is negative if unknown. `stack` is 0 for the launch's.
+// Times are on the device's clock. `bytes` is negative if unknown. `node` is 0 outside a graph.
 struct record_operation {
-    int64_t scope, correlation, stream, kind, name, shape, bytes, flags, stack;
+    int64_t scope, correlation, stream, kind, name, shape, bytes, flags, node;
     int64_t start_ns, duration_ns;
 };
 
@@ -112,10 +116,11 @@ enum recorded_waiter {
 };
 
 enum recorded_awaited {
-    RECORDED_FOR_DEVICE,    // All that was launched on the device `place` before the call.
-    RECORDED_FOR_STREAM,    // All that was launched on the stream `place` before the call.
-    RECORDED_FOR_EVENT,     // All that was launched on the stream `place` before call `awaited`.
-    RECORDED_FOR_OPERATION, // The operations of the call `awaited`; 0 if it is no device's work.
+    RECORDED_FOR_DEVICE,       // All that was launched on the device `place` before the call.
+    RECORDED_FOR_STREAM,       // All that was launched on the stream `place` before the call.
+    RECORDED_FOR_EVENT,        // All that was launched on the stream `place` before call `awaited`.
+    RECORDED_FOR_OPERATION,    // The operations of the call `awaited`; 0 if it is no device's work.
+    RECORDED_FOR_EVENT_NUMBER, // The event `awaited`, as it was last recorded before the call.
 };
 
 // `place` is negative if unknown.

@@ -76,7 +76,7 @@ static void a_drifting_clock_is_followed_despite_poor_readings(void **state)
     }
 }
 
-static void a_late_call_gets_its_stack_and_a_launch_with_no_work_is_counted(void **state)
+static void a_late_call_is_put_on_our_clock_and_a_launch_with_no_work_is_counted(void **state)
 {
     SCOPED(sample) sample = {0};
     struct writer *writer = begin_sample(&sample);
@@ -87,9 +87,8 @@ static void a_late_call_gets_its_stack_and_a_launch_with_no_work_is_counted(void
                  (struct record_clock){1, RECORDED_SCOPE_CLOCK, DEVICE_EPOCH_NS, START_NS});
     for (int64_t call = 1; call <= 2; call++)
         RECORD_WRITE(writer, RECORD_LATE_CALL,
-                     (struct record_call){DEVICE_EPOCH_NS + call * 100, 50, 1, 1, call,
-                                          .flags = RECORDED_IS_LAUNCH});
-    RECORD_WRITE(writer, RECORD_CALL_STACK, (struct record_call_stack){1, 1, 1});
+                     (struct record_call){DEVICE_EPOCH_NS + call * 100, 50, 1, 1, call, .stack = 1,
+                                          RECORDED_IS_LAUNCH});
     write_kernel(writer, 1, 1, DEVICE_EPOCH_NS + 500);
     write_kernel(writer, 1, 1, 0);
     const struct trace *trace = read_sample(&sample);
@@ -165,7 +164,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_drifting_clock_is_followed_despite_poor_readings),
-        cmocka_unit_test(a_late_call_gets_its_stack_and_a_launch_with_no_work_is_counted),
+        cmocka_unit_test(a_late_call_is_put_on_our_clock_and_a_launch_with_no_work_is_counted),
         cmocka_unit_test(scopes_share_a_device_only_if_it_has_the_same_identity),
         cmocka_unit_test(records_of_any_values_are_read_without_harm),
         cmocka_unit_test(ticks_keep_their_time_and_order_after_old_readings_are_thinned_out),

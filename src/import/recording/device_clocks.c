@@ -43,11 +43,12 @@ static void add_reading(struct device_clocks *clocks, const struct record_clock 
     point.offset_ns = replay_time(reading->start_ns) - point.device_ns;
     point.greatest_offset_ns = point.offset_ns + replay_time(reading->duration_ns);
     struct clock_point *last = range->count ? VECTOR_LAST(&clocks->points) : NULL;
-    if (last && last->device_ns / STRETCH_NS == point.device_ns / STRETCH_NS) {
+    if (!range->count)
+        range->first = (uint32_t)clocks->points.count;
+    else if (last->device_ns / STRETCH_NS == point.device_ns / STRETCH_NS) {
         *last = point.offset_ns > last->offset_ns ? point : *last;
         return;
     }
-    range->first = last ? range->first : (uint32_t)clocks->points.count;
     range->count++;
     VECTOR_PUSH(&clocks->points, point);
 }

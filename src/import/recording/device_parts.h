@@ -2,6 +2,7 @@
 //
 // Records of different threads come in any order, so most are kept until the file has been read.
 #pragma once
+#include "import/recording/cuda_links.h"
 #include "import/recording/replay.h"
 #include "recording/device_records.h"
 
@@ -18,13 +19,13 @@ struct device_reader {
     VECTOR(struct record_shape) shapes;
     VECTOR(struct record_clock) clocks;
     VECTOR(struct record_call) late_calls;
-    VECTOR(struct record_call_stack) call_stacks;
     VECTOR(struct record_operation) operations;
     VECTOR(struct record_completion) completions;
     VECTOR(struct record_wait) waits;
     VECTOR(struct record_annotation) annotations;
     VECTOR(struct record_range_end) range_ends;
     VECTOR(uint64_t) launches; // The correlations of calls that should have operations.
+    struct cuda_links cuda_links;
 
     struct map scopes;           // Numbers them, to keep their correlations apart.
     struct map domain_arguments; // From a string of the file.

@@ -1,4 +1,5 @@
 // device_replay.c: reads the records that came from agents.
+#include "import/occupancy.h"
 #include "import/recording/device_parts.h"
 
 #define KEEP_ALL(vector, batch)                                    \
@@ -25,8 +26,6 @@ static void keep_event(struct device_reader *reader, struct batch *batch)
 {
     if (batch->type == RECORD_LATE_CALL)
         KEEP_ALL(&reader->late_calls, batch);
-    if (batch->type == RECORD_CALL_STACK)
-        KEEP_ALL(&reader->call_stacks, batch);
     if (batch->type == RECORD_OPERATION)
         KEEP_ALL(&reader->operations, batch);
     if (batch->type == RECORD_COMPLETION)
@@ -54,6 +53,7 @@ static void read_batch(void *state, struct replay *replay, struct batch *batch)
             annotations_add_range(reader, replay, &range);
     keep_description(reader, batch);
     keep_event(reader, batch);
+    cuda_links_keep(&reader->cuda_links, batch);
 }
 
 static void finish(void *state, struct replay *replay)
@@ -63,15 +63,17 @@ static void finish(void *state, struct replay *replay)
     device_places_init(&places, replay, reader);
     device_work_finish(reader, &places);
     device_places_describe(&places, reader);
+    occupancy_estimate(replay->trace);
     annotations_finish(reader, replay);
 
-    void *vectors[] = {&reader->devices,    &reader->properties,  &reader->streams,
-                       &reader->labels,     &reader->shapes,      &reader->clocks,
-                       &reader->late_calls, &reader->call_stacks, &reader->operations,
-                       &reader->waits,      &reader->completions, &reader->annotations,
-                       &reader->range_ends, &reader->launches};
+    void *vectors[] = {&reader->devices,     &reader->properties,  &reader->streams,
+                       &reader->labels,      &reader->shapes,      &reader->clocks,
+                       &reader->late_calls,  &reader->operations,  &reader->waits,
+                       &reader->completions, &reader->annotations, &reader->range_ends,
+                       &reader->launches};
     for (size_t i = 0; i < COUNT_OF(vectors); i++)
         VECTOR_FREE(vectors[i]);
+    cuda_links_deinit(&reader->cuda_links);
     map_deinit(&reader->scopes);
     map_deinit(&reader->domain_arguments);
 }

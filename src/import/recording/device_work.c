@@ -51,13 +51,7 @@ void device_work_add_call(struct device_reader *reader, struct replay *replay,
 
 static void add_late_calls(struct joiner *joiner)
 {
-    SCOPED(map) stacks = MAP_OF(struct scoped, int64_t);
-    VECTOR_EACH (own, &joiner->reader->call_stacks)
-        *(int64_t *)map_ensure(&stacks, &(struct scoped){own->scope, own->correlation}) =
-            own->stack;
     VECTOR_EACH (call, &joiner->reader->late_calls) {
-        const int64_t *stack = map_find(&stacks, &(struct scoped){call->scope, call->correlation});
-        call->stack = stack ? *stack : call->stack;
         if (device_clocks_convert(&joiner->clocks,
                                   (struct scoped){call->scope, RECORDED_SCOPE_CLOCK},
                                   &call->start_ns) &&
@@ -73,14 +67,9 @@ static uint32_t narrow(int64_t value)
 
 static shape_id add_shape(struct trace *trace, const struct recorded_shape *recorded)
 {
-    struct kernel_shape shape = {
-        .registers_per_thread = narrow(recorded->registers_per_thread),
-        .shared_memory_bytes = narrow(recorded->shared_memory_bytes),
-        .warps_per_multiprocessor =
-            (double)replay_time(recorded->warps_per_multiprocessor_ppm) / 1e6,
-        .occupancy = recorded->occupancy_ppm > 0 && recorded->occupancy_ppm <= 1000000
-                         ? (double)recorded->occupancy_ppm / 1e6
-                         : -1};
+    struct kernel_shape shape = {.registers_per_thread = narrow(recorded->registers_per_thread),
+                                 .shared_memory_bytes = narrow(recorded->shared_memory_bytes),
+                                 .occupancy = -1};
     for (size_t i = 0; i < COUNT_OF(shape.grid); i++) {
         shape.grid[i] = narrow(recorded->grid[i]);
         shape.block[i] = narrow(recorded->block[i]);
@@ -144,13 +133,14 @@ static void add_operation(struct joiner *joiner, struct record_operation *record
         stream.row,
         NO_ROW,
         replay_string(replay, record->name),
-        replay_stack(replay, record->stack),
+        replay_stack(replay, cuda_links_node_stack(&joiner->reader->cuda_links, record->scope,
+                                                   record->node)),
         shape ? *shape : 0,
         .kind = record->kind == RECORDED_COPY  ? OPERATION_COPY
                 : record->kind == RECORDED_SET ? OPERATION_SET
                                                : OPERATION_KERNEL,
         .flags = (record->flags & RECORDED_IS_PAGEABLE ? OPERATION_IS_PAGEABLE : 0) |
-                 (record->flags & RECORDED_IS_FROM_GRAPH ? OPERATION_IS_FROM_GRAPH : 0)};
+                 (record->node ? OPERATION_IS_FROM_GRAPH : 0)};
     if (operation.end_ns >= replay->start_ns)
         VECTOR_PUSH(&replay->trace->operations, operation);
 }
@@ -210,9 +200,11 @@ void device_work_finish(struct device_reader *reader, struct device_places *plac
     device_clocks_init(&joiner.clocks, reader);
     add_late_calls(&joiner);
     index_records(&joiner);
+    cuda_links_sort(&reader->cuda_links);
     VECTOR_EACH (operation, &reader->operations)
         add_operation(&joiner, operation);
     VECTOR_EACH (wait, &reader->waits)
-        add_wait(&joiner, wait);
+        if (cuda_links_resolve_wait(&reader->cuda_links, wait))
+            add_wait(&joiner, wait);
     report_omissions(&joiner);
 }

@@ -1,4 +1,5 @@
 // definitions.c: turns a thread's texts, shapes, frames and stacks into the recording's.
+#include "codec/demangle.h"
 #include "source/agent/lane.h"
 
 #include <sys/fsuid.h>
@@ -78,6 +79,14 @@ static int64_t define_shape(struct intake *intake, const void *body)
     return *number;
 }
 
+static int64_t define_symbol(struct lane *lane, const void *body, size_t size)
+{
+    SCOPED(buffer) symbol = {0}, name = {0};
+    buffer_append(&symbol, body, size);
+    demangle(&name, buffer_text(&symbol), DEMANGLE_SIGNATURE);
+    return writer_string(lane_writer(lane), buffer_text(&name), name.size);
+}
+
 bool lane_define(struct lane *lane, struct message message, const void *body)
 {
     if (!message.value || message.value >= CHANNEL_DEFINITION_LIMIT)
@@ -85,6 +94,8 @@ bool lane_define(struct lane *lane, struct message message, const void *body)
     int64_t number;
     if (message.type == MESSAGE_DEFINE_TEXT)
         number = writer_string(lane_writer(lane), body, message.size);
+    else if (message.type == MESSAGE_DEFINE_SYMBOL)
+        number = define_symbol(lane, body, message.size);
     else if (message.type == MESSAGE_DEFINE_STACK)
         number = define_stack(lane, body, message.size / sizeof(uint64_t));
     else if (message.type == MESSAGE_DEFINE_FRAME && message.size == sizeof(struct named_frame))

@@ -40,9 +40,10 @@ static const struct layout {
     [RECORD_CALL] = LAYOUT(record_call, EVENT, TIME, END, THREAD, SCOPE, PLAIN, DEFINED, DEFINED),
     [RECORD_LATE_CALL] =
         LAYOUT(record_call, EVENT, PLAIN, PLAIN, THREAD, SCOPE, PLAIN, DEFINED, DEFINED),
-    [RECORD_CALL_STACK] = LAYOUT(record_call_stack, EVENT, SCOPE, PLAIN, DEFINED),
-    [RECORD_OPERATION] = LAYOUT(record_operation, EVENT, SCOPE, PLAIN, PLAIN, PLAIN, DEFINED,
-                                DEFINED, PLAIN, PLAIN, DEFINED),
+    [RECORD_EVENT] = LAYOUT(record_event, EVENT, SCOPE),
+    [RECORD_GRAPH_NODE] = LAYOUT(record_graph_node, DESCRIPTION, SCOPE, PLAIN, PLAIN, DEFINED),
+    [RECORD_OPERATION] =
+        LAYOUT(record_operation, EVENT, SCOPE, PLAIN, PLAIN, PLAIN, DEFINED, DEFINED),
     [RECORD_COMPLETION] = LAYOUT(record_completion, EVENT, SCOPE),
     [RECORD_WAIT] = LAYOUT(record_wait, EVENT, SCOPE),
     // A range that starts during a delay may last beyond it.

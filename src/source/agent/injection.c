@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "source/agent/cuda_absence.h"
 
 #include <unistd.h>
 
@@ -21,15 +22,17 @@ static void add_opencl_layer(struct session *session, const char *library)
 }
 
 // There is room for one tool only, and the user's own comes first.
-static void inject(struct session *session, const char *variable, const char *library,
+static bool inject(struct session *session, const char *variable, const char *library,
                    const char *subject)
 {
     const char *other = getenv(variable);
-    if (other && *other && strcmp(text_base_name(other), AGENT_LIBRARY) != 0)
+    bool is_taken = other && *other && strcmp(text_base_name(other), AGENT_LIBRARY) != 0;
+    if (is_taken)
         writer_remark(session->writer, "%s not recorded, as %s names another tool; unset it",
                       subject, variable);
     else
         session_set_variable(session, variable, library);
+    return !is_taken;
 }
 
 struct error *injection_prepare(struct intake *intake, const struct listener *listener)
@@ -42,6 +45,8 @@ struct error *injection_prepare(struct intake *intake, const struct listener *li
     session_set_variable(intake->session, CHANNEL_VARIABLE, address);
     add_opencl_layer(intake->session, library);
     inject(intake->session, "NVTX_INJECTION64_PATH", library, "NVTX ranges are");
+    if (!inject(intake->session, "CUDA_INJECTION64_PATH", library, "CUDA work is"))
+        intake->loaded_interfaces |= 1u << INTERFACE_CUDA; // That was the explanation.
     return NULL;
 }
 
@@ -88,6 +93,8 @@ void injection_explain_absence(const struct intake *intake)
     if (intake->session->request->command) {
         if (!(intake->loaded_interfaces & 1u << INTERFACE_OPENCL))
             explain_opencl(intake);
+        if (!(intake->loaded_interfaces & 1u << INTERFACE_CUDA))
+            cuda_absence_explain(intake->session);
     } else if (find_module(intake, "libOpenCL,libcuda.so")) {
         writer_remark(intake->session->writer,
                       "device work cannot be seen in a program that is already running; launch it "

@@ -61,8 +61,8 @@ export class TimeWindow {
     const power = 10 ** Math.floor(Math.log10(rough));
     const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
     const times = [];
-    for (let count = Math.ceil(this.start / step); count * step < this.end; count++) {
-      if (count >= 0) times.push(count * step);
+    for (let count = Math.max(Math.ceil(this.start / step), 0); count * step < this.end; count++) {
+      times.push(count * step);
     }
     return { step, times };
   }

@@ -127,6 +127,16 @@ def test_a_recording_shows_each_threads_states_and_stacks_for_as_long_as_they_la
                                        if frame["function"] == "rest")
 
 
+def test_stepped_instructions_are_shown_in_sequence():
+    lanewise("step", "-o", path := scratch(".lw"), "--function", "rest", "--max-steps", 30, "--",
+             build("record/turns.c"), 20)
+    shown = [(round(event["ts"] * 1000), event["name"], event["args"]["address"])
+             for event in exported_events(path, cat="instruction")]
+    assert len(shown) == 30
+    assert shown == [(row["sequence"], row["instruction"], row["address"])
+                     for row in rows(path, "steps")]
+
+
 def as_perfetto(path):
     lanewise("export", path, "-o", out := scratch(".pftrace"))
     return out

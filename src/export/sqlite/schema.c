@@ -1,6 +1,8 @@
 // docs/exporting.md describes these tables. A column, once released, is never renamed or removed.
 #include "export/sqlite/schema.h"
 
+#include "analysis/steps/step_tally.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -285,14 +287,12 @@ static void put_step(struct sql_row *row, size_t number)
 
 static void put_trial(struct sql_row *row, size_t number)
 {
-    static const char *const outcomes[] = {"masked", "sdc",  "detected",
-                                           "crash",  "hang", "not-reached"};
     const struct trial *trial = &row->trace->trials.items[number];
     sql_put_integer(row, trial->number);
     sql_put_integer(row, trial->sequence);
     sql_put_text(row, trial->register_name);
     sql_put_integer(row, trial->bit < 0 ? NO_NUMBER : trial->bit);
-    sql_put_word(row, outcomes[trial->outcome]);
+    sql_put_word(row, outcome_name(trial->outcome));
     sql_put_arguments(row, trial->details);
 }
 

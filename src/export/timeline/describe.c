@@ -2,6 +2,7 @@
 
 #include "export/frame_text.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 void describer_init(struct describer *describer, const struct timeline *timeline)
@@ -94,19 +95,31 @@ void describer_add_scratch(struct describer *describer, const char *name, enum v
                       (struct argument){trace_intern(describer->trace, name), type, .text = text});
 }
 
-void describer_list_awaited(struct describer *describer, uint32_t operation)
-{
-    const struct operation *awaited = &describer->trace->operations.items[operation];
-    int64_t number = timeline_correlation(describer->timeline, awaited->correlation);
-    if (awaited->launch != NO_ROW && !describer->has_synchronization)
-        buffer_format(&describer->scratch, "%c%" PRId64, describer->scratch.size ? ',' : '[',
-                      number);
-}
+static_assert(sizeof(struct dependency) == sizeof(uint32_t[2]) &&
+                  sizeof(struct host_wait) == sizeof(uint32_t[2]),
+              "waits are pairs of rows");
 
-void describer_add_awaited(struct describer *describer)
+void describer_add_awaited(struct describer *describer, const void *waits, size_t count,
+                           uint32_t waiter)
 {
-    if (describer->scratch.size)
-        buffer_append_byte(&describer->scratch, ']');
+    const uint32_t(*pairs)[2] = waits;
+    struct buffer *list = &describer->scratch;
+    size_t row = 0;
+    for (size_t high = count; row < high;) {
+        size_t middle = row + (high - row) / 2;
+        if (pairs[middle][0] < waiter)
+            row = middle + 1;
+        else
+            high = middle;
+    }
+    for (; !describer->has_synchronization && row < count && pairs[row][0] == waiter; row++) {
+        const struct operation *awaited = &describer->trace->operations.items[pairs[row][1]];
+        if (awaited->launch != NO_ROW) // Without one, a reader could not look its correlation up.
+            buffer_format(list, "%c%" PRId64, list->size ? ',' : '[',
+                          timeline_correlation(describer->timeline, awaited->correlation));
+    }
+    if (list->size)
+        buffer_append_byte(list, ']');
     describer_add_scratch(describer, "waits for", VALUE_JSON);
 }
 
@@ -118,20 +131,6 @@ void describer_add_context(struct describer *describer, const char *name, stack_
         *text = take_scratch(describer);
     }
     describer_add_text(describer, name, *text);
-}
-
-size_t pairs_find(const void *pairs, size_t count, uint32_t key)
-{
-    const uint32_t *numbers = pairs;
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (numbers[2 * middle] < key)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
 }
 
 static void add_place(struct describer *describer, struct frame frame)

@@ -40,11 +40,10 @@ void describer_add_correlation(struct describer *describer, const char *name, ui
 // Adds the text in `scratch` as a value of the given type, and empties it.
 void describer_add_scratch(struct describer *describer, const char *name, enum value_type type);
 
-// Appends the correlation of an operation's launch to the JSON list, still open, in `scratch`.
-void describer_list_awaited(struct describer *describer, uint32_t operation);
-
-// Adds that list, if it has anything, and if no synchronisation record will tell the same.
-void describer_add_awaited(struct describer *describer);
+// Adds the operations that `waiter` waited for, unless synchronisation records will tell the same.
+// `waits` is the trace's `dependencies` or its `host_waits`: sorted pairs of (waiter, awaited).
+void describer_add_awaited(struct describer *describer, const void *waits, size_t count,
+                           uint32_t waiter);
 
 struct description describe_span(struct describer *describer, uint32_t row);
 struct description describe_operation(struct describer *describer, uint32_t row);
@@ -52,6 +51,3 @@ struct description describe_device_span(struct describer *describer, uint32_t ro
 
 // Adds a stack as text: a frame on each line, innermost first.
 void describer_add_context(struct describer *describer, const char *name, stack_id stack);
-
-// The first row of a sorted table of (uint32_t key, uint32_t) pairs whose key is `key` or more.
-size_t pairs_find(const void *pairs, size_t count, uint32_t key);

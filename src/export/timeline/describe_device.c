@@ -47,15 +47,6 @@ static void add_collective(struct describer *describer, const struct collective 
     describer_add_integer(describer, "Seq", collective->sequence);
 }
 
-static void add_dependencies(struct describer *describer, uint32_t row)
-{
-    const struct trace *trace = describer->trace;
-    for (size_t i = pairs_find(trace->dependencies.items, trace->dependencies.count, row);
-         i < trace->dependencies.count && trace->dependencies.items[i].operation == row; i++)
-        describer_list_awaited(describer, trace->dependencies.items[i].awaited);
-    describer_add_awaited(describer);
-}
-
 struct description describe_operation(struct describer *describer, uint32_t row)
 {
     static const char *const categories[] = {"kernel", "gpu_memcpy", "gpu_memset"};
@@ -66,7 +57,7 @@ struct description describe_operation(struct describer *describer, uint32_t row)
                           describer->timeline->device_numbers.items[stream->device]);
     describer_add_integer(describer, "stream", stream->number);
     describer_add_correlation(describer, "correlation", operation->correlation);
-    add_dependencies(describer, row);
+    describer_add_awaited(describer, trace->dependencies.items, trace->dependencies.count, row);
     describer_add_all(describer, operation->arguments);
     add_transfer(describer, operation);
     if (operation->shape)

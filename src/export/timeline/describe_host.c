@@ -54,15 +54,6 @@ static uint32_t count_own_frames(const struct trace *trace, stack_id stack)
     return count;
 }
 
-static void add_host_waits(struct describer *describer, uint32_t row)
-{
-    const struct trace *trace = describer->trace;
-    for (size_t i = pairs_find(trace->host_waits.items, trace->host_waits.count, row);
-         i < trace->host_waits.count && trace->host_waits.items[i].span == row; i++)
-        describer_list_awaited(describer, trace->host_waits.items[i].awaited);
-    describer_add_awaited(describer);
-}
-
 struct description describe_span(struct describer *describer, uint32_t row)
 {
     const struct trace *trace = describer->trace;
@@ -71,7 +62,7 @@ struct description describe_span(struct describer *describer, uint32_t row)
     describer_add_correlation(describer, "correlation", span->correlation);
     if (first_operation != NO_ROW)
         add_launch(describer, span, first_operation);
-    add_host_waits(describer, row);
+    describer_add_awaited(describer, trace->host_waits.items, trace->host_waits.count, row);
     describer_add_all(describer, span->arguments);
     if (span->flags & SPAN_HAS_OWN_STACK) {
         frame_text_append_stack(&describer->scratch, trace, span->stack,

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/namer.h"
+#include "capture/python_recall.h"
 
 #include <sys/param.h>
 
@@ -38,6 +39,8 @@ void capture_deinit(struct capture *capture)
     map_deinit(&capture->stacks);
     VECTOR_FREE(&capture->frames);
     map_deinit(&capture->python_places);
+    python_recall_free(capture->python_recall);
+    capture->python_recall = NULL;
     memory_release(&capture->python_memory);
     memory_release(&capture->python_reading);
 }

@@ -19,6 +19,7 @@ struct capture {
     bool has_python;                             // Its frames must be read soon after each sample.
     int64_t python_stacks, python_disagreements; // Not yet written.
     struct map python_places;
+    struct python_recall *python_recall;
     struct memory_cache *python_memory; // Scratch, as is the next.
     struct python_reading *python_reading;
 };

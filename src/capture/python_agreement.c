@@ -1,7 +1,7 @@
 #include "capture/python_agreement.h"
 
 // The evaluator's pointer is past the instruction, and may be past its caches too.
-enum { LONGEST_INSTRUCTION_BYTES = 24, MAX_EVALUATOR_FRAME_BYTES = 4096 };
+enum { LONGEST_INSTRUCTION_BYTES = 24 };
 
 size_t python_agreement_find_host(const native_frame_list *natives, uint64_t anchor)
 {
@@ -43,11 +43,6 @@ size_t python_agreement_check_anchors(struct python_process *process,
     return left;
 }
 
-struct evidence {
-    size_t count;
-    uint64_t words[2 * PRESERVED_REGISTER_COUNT + MAX_EVALUATOR_FRAME_BYTES / sizeof(uint64_t)];
-};
-
 static void add_registers(struct evidence *evidence, const struct native_frame *frame)
 {
     memcpy(evidence->words + evidence->count, frame->preserved, sizeof frame->preserved);
@@ -55,8 +50,9 @@ static void add_registers(struct evidence *evidence, const struct native_frame *
 }
 
 // From 3.14, each instruction may be a function of its own, which the evaluator calls.
-static void gather(const struct python_process *process, const native_frame_list *natives,
-                   size_t host, const struct thread_snapshot *snapshot, struct evidence *evidence)
+void python_agreement_gather(const struct python_process *process, const native_frame_list *natives,
+                             size_t host, const struct thread_snapshot *snapshot,
+                             struct evidence *evidence)
 {
     const struct native_frame *frame = &natives->items[host];
     evidence->count = 0;
@@ -99,10 +95,19 @@ size_t python_agreement_check_code(const struct python_process *process,
             size_t host = python_agreement_find_host(natives, anchor);
             if (host == natives->count)
                 return i; // So far out that the sample does not reach it, and it changes rarely.
-            gather(process, natives, host, snapshot, &evidence);
+            python_agreement_gather(process, natives, host, snapshot, &evidence);
         }
         if (vouches_for(&evidence, &reading->details[i]))
             return i;
     }
     return reading->count;
+}
+
+bool python_agreement_check_frame(const struct evidence *evidence, const struct python_frame *frame,
+                                  struct read_frame *details)
+{
+    for (size_t i = 0; i < evidence->count; i++)
+        if (evidence->words[i] == frame->address)
+            return vouches_for(evidence, details);
+    return false;
 }

@@ -21,6 +21,12 @@ struct python_reading {
     struct read_frame details[PYTHON_MAX_FRAMES];
 };
 
+// The words that one native frame of the evaluator held when it was sampled.
+struct evidence {
+    size_t count;
+    uint64_t words[512];
+};
+
 // Returns how many of the innermost frames have no evaluator in the native stack: all of them if
 // the frames are another thread's. Those beyond the end of a cut stack are not held against it.
 size_t python_agreement_check_anchors(struct python_process *process,
@@ -33,6 +39,15 @@ size_t python_agreement_check_code(const struct python_process *process,
                                    const native_frame_list *natives,
                                    const struct thread_snapshot *snapshot,
                                    struct python_reading *reading, size_t first);
+
+// Whether the sample was running this very frame: it holds the frame's address and a pointer into
+// its code. Sets the offset likewise.
+bool python_agreement_check_frame(const struct evidence *evidence, const struct python_frame *frame,
+                                  struct read_frame *details);
+
+void python_agreement_gather(const struct python_process *process, const native_frame_list *natives,
+                             size_t host, const struct thread_snapshot *snapshot,
+                             struct evidence *evidence);
 
 // The native frame that holds an anchor; the count if none does.
 size_t python_agreement_find_host(const native_frame_list *natives, uint64_t anchor);

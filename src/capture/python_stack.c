@@ -1,7 +1,7 @@
 #include "capture/python_stack.h"
 
 #include "base/clock.h"
-#include "capture/python_agreement.h"
+#include "capture/python_recall.h"
 
 enum { READ_TRIES = 3, SEARCH_PAUSE_FACTOR = 20, MAX_REMEMBERED_PLACES = 1 << 17 };
 
@@ -12,6 +12,7 @@ struct merge {
     struct capture *capture;
     struct live_thread *thread;
     struct python_process *process;
+    const struct native_frame *evaluator;
     struct python_reading *reading;
     size_t first; // The innermost Python frame that is kept.
     int64_t stack;
@@ -41,12 +42,14 @@ static bool read_own_frames(struct merge *merge, uint64_t state)
     return true;
 }
 
-static bool has_evaluator(const struct merge *merge)
+// The innermost native frame of the evaluator, which then has a caller; or NULL.
+static const struct native_frame *find_evaluator(const struct merge *merge)
 {
-    VECTOR_EACH (frame, &merge->capture->frames)
+    const native_frame_list *natives = &merge->capture->frames;
+    VECTOR_EACH (frame, natives)
         if (frame->address - merge->process->evaluator < merge->process->evaluator_size)
-            return true;
-    return false;
+            return frame == VECTOR_LAST(natives) ? NULL : frame;
+    return NULL;
 }
 
 // Going by anchors needs no thread ids, which differ in a container and go stale after fork.
@@ -67,7 +70,7 @@ static bool search_thread_states(struct merge *merge)
 
 static bool find_frames(struct merge *merge, bool is_cut)
 {
-    bool runs_python = has_evaluator(merge);
+    bool runs_python = merge->evaluator;
     for (int tries = 0;
          merge->thread->python.state && (runs_python || is_cut) && tries < READ_TRIES; tries++) {
         if (read_own_frames(merge, merge->thread->python.state))
@@ -169,32 +172,67 @@ static bool keep_what_agrees(struct merge *merge, const struct thread_snapshot *
         (calls_other_code(merge) || clock_now_ns() - snapshot->time_ns > PROMPT_NS))
         merge->first = python_agreement_check_code(merge->process, &merge->capture->frames,
                                                    snapshot, merge->reading, merge->first);
-    if (merge->first)
+    // Nor may the thread have returned from an evaluator that the sample was still in.
+    return !merge->first && (!merge->evaluator ||
+                             merge->reading->frames[0].anchor < merge->evaluator[1].stack_pointer);
+}
+
+static bool recall_frames(struct merge *merge, const struct thread_snapshot *snapshot)
+{
+    const native_frame_list *natives = &merge->capture->frames;
+    struct python_reading *reading = merge->reading;
+    struct python_code code;
+    struct evidence evidence;
+    uint64_t offset = 0;
+    python_agreement_gather(merge->process, natives, (size_t)(merge->evaluator - natives->items),
+                            snapshot, &evidence);
+    const struct recalled_stack *stack = python_recall_find(
+        merge->capture->python_recall, merge->thread->number, merge->evaluator, &evidence, &offset);
+    if (!stack || !python_read_code(&merge->process->python, stack->frames.items->code, &code) ||
+        memcmp(&code, &stack->innermost.code, sizeof code) != 0)
         return false;
-    // Nor may the thread have returned from Python code that the sample was still in.
-    VECTOR_EACH (frame, &merge->capture->frames)
-        if (frame != VECTOR_LAST(&merge->capture->frames) &&
-            frame[1].stack_pointer <= merge->reading->frames[0].anchor &&
-            frame->address - merge->process->evaluator < merge->process->evaluator_size)
-            return false;
+    reading->count = stack->frames.count;
+    memcpy(reading->frames, stack->frames.items, reading->count * sizeof *reading->frames);
+    merge->first = python_agreement_check_anchors(merge->process, natives, reading);
+    read_details(merge);
+    reading->details[0].offset = offset;
+    return true;
+}
+
+static bool begin_merge(struct merge *merge)
+{
+    struct capture *capture = merge->capture;
+    merge->process = python_process_find(capture, merge->thread);
+    if (!merge->process)
+        return false;
+    if (!capture->python_reading) {
+        capture->python_reading = memory_new(1, sizeof *capture->python_reading);
+        capture->python_recall = memory_new(1, sizeof *capture->python_recall);
+    }
+    merge->reading = capture->python_reading;
+    merge->reading->count = 0;
+    merge->evaluator = find_evaluator(merge);
     return true;
 }
 
 bool python_stack_record(struct capture *capture, struct live_thread *thread,
                          const struct thread_snapshot *snapshot, struct recorded_stack *result)
 {
-    struct merge merge = {capture, thread, python_process_find(capture, thread)};
-    if (!merge.process)
+    struct merge merge = {capture, thread};
+    if (!begin_merge(&merge))
         return false;
-    if (!capture->python_reading)
-        capture->python_reading = memory_new(1, sizeof *capture->python_reading);
-    merge.reading = capture->python_reading;
     bool has_frames = find_frames(&merge, result->unwind == RECORDED_CUT);
-    if (!has_frames && !has_evaluator(&merge))
+    if (!has_frames && !merge.evaluator)
         return false;
+    merge.first = has_frames ? merge.first : merge.reading->count;
+    bool agrees = has_frames && keep_what_agrees(&merge, snapshot);
     capture->python_stacks++;
-    capture->python_disagreements += !has_frames || !keep_what_agrees(&merge, snapshot);
-    if (!has_frames || merge.first == merge.reading->count)
+    capture->python_disagreements += !agrees;
+    if (agrees)
+        python_recall_keep(capture->python_recall, thread->number, merge.reading);
+    else if (merge.evaluator && recall_frames(&merge, snapshot) && result->unwind != RECORDED_CUT)
+        result->unwind = RECORDED_RECOVERED;
+    if (merge.first == merge.reading->count)
         return false;
     record_merged(&merge);
     result->stack = merge.stack;

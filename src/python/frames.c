@@ -19,7 +19,8 @@ static struct python_frame read_frame(const struct python *python, uint64_t addr
 {
     const struct python_layout *layout = &python->layout;
     size_t size = layout->minor_version == 10 ? sizeof(uint32_t) : sizeof(uint64_t);
-    return (struct python_frame){python_read_pointer(python, address + layout->frame_code) &
+    return (struct python_frame){address,
+                                 python_read_pointer(python, address + layout->frame_code) &
                                      ~(uint64_t)REFERENCE_TAG_BITS,
                                  python_read(python, address + layout->frame_instruction, size)};
 }

@@ -9,7 +9,7 @@
 enum { PYTHON_MAX_FRAMES = 1024 };
 
 struct python_frame {
-    uint64_t code;
+    uint64_t address, code;
     uint64_t instruction; // An address; in 3.10, an index.
     uint64_t anchor;
 };

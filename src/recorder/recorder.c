@@ -8,7 +8,6 @@
 #include "recorder/sources.h"
 
 #include <poll.h>
-#include <sys/epoll.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -48,12 +47,7 @@ static void recorder_deinit(struct recorder *recorder)
 {
     close_sources(recorder);
     launch_deinit(&recorder->launch);
-    VECTOR_EACH (variable, &recorder->session.variables)
-        free(*variable);
-    VECTOR_FREE(&recorder->session.variables);
-    VECTOR_FREE(&recorder->session.roots);
-    VECTOR_FREE(&recorder->session.watches);
-    descriptor_close(&recorder->session.poller);
+    session_deinit(&recorder->session);
     capture_deinit(&recorder->capture);
     output_deinit(&recorder->output);
     signals_deinit(&recorder->signals);
@@ -111,10 +105,10 @@ static struct error *set_up(struct recorder *recorder, const char *output)
         .capture = &recorder->capture,
         .start_ns = INT64_MAX,
         .tick_ns = MIN((int64_t)((double)SECOND_NS / request->rate_hz), LONGEST_TICK_NS),
-        .announce = recorder->hooks->announce,
-        .poller = epoll_create1(EPOLL_CLOEXEC)};
+        .announce = recorder->hooks->announce};
     capture_init(&recorder->capture, session->writer);
     raise_file_limit(&recorder->original_file_limit);
+    TRY(session_start_waiting(session));
     TRY(find_roots(request, &session->roots));
     TRY(signals_init(&recorder->signals));
     TRY(output_init(&recorder->output, output));

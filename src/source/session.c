@@ -2,9 +2,29 @@
 
 #include "base/clock.h"
 
-#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
+#include <sys/timerfd.h>
+
+struct error *session_start_waiting(struct session *session)
+{
+    session->poller = epoll_create1(EPOLL_CLOEXEC);
+    session->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (session->poller < 0 || session->timer < 0)
+        return error_system("cannot wait for events");
+    return session_watch(session, session->timer, NULL, NULL);
+}
+
+void session_deinit(struct session *session)
+{
+    VECTOR_EACH (variable, &session->variables)
+        free(*variable);
+    VECTOR_FREE(&session->variables);
+    VECTOR_FREE(&session->roots);
+    VECTOR_FREE(&session->watches);
+    descriptor_close(&session->poller);
+    descriptor_close(&session->timer);
+}
 
 struct error *session_watch(struct session *session, int descriptor, watch_function function,
                             void *context)
@@ -23,15 +43,13 @@ void session_unwatch(struct session *session, int descriptor)
         session->watches.items[descriptor] = (struct watch){0};
 }
 
+// epoll's own timeout counts whole milliseconds, which is too coarse for a tick.
 void session_dispatch(struct session *session, int64_t deadline_ns)
 {
-    // epoll's own timeout counts whole milliseconds, which is too coarse for a tick.
-    int64_t wait_ns = deadline_ns - clock_now_ns();
-    struct timespec timeout = clock_timespec(MAX(wait_ns, 0));
-    if (ppoll(&(struct pollfd){session->poller, POLLIN}, 1, &timeout, NULL) <= 0)
-        return;
+    struct itimerspec alarm = {.it_value = clock_timespec(MAX(deadline_ns, 1))};
+    timerfd_settime(session->timer, TFD_TIMER_ABSTIME, &alarm, NULL);
     struct epoll_event events[64];
-    int count = epoll_wait(session->poller, events, COUNT_OF(events), 0);
+    int count = epoll_wait(session->poller, events, COUNT_OF(events), -1);
     for (int i = 0; i < count; i++) {
         struct watch watch = session->watches.items[events[i].data.fd];
         if (watch.function)

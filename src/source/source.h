@@ -46,7 +46,7 @@ struct session {
     // Tells the user now; may be NULL.
     void (*announce)(const char *message);
 
-    int poller;
+    int poller, timer;
     VECTOR(struct watch {
         watch_function function;
         void *context;
@@ -68,6 +68,10 @@ struct source {
     // Writes what is left, undoes what it did to programs that still run, and frees the state.
     void (*close)(void *state);
 };
+
+// For the recorder, once the other fields are set.
+MUST_CHECK struct error *session_start_waiting(struct session *session);
+void session_deinit(struct session *session);
 
 // Calls `function` whenever the descriptor is readable or hung up. Unwatch it before closing it.
 MUST_CHECK struct error *session_watch(struct session *session, int descriptor,

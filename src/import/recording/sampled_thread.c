@@ -1,5 +1,6 @@
 #include "import/recording/stretches.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 struct builder {
@@ -123,27 +124,34 @@ static void add_sleep(struct builder *builder, const struct stretch *sleep)
                                .kind = reading->lock_kind == RECORDED_GIL ? LOCK_GIL : LOCK_MUTEX});
 }
 
-static bool is_near(const struct builder *builder, const struct running_cell *cell)
+// In periods; far for a cell that has no sample.
+static double measure_distance(const struct builder *builder, const struct running_cell *cell)
 {
-    return cell && cell->sample &&
-           llabs(cell->sample_ns - builder->running_ns) <= 2 * cell->sample->extent_ns;
+    if (!cell || !cell->sample)
+        return INFINITY;
+    return fabs((double)(cell->sample_ns - builder->running_ns)) /
+           (double)MAX(cell->sample->extent_ns, 1);
 }
 
-// A thread that waits for a processor is still where it slept, or where it was last seen running.
-// The next sample is a poorer guide, since work that has a deadline may be over when it resumes.
+// A thread that waits for a processor is still where it slept, or near where it was sampled. The
+// sample before has an edge, since work that has a deadline may be over when the thread resumes.
 static void add_runnable(struct builder *builder, const struct stretch *stretch,
                          const struct stretch *previous)
 {
+    const double edge = 0.5, reach = 2;
     skip_spent_cells(builder);
-    const struct stack_reading *place = NULL;
     const struct running_cell *last = builder->counted, *next = builder->cell;
-    next += !next->sample && next->end_ns != INT64_MAX;
+    while ((next == last || !next->sample) && next->end_ns != INT64_MAX)
+        next++;
+    double to_last = last && last->sample->time_ns >= builder->woke_ns
+                         ? measure_distance(builder, last)
+                         : INFINITY;
+    double to_next = measure_distance(builder, next);
+    const struct stack_reading *place = NULL;
     if (previous && previous->state == STATE_BLOCKED)
         place = previous->reading;
-    else if (is_near(builder, last) && last->sample->time_ns >= builder->woke_ns)
-        place = last->sample;
-    else if (is_near(builder, next))
-        place = next->sample;
+    else if (MIN(to_last, to_next) <= reach)
+        place = (last && to_last <= to_next + edge ? last : next)->sample;
     add_activity(builder, (struct interval){stretch->start_ns, stretch->end_ns}, STATE_RUNNABLE,
                  place, 0);
 }

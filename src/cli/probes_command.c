@@ -161,7 +161,18 @@ static struct error *list_process(struct listing *listing, pid_t pid)
     return NULL;
 }
 
-static void add_remarks(struct listing *listing, const struct probes_settings *settings)
+static void list_aliases(struct listing *listing)
+{
+    VECTOR_EACH (binding, &listing->catalog.given.bindings) {
+        SCOPED(probe_site) site = {0};
+        if (catalog_select_alias(&listing->catalog, binding, &site))
+            list_site(listing, binding->point.path ? binding->point.path : "", &site,
+                      site.names.items);
+    }
+}
+
+static void add_remarks(struct listing *listing, const struct probes_settings *settings,
+                        bool has_target)
 {
     const struct catalog *catalog = &listing->catalog;
     VECTOR_EACH (problem, &catalog->problems.strings)
@@ -172,7 +183,7 @@ static void add_remarks(struct listing *listing, const struct probes_settings *s
         if (!catalog->pattern_has_matched[i])
             trace_remark(&listing->trace, buffer_text(&sentence), 0);
     }
-    if (!catalog->names.strings.count)
+    if (has_target && !catalog->names.strings.count)
         trace_remark(&listing->trace,
                      settings->pid ? "the program and its libraries have no static probes"
                                    : "no static probes; a program's libraries may have some, "
@@ -186,7 +197,7 @@ static int compare_probes(const void *left, const void *right)
     return strcmp(a->name, b->name) ? strcmp(a->name, b->name) : strcmp(a->module, b->module);
 }
 
-static void print_listing(const struct listing *listing, enum render_format format)
+static void print_listing(const struct listing *listing, enum render_format format, bool has_target)
 {
     AUTO_VECTOR VECTOR(struct listed_probe) sorted = {0};
     for (size_t i = 0; i < listing->probes.count; i++)
@@ -195,9 +206,11 @@ static void print_listing(const struct listing *listing, enum render_format form
     SCOPED(table) table = {0};
     table_init(&table, &listing->trace, "probes", columns);
     VECTOR_EACH (probe, &sorted)
-        TABLE_ADD(&table, cell_word(&table, probe->name), cell_count(probe->site_count),
-                  cell_boolean(probe->has_semaphore), cell_arguments(probe->arguments),
-                  cell_word(&table, probe->mark), cell_word(&table, probe->module));
+        TABLE_ADD(&table, cell_word(&table, probe->name),
+                  cell_count(has_target ? probe->site_count : NO_NUMBER),
+                  has_target ? cell_boolean(probe->has_semaphore) : cell_null(),
+                  cell_arguments(probe->arguments), cell_word(&table, probe->mark),
+                  cell_word(&table, probe->module));
     reading_print_table(&table, format);
 }
 
@@ -210,7 +223,8 @@ static struct error *run_probes(struct invocation *invocation)
 {
     static const char *const everything[] = {"*"};
     const struct probes_settings *settings = invocation->settings;
-    if (!settings->pid && !invocation->operand_count)
+    bool has_target = settings->pid || invocation->operand_count;
+    if (!has_target && !settings->tapsets.count)
         return error_usage("name a program or a library, or a process with -p PID");
     SCOPED(listing) listing = {.probes = MAP_OF(string_id[2], struct listed_probe)};
     trace_init(&listing.trace);
@@ -222,19 +236,21 @@ static struct error *run_probes(struct invocation *invocation)
         TRY(list_process(&listing, (pid_t)settings->pid));
     for (size_t i = 0; i < invocation->operand_count; i++)
         TRY(list_operand(&listing, invocation->operands[i]));
-    add_remarks(&listing, settings);
-    print_listing(&listing, settings->format);
+    if (!has_target)
+        list_aliases(&listing);
+    add_remarks(&listing, settings, has_target);
+    print_listing(&listing, settings->format, has_target);
     return NULL;
 }
 
 const struct command probes_command = {
     .name = "probes",
     .summary = "List the static probes (USDT) of a program, a library or a process",
-    .usage = "[OPTIONS] BINARY...\n[OPTIONS] -p PID",
+    .usage = "[OPTIONS] BINARY...\n[OPTIONS] -p PID\n[OPTIONS] --tapset FILE",
     .description = "A probe with a semaphore is one whose arguments the program works out only\n"
                    "while it is traced. 'lanewise record --probe PATTERN' records hits.",
     .examples = "# Python's probes\n"
-                "lanewise probes python3\n"
+                "lanewise probes /usr/bin/python3\n"
                 "# Those of a running server and its libraries\n"
                 "lanewise probes -p 1234 --probe 'postgresql:query*'\n"
                 "# Under the names that a tapset gives them\n"

@@ -1,6 +1,7 @@
 #include "target/stopped_thread.h"
 
 #include "base/clock.h"
+#include "target/brief_stop.h"
 #include "target/process.h"
 #include "target/thread_state.h"
 
@@ -67,6 +68,12 @@ void stopped_thread_restore_mask(pid_t tid)
         return;
     mask |= 1 << (SIGILL - 1);
     ptrace(PTRACE_SETSIGMASK, tid, (void *)sizeof mask, &mask);
+}
+
+bool stopped_thread_may_have_cut_write(pid_t tid)
+{
+    struct user_regs_struct saved;
+    return !ptrace(PTRACE_GETREGS, tid, NULL, &saved) && brief_stop_is_short_write(tid, &saved);
 }
 
 // A thread that is still in the same call has had two turns since: to go to sleep, and to wake.

@@ -75,12 +75,6 @@ int traced_tree_seize(struct traced_tree *tree, pid_t pid)
     return 0;
 }
 
-// The first thread may have ended before the others were seized.
-bool traced_tree_has(const struct traced_tree *tree, pid_t pid)
-{
-    return find_thread(tree, pid) || process_is_alive(pid);
-}
-
 static pid_t read_event_pid(pid_t tid)
 {
     unsigned long message = 0;

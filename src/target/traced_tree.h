@@ -37,9 +37,6 @@ void traced_tree_deinit(struct traced_tree *tree);
 // Takes every thread of a process, without stopping any. Returns 0 or an errno.
 int traced_tree_seize(struct traced_tree *tree, pid_t pid);
 
-// Whether the process is traced, and has not been seen to end.
-bool traced_tree_has(const struct traced_tree *tree, pid_t pid);
-
 // Gathers the events that are waiting, so that no busy thread can keep the others' from being seen.
 void traced_tree_collect(struct traced_tree *tree);
 

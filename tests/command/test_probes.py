@@ -8,9 +8,9 @@ import time
 
 import pytest
 
-from harness import (AS_SELF, AS_USER, FIXTURES, LANEWISE, PYTHON, build, each_user, lanewise,
-                     needs_program, needs_root, quality, record, rows, scratch, started, table,
-                     total, truth, under, where, without_perf)
+from harness import (AS_SELF, AS_USER, CORPUS, FIXTURES, LANEWISE, PYTHON, build, each_user,
+                     lanewise, needs_corpus, needs_program, needs_root, quality, record, rows,
+                     scratch, started, table, total, truth, under, where, without_perf)
 
 FORMS_TAPSET = FIXTURES / "probe_forms.stp.in"
 SINGLE_UPROBES = ["env", "LANEWISE_SINGLE_UPROBES=1"]
@@ -100,7 +100,8 @@ def test_every_argument_form_and_string_is_read(user):
 def test_threads_forks_and_execs_lose_no_hit(user):
     path, _ = record([build("probed.c"), "tree"], "--probe", "probed:hit", user=user)
     events = rows(path, "events")
-    assert collections.Counter(event["args"]["arg1"] for event in events) == dict.fromkeys(range(50), 5)
+    counts = collections.Counter(event["args"]["arg1"] for event in events)
+    assert counts == dict.fromkeys(range(50), 5)
     assert len({event["pid"] for event in events}) == 3
     assert quality(path)["probe_path"] == ("ptrace" if user is AS_USER else "bpf")
 
@@ -192,7 +193,8 @@ def test_probes_are_in_place_only_between_the_delay_and_the_duration(user):
 
 @each_user
 def test_each_hit_can_have_its_stack(user):
-    path, _ = record([build("probed.c"), "tree"], "--probe", "probed:hit", "--probe-stacks", user=user)
+    path, _ = record([build("probed.c"), "tree"], "--probe", "probed:hit", "--probe-stacks",
+                     user=user)
     events = rows(path, "events")
     assert len(under(events, "fire")) == 250
     assert len(under(events, "fire", "fire_in_thread")) == 50
@@ -207,14 +209,14 @@ def test_the_fallback_sampler_still_sees_running_stacks():
 def test_a_pattern_that_matches_nothing_suggests_near_names():
     result = lanewise("record", "-o", scratch(".lw"), "--probe", "probed:wrok__start", "--",
                       build("probed.c"), "burst", 1)
-    assert "no probe matches 'probed:wrok__start'; the nearest: probed:work__start" in " ".join(result.stderr.split())
+    assert "matches 'probed:wrok__start'; the nearest: probed:work__start" in result.stderr
 
 
 @pytest.mark.parametrize("options, complaint", [
     (["--probe", "*", "--span", "broken: a ->"], "expected a probe"),
     (["--probe", "*", "--tapset", "missing.stp"], "missing.stp"),
     (["--probe", "*", "-D", "libdir"], "NAME=VALUE"),
-    (["--span", "s: a -> b"], "need --probe")])
+    (["--probe-stacks"], "needs --probe")])
 def test_a_wrong_call_is_refused_before_the_program_starts(options, complaint):
     result = lanewise("record", "-o", scratch(".lw"), *options, "--", "echo", "ran", status=None)
     assert result.returncode and complaint in result.stderr and not result.stdout
@@ -225,17 +227,40 @@ def test_spans_pair_by_themselves_and_by_rules_given_at_either_time():
     path, _ = record([build("probed.c"), "spans"], "--probe", "probed:*", "--span", request)
 
     def counts(*options):
-        return {row["name"]: (row["count"], row["unclosed"]) for row in rows(path, "spans", *options)}
+        found = rows(path, "spans", *options)
+        return {row["name"]: (row["count"], row["unclosed"]) for row in found}
 
     assert counts() == {"probed:work": (4, 1), "request": (3, 0)}
     assert counts("--span", "request: post -> poll by arg1")["request"] == (4, 1)
-    depths = {row["value"]: row["total_ns"] for row in where(rows(path, "spans", "--by", "arg1"), name="probed:work")}
+    work = where(rows(path, "spans", "--by", "arg1"), name="probed:work")
+    depths = {row["value"]: row["total_ns"] for row in work}
     assert depths[2] > depths[1] > depths[0] >= 15e6
-    assert {row["value"]: row["count"] for row in where(rows(path, "probes", "--by", "arg2"), probe="probed:post")} == {0: 3, -11: 1}
+    posts = where(rows(path, "probes", "--by", "arg2"), probe="probed:post")
+    assert {row["value"]: row["count"] for row in posts} == {0: 3, -11: 1}
     exported = scratch(".json")
     lanewise("export", path, "-f", "chrome", "-o", exported)
     names = {event.get("name") for event in json.loads(exported.read_text())["traceEvents"]}
     assert {"probed:work", "request", "probed:poll"} <= names
+
+
+def test_rules_and_tapsets_choose_their_own_probes_unless_patterns_do():
+    command = [build("probed.c"), "spans"]
+    path, _ = record(command, "--span", "request: post -> poll by arg1")
+    assert {row["probe"] for row in rows(path, "probes")} == {"probed:post", "probed:poll"}
+    path, _ = record(command, "--span", "request: post -> poll by arg1", "--probe", "post")
+    assert "span 'request' names 'poll', which matches no recorded probe" in warnings_of(path)
+    path, _ = record([build("probe_forms.c")], "--tapset", FORMS_TAPSET)
+    assert {row["probe"] for row in rows(path, "probes")} == {"forms.text", "forms.record"}
+
+
+@needs_corpus
+def test_every_alias_of_libinterdevcopys_own_tapset_loads():
+    tapset = CORPUS / "tapsets/libinterdevcopy.stp.in"
+    listed = json.loads(lanewise("probes", "--tapset", tapset, "-f", "json").stdout)
+    assert (len(listed["rows"]), listed["warnings"]) == (20, [])
+    path, said = record([build("probe_dma.c")], "--tapset", tapset)
+    (sent,) = where(rows(path, "spans", "--by", "direction"), value="FromVEToGPU")
+    assert sent["bytes"] == said["bytes_each_way"]
 
 
 def test_libinterdevcopy_requests_have_direction_and_bandwidth_without_a_flag():
@@ -248,7 +273,8 @@ def test_libinterdevcopy_requests_have_direction_and_bandwidth_without_a_flag():
 
 @each_user
 def test_python_arguments_are_named_without_a_flag(user):
-    path, _ = record([PYTHON, "-S", "-c", "import colorsys; print({})"], "--probe", "python:import*", user=user)
+    path, _ = record([PYTHON, "-S", "-c", "import colorsys; print({})"],
+                     "--probe", "python:import*", user=user)
     (found,) = where(rows(path, "spans", "--by", "module"), value="colorsys")
     assert (found["name"], found["count"]) == ("python:import__find__load", 1)
 
@@ -257,7 +283,8 @@ def test_python_arguments_are_named_without_a_flag(user):
 def test_exceptions_are_spans_named_by_their_type():
     path, said = record([build("probe_throws.cpp", compiler="g++")], "--probe", "libstdcxx:*")
     (found,) = rows(path, "spans", "--by", "type")
-    assert (found["value"], found["count"], found["unclosed"]) == ("std::out_of_range", said["caught"], 0)
+    assert found["value"] == "std::out_of_range"
+    assert (found["count"], found["unclosed"]) == (said["caught"], 0)
 
 
 def test_probes_of_a_file_and_of_a_process_are_listed_without_root():
@@ -266,7 +293,7 @@ def test_probes_of_a_file_and_of_a_process_are_listed_without_root():
         return {row["probe"]: row for row in found}
 
     of_file = listed(build("probe_forms.c"), "--tapset", FORMS_TAPSET)
-    assert list(of_file["forms.record"]["args"].items()) == [("name", "string"), ("count", "int64"), ("label", "string")]
+    assert of_file["forms.record"]["args"] == dict(name="string", count="int64", label="string")
     assert of_file["forms:constants"]["args"] == {"arg1": "int64", "arg2": "int32", "arg3": "uint8"}
     assert not of_file["forms:memory"]["semaphore"]
     with serving(*AS_USER) as target:

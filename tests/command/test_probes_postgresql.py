@@ -22,7 +22,8 @@ def cluster():
     def client(name, *words):
         return [*AS_USER, tools / name, "-h", SCRATCH, "-U", "tester", *words]
 
-    with started([*AS_USER, tools / "postgres", "-D", data, "-k", SCRATCH, "-h", "", "-F"]) as server:
+    command = [*AS_USER, tools / "postgres", "-D", data, "-k", SCRATCH, "-h", "", "-F"]
+    with started(command) as server:
         while run(client("pg_isready"), status=None).returncode:
             assert server.poll() is None
             time.sleep(0.05)
@@ -39,7 +40,8 @@ def test_every_query_of_old_and_new_backends_is_counted(cluster, user):
     with started(client("psql", "-At", "postgres"), stdin=-1) as old:
         print("select 'early';", file=old.stdin, flush=True)
         assert old.stdout.readline() == "early\n"
-        with started([*user, LANEWISE, "record", "-o", path, "-p", pid, "--probe", "postgresql:query*"]) as recorder:
+        command = [*user, LANEWISE, "record", "-o", path, "-p", pid, "--probe", "postgresql:query*"]
+        with started(command) as recorder:
             assert "recording" in recorder.stderr.readline()
             run(client("pgbench", "-n", "-c", 4, "-t", 100, "-f", script, "postgres"))
             old.communicate("select 'late';")

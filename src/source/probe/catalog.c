@@ -159,7 +159,8 @@ bool catalog_select(struct catalog *catalog, const char *path, const struct prob
     *site = (struct probe_site){remember(&catalog->names, probe), {note->address, note->semaphore}};
     tapset_find(&catalog->given, &facts, &all);
     VECTOR_EACH (binding, &all)
-        if (is_wanted(catalog, remember(&catalog->names, (*binding)->alias)))
+        if (is_wanted(catalog, remember(&catalog->names, (*binding)->alias)) ||
+            !catalog->patterns.count)
             VECTOR_PUSH(&wanted, *binding);
     bool is_wanted_by_probe = is_wanted(catalog, probe);
     if (!wanted.count && !is_wanted_by_probe)
@@ -177,6 +178,20 @@ bool catalog_select(struct catalog *catalog, const char *path, const struct prob
     if (site->names.count)
         note_unknown_forms(catalog, site, note);
     return site->names.count;
+}
+
+bool catalog_select_alias(struct catalog *catalog, const struct binding *binding,
+                          struct probe_site *site)
+{
+    static const enum formula_type integers[PROBE_MAX_OPERANDS];
+    struct probe_facts facts = {"", "", binding->point.mark, integers, COUNT_OF(integers)};
+    struct site_name name = {remember(&catalog->names, binding->alias)};
+    *site = (struct probe_site){binding->point.mark};
+    if (!is_wanted(catalog, name.name))
+        return false;
+    error_free(tapset_compile(&catalog->given, binding, &facts, &site->plan.reads, &name.formula));
+    VECTOR_PUSH(&site->names, name);
+    return true;
 }
 
 struct suggestion {
@@ -212,6 +227,14 @@ void catalog_describe_miss(const struct catalog *catalog, const char *pattern, s
         VECTOR_PUSH(&all, (struct suggestion){measure_distance(pattern, name->text), name->text});
     VECTOR_SORT(&all, compare_suggestions);
     buffer_format(out, "no probe matches '%s'", pattern);
+    VECTOR_EACH (binding, &catalog->given.bindings) {
+        if (probe_pattern_matches(pattern, binding->alias)) {
+            buffer_format(out, " (the alias %s is for the mark '%s' in %s, which was not found)",
+                          binding->alias, binding->point.mark,
+                          binding->point.path ? binding->point.path : "any file");
+            break;
+        }
+    }
     if (!all.count)
         buffer_append_text(out, ": the program and its libraries have no static probes");
     for (size_t i = 0; i < MIN(all.count, SUGGESTION_COUNT); i++)

@@ -27,8 +27,9 @@ struct probe_site {
     VECTOR(struct site_name) names;
 };
 
-// Each of `tapsets` is a file or a folder of them, and each definition is NAME=VALUE. The patterns
-// must outlive the catalog, which the caller deinitialises even on failure.
+// Each of `tapsets` is a file or a folder of them, and each definition is NAME=VALUE. With no
+// pattern, every alias is wanted. Patterns must outlive the catalog, which the caller deinitialises
+// even on failure.
 MUST_CHECK struct error *catalog_init(struct catalog *catalog, struct word_span tapsets,
                                       struct word_span definitions, struct word_span patterns);
 void catalog_deinit(struct catalog *catalog);
@@ -37,6 +38,10 @@ void catalog_deinit(struct catalog *catalog);
 bool catalog_select(struct catalog *catalog, const char *path, const struct probe_note *note,
                     struct symbols *symbols, struct probe_site *site);
 void probe_site_deinit(struct probe_site *site);
+
+// The same for an alias by itself, as if its probe had every operand.
+bool catalog_select_alias(struct catalog *catalog, const struct binding *binding,
+                          struct probe_site *site);
 
 // Appends a sentence that says that a pattern matches nothing, and what comes near.
 void catalog_describe_miss(const struct catalog *catalog, const char *pattern, struct buffer *out);

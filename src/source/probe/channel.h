@@ -3,6 +3,7 @@
 // A message with a `tid` from the tracer holds that thread until the recorder releases it.
 #pragma once
 #include "base/cursor.h"
+#include "base/machine.h"
 #include "source/probe/site_plan.h"
 
 enum message_kind {
@@ -14,10 +15,10 @@ enum message_kind {
     // Both ways: the tracer sends it back, and sends one unasked once it has seized the tree.
     MESSAGE_SYNC,
     // To the recorder.
-    MESSAGE_CHANGED, // The process is new, or its code may be. A bool: its first thread is another.
-    MESSAGE_HIT,     // struct hit_header, and what follows that.
+    MESSAGE_CHANGED,     // struct process_change
+    MESSAGE_HIT,         // struct hit_header, and what follows that.
     MESSAGE_HELD_HIT,    // struct registers, then the same.
-    MESSAGE_INTERRUPTED, // struct registers
+    MESSAGE_INTERRUPTED, // struct interruption
     MESSAGE_ENDED,
     MESSAGE_UNTRACEABLE, // An int: the errno.
     MESSAGE_UNPLANTED,   // Some of the process's code could not be changed.
@@ -32,8 +33,20 @@ struct trap_site {
     struct site_plan plan;
 };
 
+// A process is new, or its code may be.
+struct process_change {
+    uint64_t image; // A number that is new with each program that any process runs.
+    bool replaced_leader;
+};
+
 struct trap_placement {
     uint64_t bias, group;
+    uint64_t image; // What was worked out for another is not planted.
+};
+
+struct interruption {
+    struct registers registers;
+    bool may_have_cut_write;
 };
 
 struct message {

@@ -1,18 +1,21 @@
 #include "source/probe/placer.h"
 
+#include "base/text.h"
 #include "target/thread_state.h"
 
 #include <errno.h>
 
 struct probed_process {
-    bool is_present, is_traced;
+    bool is_present;
+    uint64_t image;
     VECTOR(uint32_t) attached_modules; // An attachment outlasts exec, and unloading.
     descriptor_list links;
 };
 
 void placer_init(struct placer *placer, struct probed_files files, struct channel *tracer)
 {
-    *placer = (struct placer){files, tracer, MAP_OF(pid_t, struct probed_process)};
+    *placer =
+        (struct placer){files, tracer, MAP_OF(pid_t, struct probed_process), SET_OF(uint32_t)};
 }
 
 static void clear_process(struct placer *placer, struct probed_process *process)
@@ -28,14 +31,15 @@ void placer_deinit(struct placer *placer)
         clear_process(placer, map_value(&placer->processes, i));
     closer_finish(&placer->closer);
     map_deinit(&placer->processes);
+    map_deinit(&placer->unreadable);
     probed_files_deinit(&placer->files);
 }
 
-void placer_add_process(struct placer *placer, pid_t pid, bool is_traced)
+void placer_add_process(struct placer *placer, pid_t pid, uint64_t image)
 {
     struct probed_process *process = map_ensure(&placer->processes, &pid);
     process->is_present = true;
-    process->is_traced = is_traced;
+    process->image = image;
 }
 
 void placer_remove_process(struct placer *placer, pid_t pid)
@@ -92,7 +96,9 @@ static bool attach(struct placer *placer, struct probed_process *process, pid_t 
 static void plant(struct placer *placer, pid_t pid, struct probed_file *file, enum site_group group,
                   uint64_t bias)
 {
-    struct trap_placement placement = {bias, file->module->number * GROUP_COUNT + group};
+    const struct probed_process *process = map_ensure(&placer->processes, &pid);
+    struct trap_placement placement = {bias, file->module->number * GROUP_COUNT + group,
+                                       process->image};
     if (!file->groups[group].count)
         return;
     if (!file->is_defined[group]) {
@@ -120,19 +126,35 @@ static bool is_writable(const struct mapping_list *list, uint64_t address)
     return false;
 }
 
+// Code that is generated as the program runs has no probes, whatever holds it.
+static void note_unreadable(struct placer *placer, pid_t tid, const struct module *module,
+                            const struct mapping *mapping)
+{
+    size_t known_count = placer->unreadable.count;
+    if (map_intern(&placer->unreadable, &module->number) < known_count || *mapping->path != '/' ||
+        text_contains_any(mapping->path, "/memfd:,/dev/,/SYSV"))
+        return;
+    AUTO_CLOSE int file = mapping_open_file(tid, mapping);
+    if (file < 0)
+        writer_remark(placer->files.session->writer,
+                      "%s cannot be read, so any probes in it were not recorded", mapping->path);
+}
+
 static void update_mapping(struct placer *placer, pid_t pid, pid_t tid,
                            const struct mapping_list *list, const struct mapping *mapping)
 {
     const struct module *module =
         modules_find(&placer->files.session->capture->modules, tid, mapping);
     uint64_t bias;
+    if (!module->is_readable)
+        note_unreadable(placer, tid, module, mapping);
     if (!module->is_readable ||
         !binary_load_bias(&module->binary, mapping->start, mapping->file_offset, &bias))
         return;
     struct probed_file *file = probed_files_find(&placer->files, module);
     struct probed_process *process = map_ensure(&placer->processes, &pid);
     bool is_attached = attach(placer, process, pid, file);
-    if (!process->is_traced || (file->semaphore && !is_writable(list, file->semaphore + bias)))
+    if (!process->image || (file->semaphore && !is_writable(list, file->semaphore + bias)))
         return;
     plant(placer, pid, file, GROUP_TRAPPED, bias);
     if (!is_attached)

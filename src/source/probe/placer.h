@@ -6,7 +6,8 @@
 struct placer {
     struct probed_files files;
     struct channel *tracer;
-    struct map processes; // From a pid to what is attached to it.
+    struct map processes;  // From a pid to what is attached to it.
+    struct map unreadable; // A set of modules.
     struct closer closer;
     bool has_mixed_paths;
 };
@@ -16,8 +17,8 @@ void placer_init(struct placer *placer, struct probed_files files, struct channe
 // Takes away all that BPF has attached, and waits until no hit is on its way.
 void placer_deinit(struct placer *placer);
 
-// Notes a process, for `placer_update_all`. One that the tracer could not take gets no traps.
-void placer_add_process(struct placer *placer, pid_t pid, bool is_traced);
+// Notes a process, for `placer_update_all`. `image` is 0 if the tracer could not take it.
+void placer_add_process(struct placer *placer, pid_t pid, uint64_t image);
 
 // Puts probes in what the process has mapped since last time. `tid` is any of its live threads.
 void placer_update(struct placer *placer, pid_t pid, pid_t tid);

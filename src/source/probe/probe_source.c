@@ -6,6 +6,7 @@
 #include "source/probe/placer.h"
 #include "source/probe/relayed_samples.h"
 #include "source/probe/tracer.h"
+#include "source/probe/wishes.h"
 #include "target/helper_process.h"
 
 #include <errno.h>
@@ -20,6 +21,7 @@ static const int64_t MISS_NOTICE_NS = 2 * SECOND_NS;
 
 struct probing {
     struct session *session;
+    struct probe_wishes wishes;
     struct catalog catalog;
     struct bpf_probes bpf;
     struct helper_process tracer;
@@ -71,12 +73,13 @@ static void refresh_process(struct probing *probing, pid_t pid, pid_t tid)
 
 static void handle_change(struct probing *probing, struct message message, struct cursor body)
 {
-    bool replaced_leader = cursor_number(&body, sizeof(bool));
-    if (replaced_leader) {
+    struct process_change change = {0};
+    channel_take(&body, &change, sizeof change);
+    if (change.replaced_leader) {
         placer_remove_process(&probing->placer, message.pid);
         closer_finish(&probing->placer.closer); // The old links would fire beside the new.
     }
-    placer_add_process(&probing->placer, message.pid, true);
+    placer_add_process(&probing->placer, message.pid, change.image);
     if (!probing->has_begun || probing->is_closing || !message.tid)
         return;
     placer_update(&probing->placer, message.pid, message.tid);
@@ -98,27 +101,33 @@ static void handle_untraceable(struct probing *probing, pid_t pid, int code)
                       pid, cause);
     writer_remark(probing->session->writer, "probes of process %d were not recorded%s: %s", pid,
                   can_do_without ? " in its later children and libraries" : "", cause);
-    placer_add_process(&probing->placer, pid, false);
+    placer_add_process(&probing->placer, pid, 0);
 }
 
 // Once we are closing, the tracer holds no thread for us.
-static void handle_registers(struct probing *probing, struct message message, struct cursor body)
+static void handle_held_hit(struct probing *probing, struct cursor body)
 {
     struct registers registers = {0};
     channel_take(&body, &registers, sizeof registers);
-    if (message.kind == MESSAGE_HELD_HIT)
-        hit_writer_write(&probing->hits, body, probing->is_closing ? NULL : &registers);
-    else if (!probing->is_closing)
-        relayed_samples_write(&probing->samples, probing->session->capture, message.tid,
-                              &registers);
+    hit_writer_write(&probing->hits, body, probing->is_closing ? NULL : &registers);
+}
+
+static void handle_interruption(struct probing *probing, pid_t tid, struct cursor body)
+{
+    struct interruption stop = {0};
+    channel_take(&body, &stop, sizeof stop);
+    if (!probing->is_closing)
+        relayed_samples_write(&probing->samples, probing->session->capture, tid, &stop);
 }
 
 static void handle_message(struct probing *probing, struct message message, struct cursor body)
 {
     if (message.kind == MESSAGE_HIT) {
         hit_writer_write(&probing->hits, body, NULL);
-    } else if (message.kind == MESSAGE_HELD_HIT || message.kind == MESSAGE_INTERRUPTED) {
-        handle_registers(probing, message, body);
+    } else if (message.kind == MESSAGE_HELD_HIT) {
+        handle_held_hit(probing, body);
+    } else if (message.kind == MESSAGE_INTERRUPTED) {
+        handle_interruption(probing, message.tid, body);
     } else if (message.kind == MESSAGE_CHANGED) {
         handle_change(probing, message, body);
     } else if (message.kind == MESSAGE_ENDED) {
@@ -191,38 +200,29 @@ static void choose_path(struct probing *probing)
     struct error *refusal = wants_stacks ? NULL : bpf_probes_init(&probing->bpf);
     probing->uses_bpf = !wants_stacks && !refusal;
     writer_text_fact(writer, "probe_path", probing->uses_bpf ? "bpf" : "ptrace");
-    if (wants_stacks)
+    if (refusal && !geteuid())
         writer_remark(writer,
-                      "probes were traced with ptrace, to read their stacks, which slows each hit");
-    else if (refusal && geteuid())
-        writer_remark(
-            writer,
-            "probes were traced with ptrace, which slows each hit; as root, BPF is much faster");
-    else if (refusal)
-        writer_remark(
-            writer,
-            "probes were traced with ptrace, which slows each hit, since BPF is refused (%s)",
-            refusal->message);
+                      "probes were traced with ptrace, which is slower, since BPF is refused (%s)",
+                      refusal->message);
     error_free(refusal);
 }
 
 static struct error *open_probes(struct session *session, void **state)
 {
     const struct record_request *request = session->request;
-    if (!request->probes.count) {
-        bool needs_probes =
-            request->tapsets.count || request->span_rules.count || request->wants_probe_stacks;
-        return needs_probes
-                   ? error_usage("--tapset, --span and --probe-stacks need --probe PATTERN to say "
-                                 "which probes to record; '*' is all")
+    if (!request->probes.count && !request->tapsets.count && !request->span_rules.count)
+        return request->wants_probe_stacks
+                   ? error_usage(
+                         "--probe-stacks needs --probe PATTERN to say which probes to record")
                    : NULL;
-    }
     struct probing *probing = *state = memory_new(1, sizeof *probing);
     *probing = (struct probing){session, .channel = {.socket = -1}, .hits = {session}};
     placer_init(&probing->placer,
                 (struct probed_files){session, &probing->catalog, NULL, &probing->hits.sites},
                 &probing->channel);
-    TRY(catalog_init(&probing->catalog, request->tapsets, request->definitions, request->probes));
+    TRY(probe_wishes_init(&probing->wishes, request));
+    TRY(catalog_init(&probing->catalog, request->tapsets, request->definitions,
+                     probe_wishes_patterns(&probing->wishes)));
     for (size_t i = request->span_rules.count; i--;) // The last of a name counts.
         TRY(probed_files_add_rule(&probing->placer.files, request->span_rules.items[i]));
     probed_files_tell_problems(&probing->placer.files);
@@ -249,23 +249,6 @@ static struct error *attach_probes(void *state)
     return refusal;
 }
 
-static void tell_misses(struct probing *probing, bool is_final)
-{
-    struct session *session = probing->session;
-    const struct catalog *catalog = &probing->catalog;
-    for (size_t i = 0; i < catalog->patterns.count; i++) {
-        if (catalog->pattern_has_matched[i])
-            continue;
-        SCOPED(buffer) sentence = {0};
-        buffer_append_text(&sentence, is_final ? "" : "so far, ");
-        catalog_describe_miss(catalog, catalog->patterns.items[i], &sentence);
-        if (is_final)
-            writer_remark(session->writer, "%s", buffer_text(&sentence));
-        else if (session->announce)
-            session->announce(buffer_text(&sentence));
-    }
-}
-
 static struct error *begin_probes(void *state)
 {
     struct probing *probing = state;
@@ -283,7 +266,7 @@ static void tick_probes(void *state, int64_t now_ns)
     drain_bpf(probing);
     if (probing->has_begun && now_ns >= probing->miss_notice_ns) {
         probing->miss_notice_ns = INT64_MAX;
-        tell_misses(probing, false);
+        probe_wishes_announce_misses(probing->session, &probing->catalog);
     }
 }
 
@@ -313,7 +296,8 @@ static void close_probes(void *state)
     placer_deinit(&probing->placer);
     drain_bpf(probing);
     if (probing->has_begun)
-        tell_misses(probing, true);
+        probe_wishes_remark_misses(&probing->wishes, probing->session->writer, &probing->catalog,
+                                   &probing->hits.sites);
     if (probing->hits.sites.count && !probing->hits.hit_total)
         writer_remark(probing->session->writer, "probes were in place, but none was hit");
     if (probing->uses_bpf)
@@ -323,6 +307,7 @@ static void close_probes(void *state)
     hit_writer_deinit(&probing->hits);
     channel_deinit(&probing->channel);
     catalog_deinit(&probing->catalog);
+    probe_wishes_deinit(&probing->wishes);
     free(probing);
 }
 

@@ -8,24 +8,28 @@ static const int64_t PATIENCE_NS = 2 * SECOND_NS;
 void relayed_samples_deinit(struct relayed_samples *samples)
 {
     VECTOR_FREE(&samples->awaited);
+    VECTOR_FREE(&samples->spared);
 }
 
 void relayed_samples_request(struct relayed_samples *samples, struct channel *tracer, pid_t tid,
                              int64_t weight_ns)
 {
+    VECTOR_EACH (spared, &samples->spared)
+        if (*spared == tid)
+            return;
     VECTOR_PUSH(&samples->awaited, (struct awaited_sample){tid, clock_now_ns(), weight_ns});
     channel_send(tracer, (struct message){MESSAGE_INTERRUPT, .tid = tid}, NULL);
 }
 
 // A thread that waits for a processor stops only when it gets one, so one stop may answer several.
 void relayed_samples_write(struct relayed_samples *samples, struct capture *capture, pid_t tid,
-                           const struct registers *registers)
+                           const struct interruption *stop)
 {
     struct live_thread *thread = census_find_thread(&capture->census, tid);
     if (!thread)
         return;
     struct recorded_stack stack = thread_stack_record(
-        capture, thread, &(struct thread_snapshot){*registers, .is_still = true});
+        capture, thread, &(struct thread_snapshot){stop->registers, .is_still = true});
     int64_t oldest_ns = clock_now_ns() - PATIENCE_NS;
     size_t kept = 0;
     VECTOR_EACH (sample, &samples->awaited) {
@@ -37,4 +41,10 @@ void relayed_samples_write(struct relayed_samples *samples, struct capture *capt
             samples->awaited.items[kept++] = *sample;
     }
     samples->awaited.count = kept;
+    if (!stop->may_have_cut_write)
+        return;
+    VECTOR_PUSH(&samples->spared, tid);
+    writer_remark(capture->writer,
+                  "%s has no more running stacks, since stopping it may have cut a write short",
+                  thread->name);
 }

@@ -11,6 +11,7 @@ struct awaited_sample {
 
 struct relayed_samples {
     VECTOR(struct awaited_sample) awaited;
+    pid_list spared; // Those whose write a stop may have cut short.
 };
 
 void relayed_samples_deinit(struct relayed_samples *samples);
@@ -21,4 +22,4 @@ void relayed_samples_request(struct relayed_samples *samples, struct channel *tr
 
 // Writes the samples that a thread, which is now held, was asked for.
 void relayed_samples_write(struct relayed_samples *samples, struct capture *capture, pid_t tid,
-                           const struct registers *registers);
+                           const struct interruption *stop);

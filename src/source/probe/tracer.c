@@ -45,8 +45,9 @@ static void tell(struct tracer *tracer, struct message message, const void *body
 
 static void tell_change(struct tracer *tracer, const struct traced_event *event)
 {
-    tell(tracer, (struct message){MESSAGE_CHANGED, event->pid, event->tid, sizeof(bool)},
-         &event->replaced_leader);
+    struct process_change change = {traps_image(&tracer->traps, event->pid),
+                                    event->replaced_leader};
+    tell(tracer, (struct message){MESSAGE_CHANGED, event->pid, event->tid, sizeof change}, &change);
 }
 
 // Under Yama, a program that is being launched must first have said that we may trace it.
@@ -58,6 +59,7 @@ static void seize_process(struct tracer *tracer, pid_t pid)
         usleep(2000);
         code = traced_tree_seize(&tracer->tree, pid);
     }
+    traps_begin_process(&tracer->traps, pid, 0);
     if (code)
         tell(tracer, (struct message){MESSAGE_UNTRACEABLE, pid, 0, sizeof code}, &code);
     else if (!tracer->task->is_launching)
@@ -120,13 +122,19 @@ static void handle_fault(struct tracer *tracer, const struct traced_event *event
     }
 }
 
+static void tell_interruption(struct tracer *tracer, const struct traced_event *event)
+{
+    struct interruption stop = {.may_have_cut_write =
+                                    stopped_thread_may_have_cut_write(event->tid)};
+    if (stopped_thread_read(event->tid, &stop.registers))
+        tell(tracer, (struct message){MESSAGE_INTERRUPTED, event->pid, event->tid, sizeof stop},
+             &stop);
+}
+
 static void handle_event(struct tracer *tracer, const struct traced_event *event)
 {
-    struct registers registers;
-    if (event->was_requested && stopped_thread_read(event->tid, &registers))
-        tell(tracer,
-             (struct message){MESSAGE_INTERRUPTED, event->pid, event->tid, sizeof registers},
-             &registers);
+    if (event->was_requested)
+        tell_interruption(tracer, event);
     if (event->kind == TRACED_BIRTH || event->kind == TRACED_EXEC) {
         traps_begin_process(&tracer->traps, event->pid, event->parent);
         if (!tracer->is_serving)
@@ -158,8 +166,7 @@ static void handle_message(struct tracer *tracer, struct message message, struct
     } else if (message.kind == MESSAGE_PLANT) {
         struct trap_placement placement = {0};
         channel_take(&body, &placement, sizeof placement);
-        if (traced_tree_has(&tracer->tree, message.pid) &&
-            !traps_plant(&tracer->traps, message.pid, placement) && process_is_alive(message.pid))
+        if (!traps_plant(&tracer->traps, message.pid, placement) && process_is_alive(message.pid))
             tell(tracer, (struct message){MESSAGE_UNPLANTED, message.pid}, NULL);
     } else if (message.kind == MESSAGE_RELEASE) {
         traced_tree_release(&tracer->tree, message.tid);

@@ -8,6 +8,7 @@
 
 struct trapped_process {
     VECTOR(struct trap_placement) placements;
+    uint64_t image;
     int memory; // Opened early, since a process may close itself to us later.
     bool is_open, is_restored;
 };
@@ -60,6 +61,7 @@ void traps_begin_process(struct traps *traps, pid_t pid, pid_t parent)
     struct trapped_process *process = map_ensure(&traps->processes, &pid);
     const struct trapped_process *original = map_find(&traps->processes, &parent);
     clear_process(process);
+    process->image = ++traps->image_total;
     open_memory(process, pid);
     if (original)
         VECTOR_EACH (placement, &original->placements)
@@ -69,6 +71,12 @@ void traps_begin_process(struct traps *traps, pid_t pid, pid_t parent)
 void traps_end_process(struct traps *traps, pid_t pid)
 {
     clear_process(map_ensure(&traps->processes, &pid));
+}
+
+uint64_t traps_image(const struct traps *traps, pid_t pid)
+{
+    const struct trapped_process *process = map_find(&traps->processes, &pid);
+    return process ? process->image : 0;
 }
 
 // Returns -1 if it cannot be read.
@@ -107,6 +115,8 @@ static bool change_site(const struct trapped_process *process, const struct trap
 bool traps_plant(struct traps *traps, pid_t pid, struct trap_placement placement)
 {
     struct trapped_process *process = map_ensure(&traps->processes, &pid);
+    if (placement.image != process->image)
+        return true;
     VECTOR_EACH (known, &process->placements)
         if (known->bias == placement.bias && known->group == placement.group)
             return true;

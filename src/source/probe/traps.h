@@ -11,6 +11,7 @@
 struct traps {
     VECTOR(struct trap_group { VECTOR(struct trap_site) sites; }) groups;
     struct map processes;
+    uint64_t image_total;
 };
 
 void traps_init(struct traps *traps);
@@ -20,6 +21,9 @@ void traps_define(struct traps *traps, const struct trap_site *site);
 // Starts afresh for a process that has a copy of its parent's memory, or, with 0, a new program.
 void traps_begin_process(struct traps *traps, pid_t pid, pid_t parent);
 void traps_end_process(struct traps *traps, pid_t pid);
+
+// See `struct process_change`. 0 for a process that has ended.
+uint64_t traps_image(const struct traps *traps, pid_t pid);
 
 // Returns false if some site could not be changed.
 bool traps_plant(struct traps *traps, pid_t pid, struct trap_placement placement);

@@ -67,30 +67,52 @@ static void append_device(struct buffer *out, const struct timeline *timeline, s
     buffer_append_byte(out, '}');
 }
 
+// An empty list is left out, since Holistic Trace Analysis can fail on one.
 static void append_devices(struct buffer *out, const struct timeline *timeline)
 {
-    const char *separator = "";
-    buffer_append_text(out, "\"deviceProperties\":[");
+    size_t count = 0;
     for (size_t row = 0; row < timeline->trace->devices.count; row++) {
         if (!timeline_shows_device(timeline, row))
             continue;
-        buffer_append_text(out, separator);
+        buffer_append_text(out, count++ ? ",\n" : "\"deviceProperties\":[");
         append_device(out, timeline, row);
-        separator = ",\n";
     }
-    buffer_append_text(out, "],\n");
+    if (count)
+        buffer_append_text(out, "],\n");
+}
+
+// Holistic Trace Analysis looks for the rank with a pattern that needs a space after its colon.
+static void append_rank(struct buffer *out, const struct timeline *timeline)
+{
+    static const char key[] = "\"rank\":";
+    const struct trace *trace = timeline->trace;
+    if (timeline->rank == NO_RANK)
+        return;
+    AUTO_FREE char *bare = memory_format("{%s%d}", key, timeline->rank);
+    const char *info = bare;
+    VECTOR_EACH (member, &trace->metadata)
+        if (member->type == VALUE_JSON &&
+            !strcmp(trace_text(trace, member->name), "distributedInfo") &&
+            strstr(trace_text(trace, member->text), key))
+            info = trace_text(trace, member->text);
+    const char *value = strstr(info, key) + strlen(key);
+    buffer_format(out, "\"distributedInfo\":%.*s %s,\n", (int)(value - info), info, value);
 }
 
 int64_t chrome_header_append(struct buffer *out, const struct timeline *timeline)
 {
     const struct trace *trace = timeline->trace;
     struct argument_list metadata = {trace->metadata.items, trace->metadata.count};
-    const char *const own_names[] = {"schemaVersion",       "deviceProperties", "displayTimeUnit",
-                                     "baseTimeNanoseconds", "traceEvents",      NULL};
+    const char *const own_names[] = {"schemaVersion",
+                                     "deviceProperties",
+                                     "displayTimeUnit",
+                                     "baseTimeNanoseconds",
+                                     "traceEvents",
+                                     timeline->rank == NO_RANK ? NULL : "distributedInfo",
+                                     NULL};
     buffer_append_text(out, "{\"schemaVersion\":1,\n");
     append_devices(out, timeline);
-    if (timeline->rank != NO_RANK && !has_member(trace, metadata, "distributedInfo"))
-        buffer_format(out, "\"distributedInfo\":{\"rank\": %d},\n", timeline->rank);
+    append_rank(out, timeline);
     append_members(out, trace, metadata, own_names);
     buffer_append_text(out, "\"displayTimeUnit\":\"ms\",\n");
     return append_base_time(out, trace);

@@ -111,6 +111,12 @@ def test_ranks_that_share_ids_stay_apart_and_one_rank_keeps_its_number():
     assert rows(out, "devices") == rows(job, "devices", "--rank", 1)
 
 
+def test_the_rank_is_spelled_as_holistic_trace_analysis_searches_for_it():
+    path = trace_file([kernel("k", 1, 1, 0)], distributedInfo={"world_size": 8, "rank": 3})
+    text = exported(path).read_text()
+    assert '"rank": 3' in text and json.loads(text)["distributedInfo"]["world_size"] == 8
+
+
 @functools.cache
 def recording():
     return record([build("record/turns.c"), 300])[0]

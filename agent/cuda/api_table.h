@@ -1,0 +1,30 @@
+// api_table.h: what the agent does with each function of CUDA's runtime and driver.
+//
+// Functions are chosen by name, from CUPTI's own list, so those that a later version adds to a
+// family need no change here.
+#pragma once
+#include <stdint.h>
+
+enum api_role {
+    ROLE_PLAIN, // Known from CUPTI's record of the call, with no stack.
+    ROLE_MUTED, // Not recorded: it only asks something, and programs call it all the time.
+    // From here on they are known from callbacks.
+    ROLE_MARKER,      // With no stack.
+    ROLE_STACKED,     // It may launch, wait or take long, so its stack is wanted.
+    ROLE_LAUNCH,      // It is sure to launch work, unless it fails or is captured.
+    ROLE_INSTANTIATE, // The nodes that it makes are clones of the program's.
+    ROLE_TEARDOWN,    // Records are fetched before it runs.
+};
+
+struct api_function {
+    const char *name; // As the programmer writes it. NULL if it is unknown.
+    enum api_role role;
+};
+
+// Fills the table, and asks for the callbacks.
+void api_table_subscribe(void *subscriber);
+
+// After the activity kinds are enabled, which would undo it.
+void api_table_mute(void);
+
+struct api_function api_table_find(uint32_t domain, uint32_t id);

@@ -1,0 +1,183 @@
+#include "cuda/callbacks.h"
+
+#include "core/handles.h"
+#include "cuda/api_table.h"
+#include "cuda/flusher.h"
+#include "cuda/losses.h"
+#include "cuda/places.h"
+
+enum { MAX_OPEN_CALLS = 4 };
+
+struct open_call {
+    int64_t start;
+    uint32_t domain, id, correlation;
+    enum api_role role;
+    bool is_repeat; // The driver's half of a runtime call, under the same correlation.
+};
+
+// The runtime calls the driver, so calls nest.
+static _Thread_local struct open_calls {
+    size_t count;
+    struct open_call items[MAX_OPEN_CALLS];
+} open_calls;
+
+// None of the open calls will have an operation under its own correlation.
+static void expect_no_work(struct open_calls *open)
+{
+    for (size_t i = 0; i < open->count; i++)
+        if (open->items[i].role == ROLE_LAUNCH)
+            open->items[i].role = ROLE_STACKED;
+}
+
+static void begin_call(struct open_calls *open, struct open_call call)
+{
+    if (open->count == MAX_OPEN_CALLS) // Their ends never came.
+        open->count = 0;
+    call.is_repeat = open->count && call.correlation &&
+                     open->items[open->count - 1].correlation == call.correlation;
+    if (!call.is_repeat && call.role == ROLE_LAUNCH)
+        expect_no_work(open);
+    if (!call.is_repeat && call.role == ROLE_TEARDOWN)
+        flusher_flush_here();
+    call.start = agent_now();
+    open->items[open->count++] = call;
+}
+
+// The stack is taken on the way out, when the device has its work already.
+static void send_call(const struct open_call *call, bool has_succeeded)
+{
+    struct record_call record = {call->start, agent_now(),
+                                 .correlation = cupti_widen(call->correlation)};
+    struct agent_thread *thread = agent_wants_events() ? agent_enter() : NULL;
+    if (!thread)
+        return;
+    if (call->role == ROLE_LAUNCH && has_succeeded) {
+        record.flags = RECORDED_IS_LAUNCH;
+        losses_note_launch(record.correlation);
+    }
+    record.flags |= call->domain == DOMAIN_DRIVER ? RECORDED_IS_DRIVER_CALL : 0;
+    record.stack = call->role == ROLE_MARKER ? 0 : agent_stack(thread);
+    record.name = agent_text(thread, api_table_find(call->domain, call->id).name);
+    CUDA_SEND(thread, RECORD_CALL, record);
+    agent_leave(thread);
+}
+
+// The call that started CUDA, and so loaded the agent, has an end but no beginning.
+static void end_call(struct open_calls *open, uint32_t domain, uint32_t id, bool has_succeeded)
+{
+    for (size_t i = open->count; i--;) {
+        const struct open_call *call = &open->items[i];
+        if (call->domain != domain || call->id != id)
+            continue;
+        open->count = i;
+        if (!call->is_repeat)
+            send_call(call, has_succeeded);
+        if (!i && has_succeeded)
+            flusher_note_use();
+        return;
+    }
+}
+
+static void receive_call(uint32_t domain, uint32_t id, const struct cupti_call *call)
+{
+    enum api_role role = api_table_find(domain, id).role;
+    if (role < ROLE_MARKER)
+        return;
+    if (call->site == SITE_ENTER)
+        begin_call(&open_calls, (struct open_call){0, domain, id, call->correlation, role});
+    else
+        end_call(&open_calls, domain, id, !call->result || !*call->result);
+}
+
+static bool is_instantiating(const struct open_calls *open)
+{
+    for (size_t i = 0; i < open->count; i++)
+        if (open->items[i].role == ROLE_INSTANTIATE)
+            return true;
+    return false;
+}
+
+// A launch that makes a node is being captured, and runs nothing.
+static void receive_node(const struct cupti_graph *graph, bool is_clone)
+{
+    expect_no_work(&open_calls);
+    uint64_t node = 0, original = 0;
+    if (!graph || (!is_clone && is_instantiating(&open_calls)) ||
+        cupti.GetGraphNodeId(graph->node, &node) ||
+        (is_clone && cupti.GetGraphNodeId(graph->original_node, &original)))
+        return;
+    struct agent_thread *thread = agent_enter();
+    if (!thread)
+        return;
+    CUDA_SEND(thread, RECORD_GRAPH_NODE,
+              (struct record_graph_node){0, (int64_t)node, (int64_t)original,
+                                         is_clone ? 0 : agent_stack(thread)});
+    agent_leave(thread);
+}
+
+// NVTX names streams by their handles. With several contexts, NULL does not say which is meant.
+static void remember_handle(void *handle, int64_t stream)
+{
+    struct handle_values earlier;
+    bool is_ambiguous = !handle && handle_find(HANDLE_CUDA_STREAM, NULL, &earlier);
+    handle_set(HANDLE_CUDA_STREAM, handle, (struct handle_values){is_ambiguous ? -1 : stream});
+}
+
+// NULL is the context's default stream.
+static void receive_stream(void *context, void *stream)
+{
+    struct cupti_place place;
+    if (cupti.GetContextId(context, &place.context) || cupti.GetDeviceId(context, &place.device))
+        return;
+    places_add_context(place.context, place.device);
+    struct agent_thread *thread =
+        cupti.GetStreamIdEx(context, stream, 0, &place.stream) ? NULL : agent_enter();
+    if (thread) {
+        remember_handle(stream, places_stream(thread, place));
+        agent_leave(thread);
+    }
+}
+
+static void receive_resource(uint32_t id, const struct cupti_resource *resource)
+{
+    if (id == RESOURCE_CONTEXT_CREATED || id == RESOURCE_STREAM_CREATED)
+        receive_stream(resource->context, id == RESOURCE_STREAM_CREATED ? resource->stream : NULL);
+    else if (id == RESOURCE_NODE_CREATED || id == RESOURCE_NODE_CLONED)
+        receive_node(resource->graph, id == RESOURCE_NODE_CLONED);
+}
+
+// CUPTI has finalised itself by now.
+static void receive_failure(const struct cupti_state *state)
+{
+    cupti_is_abandoned = true;
+    cupti_remark("CUDA work was recorded only in part: CUPTI stopped with error %d (%s)",
+                 state->result, state->message ? state->message : "it gave no reason");
+}
+
+void callbacks_receive(void *user, uint32_t domain, uint32_t id, const void *data)
+{
+    (void)user;
+    if (atomic_load_explicit(&cupti_is_abandoned, memory_order_relaxed) || !data)
+        return;
+    if (domain == DOMAIN_RUNTIME || domain == DOMAIN_DRIVER) {
+        receive_call(domain, id, data);
+        return;
+    }
+    PRESERVE_HOST_STATE();
+    if (domain == DOMAIN_RESOURCE)
+        receive_resource(id, data);
+    else if (domain == DOMAIN_STATE && id == STATE_FATAL_ERROR)
+        receive_failure(data);
+}
+
+void callbacks_enable(void *subscriber)
+{
+    api_table_subscribe(subscriber);
+    cupti.EnableCallback(1, subscriber, DOMAIN_STATE, STATE_FATAL_ERROR); // Not before 12.2.
+    cupti.EnableCallback(1, subscriber, DOMAIN_RESOURCE, RESOURCE_CONTEXT_CREATED);
+    cupti.EnableCallback(1, subscriber, DOMAIN_RESOURCE, RESOURCE_STREAM_CREATED);
+    if (cupti.EnableCallback(1, subscriber, DOMAIN_RESOURCE, RESOURCE_NODE_CREATED) ||
+        cupti.EnableCallback(1, subscriber, DOMAIN_RESOURCE, RESOURCE_NODE_CLONED))
+        cupti_remark("the work of CUDA graphs has the stack that launched the graph, as CUPTI "
+                     "does not report their nodes");
+}

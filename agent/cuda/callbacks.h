@@ -1,0 +1,9 @@
+// callbacks.h: what CUPTI tells the agent on the program's own threads, as it happens: the calls
+// that need a stack, new contexts and streams, and the nodes of graphs.
+#pragma once
+#include "cuda/cupti.h"
+
+// For `cuptiSubscribe`.
+cupti_callback callbacks_receive;
+
+void callbacks_enable(void *subscriber);

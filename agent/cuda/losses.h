@@ -1,0 +1,15 @@
+// losses.h: notices the records that CUPTI did not deliver, and tells the user.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+void losses_note_launch(int64_t correlation);
+void losses_note_record(int64_t correlation);
+
+// Asks CUPTI, which forgets them as it answers.
+void losses_count_dropped(void);
+void losses_count_damaged_buffer(void);
+
+// Fetches all that CUPTI holds by calling `flush`, and says so if launches before it have left no
+// trace there: another profiler has then taken CUPTI's buffers from us.
+void losses_check_after(void (*flush)(void));

@@ -139,7 +139,8 @@ static enum code_owner judge_python(const char *function, const char *file)
     if (!*file)
         return CODE_LIBRARY; // A built-in function, or a module's marker.
     bool is_generated = (!strcmp(file, "<string>") && text_starts_with(function, "__")) ||
-                        strstr(file, "/torchinductor_");
+                        strstr(file, "/torchinductor_") ||
+                        name_is_among(file, "<pyopencl *,<pytools *,<__array_function__*");
     if (is_generated || name_is_among(inside, framework_packages) ||
         (!packages && strstr(file, "/lib/python")))
         return CODE_FRAMEWORK;

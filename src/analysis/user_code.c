@@ -54,10 +54,18 @@ static bool is_better_callee(struct user_code *code, stack_id stack, struct stac
     return !outer.callee || (owner >= CODE_OPERATOR && outranks(code, stack, outer.callee));
 }
 
+// To its author, a comprehension is a line of the function around it.
+static bool is_part_of_caller(const struct trace *trace, struct frame frame)
+{
+    return frame.is_inlined || (frame.kind == FRAME_PYTHON &&
+                                name_is_among(trace_text(trace, frame.function),
+                                              "<genexpr>,<listcomp>,<dictcomp>,<setcomp>"));
+}
+
 static struct stack_site extend_site(struct user_code *code, struct stack_site outer,
                                      stack_id stack)
 {
-    if (outer.site && stack_top(code->trace, stack).is_inlined)
+    if (outer.site && is_part_of_caller(code->trace, stack_top(code->trace, stack)))
         return outer;
     if (!outer.site || outranks(code, stack, outer.site))
         return (struct stack_site){stack};

@@ -4,6 +4,7 @@ enum {
     OWNED_BY_EVALUATOR = 3, // From 3.12, a frame with this owner or a later one is not Python code.
     REFERENCE_TAG_BITS = 3, // From 3.14, the low bits of a reference are flags.
     MAX_UNKEPT_FRAMES = 4096,
+    THREAD_STATE_BYTES = 512, // At most.
 };
 
 static uint64_t find_innermost(const struct python *python, uint64_t thread_state)
@@ -49,20 +50,21 @@ static size_t read_with_entry_frames(const struct python *python, uint64_t frame
 }
 
 // Before that, the calls form a chain of their own, whose last link is part of the thread state.
-static size_t read_with_calls(const struct python *python, uint64_t frame, uint64_t call,
+static size_t read_with_calls(const struct python *python, uint64_t thread_state, uint64_t frame,
                               struct python_frame *frames)
 {
     const struct python_layout *layout = &python->layout;
+    uint64_t call = python_read_pointer(python, thread_state + layout->thread_call);
     size_t count = 0;
-    for (; frame && call && count < PYTHON_MAX_FRAMES; count++) {
+    for (; frame && call && call - thread_state >= THREAD_STATE_BYTES && count < PYTHON_MAX_FRAMES;
+         count++) {
         frames[count] = read_frame(python, frame);
         frames[count].anchor = call;
         if (layout->minor_version == 10 || read_kind(python, frame))
             call = python_read_pointer(python, call + layout->call_previous);
         frame = python_read_pointer(python, frame + layout->frame_previous);
     }
-    bool end_together =
-        !frame && call && !python_read_pointer(python, call + layout->call_previous);
+    bool end_together = !frame && call - thread_state < THREAD_STATE_BYTES;
     return end_together || count == PYTHON_MAX_FRAMES ? count : 0;
 }
 
@@ -72,8 +74,7 @@ size_t python_read_frames(const struct python *python, uint64_t thread_state,
     uint64_t frame = find_innermost(python, thread_state);
     if (python->layout.minor_version >= 12)
         return read_with_entry_frames(python, frame, frames);
-    uint64_t call = python_read_pointer(python, thread_state + python->layout.thread_call);
-    return read_with_calls(python, frame, call, frames);
+    return read_with_calls(python, thread_state, frame, frames);
 }
 
 void python_merge(const struct python_native_frame *natives, size_t native_count,

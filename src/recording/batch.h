@@ -39,6 +39,7 @@ bool batch_next_string(struct batch *batch, uint64_t *id, struct cursor *text);
 
 // Declares `record`, and fills it from each of the batch's records in turn. Every field is as
 // untrusted as the file.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration takes no parentheses.
+// NOLINTBEGIN(bugprone-macro-parentheses): a declaration takes no parentheses.
 #define RECORD_EACH(type, record, batch) \
     for (type record; batch_next(batch, &record, sizeof record);)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -14,6 +14,8 @@ enum call_match {
 enum call_match machine_code_match_call(const struct binary *binary, uint64_t return_address,
                                         uint64_t callee);
 
+bool machine_code_follows_indirect_call(const struct binary *binary, uint64_t return_address);
+
 // How far the prologue of the function at `start` moves the stack pointer below the frame pointer,
 // by the time it reaches `address`. `alloca` and pushed arguments move it further.
 uint64_t machine_code_frame_size(const struct binary *binary, uint64_t start, uint64_t address);

@@ -2,7 +2,13 @@
 
 #include <Zydis/Zydis.h>
 
-enum { DIRECT_CALL = 0xe8, DIRECT_CALL_BYTES = 5, LONGEST_CALL_BYTES = 7, MAX_PROLOGUE = 40 };
+enum {
+    DIRECT_CALL = 0xe8,
+    INDIRECT_CALL = 0xff,
+    DIRECT_CALL_BYTES = 5,
+    LONGEST_CALL_BYTES = 7,
+    MAX_PROLOGUE = 40
+};
 
 struct instruction {
     ZydisDecodedInstruction form;
@@ -30,6 +36,19 @@ static bool is_jump_stub(const struct binary *binary, uint64_t address)
     return first.form.mnemonic == ZYDIS_MNEMONIC_JMP;
 }
 
+bool machine_code_follows_indirect_call(const struct binary *binary, uint64_t return_address)
+{
+    for (uint64_t length = 2; length <= LONGEST_CALL_BYTES; length++) {
+        struct instruction call;
+        struct cursor bytes = binary_bytes_at(binary, return_address - length);
+        if (cursor_number(&bytes, 1) == INDIRECT_CALL &&
+            decode(binary, return_address - length, &call) &&
+            call.form.mnemonic == ZYDIS_MNEMONIC_CALL && call.form.length == length)
+            return true;
+    }
+    return false;
+}
+
 enum call_match machine_code_match_call(const struct binary *binary, uint64_t return_address,
                                         uint64_t callee)
 {
@@ -41,14 +60,7 @@ enum call_match machine_code_match_call(const struct binary *binary, uint64_t re
         if (binary_bytes_at(binary, destination).left)
             return is_jump_stub(binary, destination) ? CALL_POSSIBLE : CALL_ELSEWHERE;
     }
-    for (uint64_t length = 2; length <= LONGEST_CALL_BYTES; length++) {
-        struct instruction call;
-        struct cursor bytes = binary_bytes_at(binary, return_address - length);
-        if (cursor_number(&bytes, 1) == 0xff && decode(binary, return_address - length, &call) &&
-            call.form.mnemonic == ZYDIS_MNEMONIC_CALL && call.form.length == length)
-            return CALL_POSSIBLE;
-    }
-    return CALL_NONE;
+    return machine_code_follows_indirect_call(binary, return_address) ? CALL_POSSIBLE : CALL_NONE;
 }
 
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)

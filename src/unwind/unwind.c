@@ -15,6 +15,7 @@ enum {
     MAX_SEARCH_BYTES = 256 << 10,
     MAX_TRIALS = 24, // Candidates that one unwinding may follow to their end.
     MAX_FRAME_BYTES = 64 << 20,
+    MAX_GENERATED_FRAME_BYTES = 512,
     ENTRY_CODE_BYTES = 64, // The loader's entry point has no tables, and is about this long.
 };
 
@@ -191,13 +192,33 @@ static bool is_root(const struct position *position)
 
 enum step { STEP_SURE, STEP_INFERRED, STEP_REACHED_ROOT, STEP_FAILED };
 
+// Generated kernels save a few registers and use the frame pointer as one more. Their callers can
+// reach them only by indirect calls.
+static bool search_return_address(struct walk *walk, struct position callee)
+{
+    callee.registers.known &= ~(uint32_t)PRESERVED_REGISTERS;
+    for (uint64_t depth = 0; depth < MAX_GENERATED_FRAME_BYTES; depth += WORD_BYTES) {
+        struct position caller;
+        if (step_through_slot(walk, &callee, stack_pointer(&callee) + depth, &caller) &&
+            caller.rules &&
+            machine_code_follows_indirect_call(caller.code.binary,
+                                               caller.address + 1 - caller.code.bias) &&
+            try_to_root(walk, &caller))
+            return true;
+    }
+    return false;
+}
+
 static enum step step_without_rules(struct walk *walk, const struct position *callee,
                                     struct position *caller)
 {
     if (!callee->is_after_call && step_through_slot(walk, callee, stack_pointer(callee), caller) &&
         try_to_root(walk, caller))
         return STEP_REACHED_ROOT;
-    return step_by_frame_pointer(walk, callee, caller) ? STEP_INFERRED : STEP_FAILED;
+    if (step_by_frame_pointer(walk, callee, caller))
+        return STEP_INFERRED;
+    return !callee->code.binary && search_return_address(walk, *callee) ? STEP_REACHED_ROOT
+                                                                        : STEP_FAILED;
 }
 
 static enum step step_out(struct walk *walk, const struct position *callee, struct position *caller)

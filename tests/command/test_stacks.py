@@ -102,6 +102,13 @@ def test_a_stack_is_followed_past_a_page_that_was_never_touched():
 
 
 @each_sampler
+def test_a_stack_is_followed_out_of_generated_code(sampler):
+    found, _ = shape(sampler, "generated")
+    inside = [row for row in found if row["stack"] and row["stack"][-1]["module"] == "[generated code]"]
+    assert inside == under(where(inside, unwind="recovered"), "main", "generated") != []
+
+
+@each_sampler
 def test_a_stack_is_followed_through_a_signal_handler(sampler):
     found, _ = shape(sampler, "signalled")
     for leaf in ("spin", "nap"):

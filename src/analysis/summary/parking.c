@@ -127,7 +127,10 @@ static bool is_parked(struct parking *parking, size_t entry)
     double passive_share = share_of(thread->passive_ns, thread->all_ns);
     if (is_passive(wait) && passive_share >= PARKED_SHARE)
         return true;
-    if (wait == WAIT_WORK && find_pool(parking, key->stack)->thread_count > 1)
+    struct user_code *code = &parking->inquiry->finder.code;
+    bool is_runtimes_own =
+        key->stack && user_code_top_owner(code, user_code_site(code, key->stack)) <= CODE_SYSTEM;
+    if (wait == WAIT_WORK && (is_runtimes_own || find_pool(parking, key->stack)->thread_count > 1))
         return true;
     return (wait == WAIT_WORK || wait == WAIT_INPUT) && passive_share >= MOSTLY_SHARE &&
            share_of(*(int64_t *)map_ensure(&parking->covered, key), amount->time_ns) >=

@@ -60,6 +60,10 @@ static void append_callee(struct buffer *out, const struct trace *trace, frame_i
 {
     struct frame frame = stacks_frame(trace->stacks, callee);
     const char *name = trace_text(trace, frame.function);
+    if (text_starts_with(trace_text(trace, frame.file), "<frozen importlib")) {
+        buffer_append_text(out, "an import");
+        return;
+    }
     name += text_starts_with(name, "__GI_") ? strlen("__GI_") : 0; // An alias inside glibc.
     name_shorten(out, name + (frame.kind == FRAME_NATIVE ? strspn(name, "_") : 0), CALLEE_WIDTH);
     if (frame.kind == FRAME_PYTHON && frame.file) {

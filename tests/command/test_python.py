@@ -1,0 +1,107 @@
+"""Python frames. LANEWISE_PYTHONS names more interpreters to test, separated by colons."""
+import functools
+import json
+import os
+import pathlib
+
+import pytest
+
+from harness import (AS_USER, FIXTURES, PYTHON, ROOT, build, lanewise, quality, record, rows, run,
+                     scratch, started, table, total, under, where)
+
+OTHERS = [path for path in os.environ.get("LANEWISE_PYTHONS", "").split(":") if path]
+OPENCL_LOADER = "/usr/lib/x86_64-linux-gnu/libOpenCL.so.1"
+no_others = pytest.mark.skip(reason="needs other versions of Python: set LANEWISE_PYTHONS")
+each_python = pytest.mark.parametrize(
+    "python", [PYTHON, *(OTHERS or [pytest.param(None, marks=no_others)])])
+
+
+@functools.cache
+def script(name):
+    """A copy that any user can read."""
+    (path := scratch(f"-{name}")).write_bytes((FIXTURES / "python" / name).read_bytes())
+    return path
+
+
+def python_frames(row):
+    return [(frame["function"], frame["line"]) for frame in row["stack"] if frame["kind"] == "python"]
+
+
+def line_of(name, text):
+    lines = script(name).read_text(encoding="utf-8").splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+@each_python
+def test_the_layout_agrees_with_the_interpreters_headers(python):
+    code = "import sys, sysconfig; print(sys.version_info[1], sysconfig.get_path('include'))"
+    minor, headers = run([python, "-c", code]).stdout.split()
+    if not pathlib.Path(headers, "Python.h").exists():
+        pytest.skip(f"needs the headers of {python}")
+    theirs = build("python/layout.c", "-w", f"-I{headers}", f"-I{headers}/internal/mimalloc")
+    ours = build("python/print_layout.c", f"-I{ROOT}/src", ROOT / "src/python/layout.c")
+
+    def offsets(*command):
+        return {line for line in run(command).stdout.splitlines() if not line.endswith("= 0,")}
+
+    assert offsets(ours, minor) == offsets(theirs)
+
+
+def check_shares(python, sampler):
+    command = [python, script("phases.py"), 1.2]
+    path, said = record(command, "-F", 997, "--sampler", sampler, user=AS_USER)
+    found, whole = rows(path, "stacks"), sum(said.values())
+    slack = 0.04 * whole + total(where(found, state="runnable")) / 3
+    for name, time_ns in said.items():
+        assert total(under(found, "<module>", "cycle", name)) == pytest.approx(time_ns, abs=slack)
+    hashing = under(found, "PKCS5_PBKDF2_HMAC")
+    assert total(under(hashing, "stretch_key")) > 0.8 * total(hashing) > 0
+    assert total(under(hashing, "count_up") + under(hashing, "pausé")) < 0.01 * whole
+    asleep = max(where(under(found, "pausé"), state="blocked"), key=lambda row: row["time_ns"])
+    assert python_frames(asleep)[1:] == [("cycle", line_of("phases.py", "globals()")),
+                                         ("pausé", line_of("phases.py", "time.sleep"))]
+    assert quality(path)["python_stacks"] > quality(path)["python_disagreements"]
+
+
+@each_python
+def test_shares_and_lines_are_true(python):
+    check_shares(python, "auto")
+
+
+def test_shares_and_lines_are_true_with_the_fallback():
+    check_shares(PYTHON, "ptrace")
+
+
+@each_python
+def test_a_wait_for_the_gil_names_its_holder_and_every_thread_appears(python):
+    path, _ = record([python, script("rivals.py"), 0.6], user=AS_USER)
+    found, waits = rows(path, "stacks"), under(where(rows(path, "locks"), lock="gil"), "rival")
+    assert total(under(found, "rival", "[waiting for the GIL]")) > 100e6
+    assert total(under(waits, "hog", column="holder_stack")) > 0.5 * total(waits) > 0
+    assert total(under(found, "child_sleeps")) > 150e6
+    assert [python_frames(row) for row in where(found, syscall="pause")] == [[]]
+
+
+@each_python
+def test_a_launch_has_its_python_lines_in_order_with_native_frames(python):
+    path, said = record([python, script("launcher.py"), OPENCL_LOADER], user=AS_USER)
+    launches = rows(path, "launches")
+    sites = {python_frames(row)[1]: row["count"] for row in launches}
+    assert sites == {("step", said["step"] + 1): 20, ("step", said["step"] + 2): 40}
+    names = [frame["function"] for frame in launches[0]["stack"]]
+    assert names.index("step") < names.index("upload") < names.index("ffi_call")
+
+
+def test_dump_and_pmp_show_python_frames():
+    with started([PYTHON, script("rivals.py"), 20]) as target:
+        target.stdout.readline()
+        dumped = json.loads(lanewise("dump", "-p", target.pid, "-f", "json").stdout)["rows"]
+        tree = lanewise("pmp", "-p", target.pid, "-n", 20, "-w", 200).stdout
+    assert under(dumped, "rival") and under(dumped, "hog") and "% rival" in tree
+
+
+def test_an_unknown_version_gives_native_frames_and_says_so():
+    path, _ = record([build("python/future.c", "-rdynamic")])
+    found = table(path, "stacks")
+    assert under(found["rows"], "main", "_PyEval_EvalFrameDefault")
+    assert any("3.99" in warning and "native frames only" in warning for warning in found["warnings"])

@@ -31,6 +31,7 @@ struct recorder {
     struct rlimit original_file_limit;
     void *states[SOURCE_COUNT];
     int64_t begin_ns, end_ns; // When to begin and end recording.
+    int64_t due_ns;           // When the duration runs out.
     int stop_signal;
 };
 
@@ -136,7 +137,8 @@ static struct error *begin(struct recorder *recorder)
             TRY(sources[i]->begin(recorder->states[i]));
     // Counted from here, since taking up thousands of threads may outlast a short duration.
     if (recorder->request->duration_ns)
-        recorder->end_ns = MIN(recorder->end_ns, clock_now_ns() + recorder->request->duration_ns);
+        recorder->due_ns = clock_now_ns() + recorder->request->duration_ns;
+    recorder->end_ns = MIN(recorder->end_ns, recorder->due_ns);
     return NULL;
 }
 
@@ -217,7 +219,7 @@ static struct error *run_loop(struct recorder *recorder)
 static struct error *finish(struct recorder *recorder, struct recorder_result *result)
 {
     struct writer *writer = &recorder->output.writer;
-    int64_t stopped_ns = clock_now_ns();
+    int64_t stopped_ns = MIN(clock_now_ns(), recorder->due_ns);
     close_sources(recorder);
     if (recorder->session.start_ns == INT64_MAX)
         return error_new("nothing was recorded: the run ended before the delay of %s did",
@@ -269,7 +271,7 @@ static struct error *record_started(struct recorder *recorder, struct recorder_r
 struct error *recorder_run(const struct record_request *request, const char *output,
                            const struct recorder_hooks *hooks, struct recorder_result *result)
 {
-    SCOPED(recorder) recorder = {request, hooks, .end_ns = INT64_MAX};
+    SCOPED(recorder) recorder = {request, hooks, .end_ns = INT64_MAX, .due_ns = INT64_MAX};
     *result = (struct recorder_result){0};
     TRY(set_up(&recorder, output));
     struct error *error = start_target(&recorder);

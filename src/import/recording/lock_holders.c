@@ -86,7 +86,7 @@ static void add_part(struct trace *trace, struct lock_wait part,
         part.holder_stack = doing ? doing->stack : 0;
         part.holder_state = doing ? doing->state : STATE_UNKNOWN;
     }
-    struct lock_wait *last = trace->lock_waits.count ? VECTOR_LAST(&trace->lock_waits) : NULL;
+    struct lock_wait *last = trace->lock_waits.items ? VECTOR_LAST(&trace->lock_waits) : NULL;
     if (last && last->thread == part.thread && last->end_ns == part.start_ns &&
         last->address == part.address && last->stack == part.stack && last->holder == part.holder &&
         last->holder_stack == part.holder_stack && last->holder_state == part.holder_state)

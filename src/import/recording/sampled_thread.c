@@ -10,6 +10,7 @@ struct builder {
     const struct running_cell *counted; // The last whose sample was counted.
     int64_t running_ns;                 // So far.
     int64_t woke_ns;
+    bool has_activities;
 };
 
 void sampled_thread_deinit(struct sampled_thread *sampled)
@@ -76,10 +77,11 @@ static void add_activity(struct builder *builder, struct interval time, enum thr
         activity.syscall = state == STATE_BLOCKED ? reading->syscall : 0;
     }
     struct trace *trace = builder->trace;
-    struct activity *last = trace->activities.count ? VECTOR_LAST(&trace->activities) : NULL;
-    if (last && last->thread == activity.thread && last->end_ns == activity.start_ns &&
-        last->state == activity.state && last->stack == activity.stack &&
-        last->syscall == activity.syscall && last->unwind == activity.unwind) {
+    struct activity *last = builder->has_activities ? VECTOR_LAST(&trace->activities) : NULL;
+    builder->has_activities = true;
+    if (last && last->end_ns == activity.start_ns && last->state == activity.state &&
+        last->stack == activity.stack && last->syscall == activity.syscall &&
+        last->unwind == activity.unwind) {
         last->end_ns = activity.end_ns;
         last->samples += samples;
     } else {

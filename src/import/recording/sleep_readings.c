@@ -15,7 +15,7 @@ static void assign_own_readings(stretch_list *stretches, const reading_list *sle
 {
     size_t next = 0;
     VECTOR_EACH (stretch, stretches) {
-        bool is_last = stretch == VECTOR_LAST(stretches);
+        bool is_last = stretch->is_unfinished;
         for (; next < sleeps->count && (is_last || sleeps->items[next].time_ns < stretch->end_ns);
              next++) {
             const struct stack_reading *reading = &sleeps->items[next];

@@ -57,7 +57,7 @@ static void open_device(void)
 // A slow disk.
 STAGE static void load_from_disk(void)
 {
-    if (usleep(3000))
+    if (usleep(2000))
         perror("interrupted");
 }
 
@@ -66,7 +66,7 @@ STAGE static void prepare_batch(int step)
 {
     for (int i = 0; i < BATCH_SIZE; i++) {
         float value = (float)(i + step);
-        for (int round = 0; round < 80; round++)
+        for (int round = 0; round < 200; round++)
             value = (value + 2 / (value + 1)) / 2;
         batch[i] = value;
     }

@@ -99,7 +99,7 @@ WIDE_FORM(nvtx_name_opencl_queue, const void *)
 
 // The ids are NVTX's. A function with no handler does nothing.
 static const struct {
-    enum nvtx_module module;
+    int module;
     unsigned id;
     nvtx_function function;
 } handlers[] = {

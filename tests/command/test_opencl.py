@@ -172,6 +172,13 @@ def test_a_program_that_drops_the_layer_is_explained():
     assert "OPENCL_LAYERS" in warnings_of(path)
 
 
+def test_a_loader_without_layers_is_named():
+    loader = shutil.copy(build("agents/plugin.c", "-shared", "-fPIC"), scratch("-libOpenCL.so.1"))
+    result = lanewise("record", "-o", scratch(".lw"), "--", "env", f"LD_PRELOAD={loader}",
+                      "sleep", 0.2)
+    assert f"{loader} has no layers" in result.stderr
+
+
 def test_attaching_says_that_device_work_needs_a_launch():
     script = "import ctypes, time; ctypes.CDLL('libOpenCL.so.1'); print(flush=True); time.sleep(60)"
     with started([PYTHON, "-c", script]) as target:

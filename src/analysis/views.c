@@ -22,8 +22,6 @@ struct error *view_find(const char *name, const struct view **view)
     SCOPED(buffer) names = {0};
     for (const struct view *const *known = views; *known; known++) {
         *view = *known;
-        if (!(*known)->name)
-            continue;
         if (!strcmp((*known)->name, name))
             return NULL;
         buffer_format(&names, "%s%s", names.size ? ", " : "", (*known)->name);

@@ -27,11 +27,13 @@
          : (void)0)
 
 // Appends a value, which may be a compound literal and may refer to the vector.
-#define VECTOR_PUSH(vector, ...)                                  \
-    do {                                                          \
-        __typeof__(*(vector)->items) pushed_item = (__VA_ARGS__); \
-        VECTOR_RESERVE(vector, (vector)->count + 1);              \
-        (vector)->items[(vector)->count++] = pushed_item;         \
+#define VECTOR_PUSH(vector, ...)                                                         \
+    do {                                                                                 \
+        __typeof__(*(vector)->items) pushed_item = (__VA_ARGS__);                        \
+        if (!(vector)->items || (vector)->count == (vector)->capacity)                   \
+            (vector)->items = vector_grow((vector)->items, &(vector)->capacity,          \
+                                          (vector)->count + 1, sizeof *(vector)->items); \
+        (vector)->items[(vector)->count++] = pushed_item;                                \
     } while (0)
 
 // Lengthens the vector, with zeroed items, until it has at least `wanted`.

@@ -15,8 +15,6 @@ struct error *exporter_find(const char *name, const struct exporter **format)
     SCOPED(buffer) names = {0};
     for (const struct exporter *const *known = exporters; *known; known++) {
         *format = *known;
-        if (!(*known)->name)
-            continue;
         if (!strcmp((*known)->name, name))
             return NULL;
         buffer_format(&names, "%s%s", names.size ? ", " : "", (*known)->name);

@@ -10,7 +10,7 @@ const struct importer *import_recognize(struct input *input)
     const uint8_t *head = input_peek(input, IMPORT_HEAD_BYTES, &size);
     size = size < IMPORT_HEAD_BYTES ? size : IMPORT_HEAD_BYTES;
     for (const struct importer *const *importer = importers; size && *importer; importer++)
-        if ((*importer)->recognizes && (*importer)->recognizes(head, size))
+        if ((*importer)->recognizes(head, size))
             return *importer;
     return NULL;
 }

@@ -115,7 +115,7 @@ static struct error *set_up(struct recorder *recorder, const char *output)
     TRY(output_init(&recorder->output, output));
     TRY(session_watch(session, recorder->signals.descriptor, take_signals, recorder));
     for (size_t i = 0; i < SOURCE_COUNT; i++)
-        TRY(sources[i]->open ? sources[i]->open(session, &recorder->states[i]) : NULL);
+        TRY(sources[i]->open(session, &recorder->states[i]));
     return NULL;
 }
 

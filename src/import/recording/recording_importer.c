@@ -19,8 +19,7 @@ struct reading_pass {
 static void read_events(struct reading_pass *pass, struct batch *batch)
 {
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i]->read && batch->type >= parts[i]->first_type &&
-            batch->type <= parts[i]->last_type)
+        if (batch->type >= parts[i]->first_type && batch->type <= parts[i]->last_type)
             parts[i]->read(pass->states[i], &pass->replay, batch);
 }
 

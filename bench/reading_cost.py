@@ -1,0 +1,66 @@
+"""What reading a trace or a recording costs, in time and memory."""
+import pathlib
+import shutil
+import sys
+
+import kineto_trace
+from results import Result, bytes_text, seconds_text
+from workbench import WORKLOADS, Failure, Unavailable, Workbench, in_turn
+
+USUAL_BYTES, LARGE_BYTES = 54_000_000, 5_000_000_000
+JSON_LOAD = "import json, sys; json.load(open(sys.argv[1], 'rb'))"
+
+
+def usual_trace(bench: Workbench) -> Result:
+    path = bench.trace or kineto_trace.write(bench.scratch(".json"),
+                                             kineto_trace.of_size(bench.size(USUAL_BYTES, 1)))
+    ours, peer = [bench.lanewise, "report", path], [sys.executable, "-c", JSON_LOAD, path]
+    ours_bytes, peer_bytes = bench.peak_bytes(ours), bench.peak_bytes(peer)
+    ours_s, peer_s = in_turn(bench.size(9, 1), lambda: bench.run(ours).wall_s,
+                             lambda: bench.run(peer).wall_s)
+    return Result(
+        f"{peer_s / ours_s:.1f} times `json.load`, {ours_bytes / peer_bytes:.2f} of its memory",
+        f"{'A given' if bench.trace else 'A generated'} {bytes_text(path.stat().st_size)}: "
+        f"{seconds_text(ours_s)}, {bytes_text(ours_bytes)}; "
+        f"`json.load`: {seconds_text(peer_s)}, {bytes_text(peer_bytes)}")
+
+
+def reading(bench: Workbench, path: pathlib.Path) -> tuple[float, int]:
+    """The median time of `report`, and its peak memory."""
+    command = [bench.lanewise, "report", path]
+    peak_bytes = bench.peak_bytes(command)
+    wall_s, = in_turn(bench.size(3, 1), lambda: bench.run(command).wall_s)
+    return wall_s, peak_bytes
+
+
+def large_trace(bench: Workbench, suffix: str) -> Result:
+    size = bench.size(LARGE_BYTES, 10_000_000)
+    if shutil.disk_usage(bench.folder).free < 1.2 * size:
+        raise Unavailable(f"needs {bytes_text(1.2 * size)} free in TMPDIR")
+    path, readings = bench.scratch(suffix), []
+    for shape in kineto_trace.of_size(size // 10), kineto_trace.of_size(size):
+        readings.append(reading(bench, kineto_trace.write(path, shape)))
+        if bench.total(path, "devices", "ops") != shape.steps * shape.launches:
+            raise Failure("some operations were not read")
+        path.unlink()
+    (tenth_s, _), (whole_s, peak_bytes) = readings
+    return Result(f"{whole_s / tenth_s:.1f} times as long as a tenth, "
+                  f"{peak_bytes / size:.2f} of its size",
+                  f"{seconds_text(whole_s)}, {bytes_text(peak_bytes)}")
+
+
+def large_plain_trace(bench: Workbench) -> Result:
+    return large_trace(bench, ".json")
+
+
+def large_gzipped_trace(bench: Workbench) -> Result:
+    return large_trace(bench, ".json.gz")
+
+
+def busy_recording(bench: Workbench) -> Result:
+    path = bench.scratch(".lw")
+    bench.run([*bench.recording(path), "--", bench.compile(WORKLOADS / "ring.c"), 4, 10,
+               bench.size(1_000_000, 1000)])
+    wall_s, peak_bytes = reading(bench, path)
+    return Result(f"{seconds_text(wall_s)}, {bytes_text(peak_bytes)}",
+                  f"The file: {bytes_text(path.stat().st_size)}")

@@ -1,0 +1,145 @@
+"""What sampling costs: the program's speed, the recorder's time, and the file's size."""
+import contextlib
+import math
+import pathlib
+import signal
+import statistics
+import time
+from typing import Callable, Iterator, Sequence
+
+from results import Result, bytes_text, seconds_text
+from workbench import (FIXTURES, PATIENCE_S, WORKLOADS, Command, Failure, Unavailable, Workbench,
+                       in_turn, require)
+
+SLEEPERS = 1000
+
+
+def perf_recording(bench: Workbench, path: pathlib.Path, *events: str) -> Command:
+    """perf at lanewise's rate, with stacks that need no frame pointers."""
+    require("perf")
+    command = ["perf", "record", "--quiet", "--no-buildid-cache", "--no-bpf-event", "-o", path,
+               "--call-graph=dwarf", "--event=cpu-clock/freq=199/",
+               *(f"--event={event}" for event in events)]
+    if not bench.works(["perf", "stat", "--event=cpu-clock", "true"]):
+        raise Unavailable("is refused here")
+    return command
+
+
+def beside_perf(measure: Callable[[], str]) -> str:
+    try:
+        return f"perf: {measure()}"
+    except Unavailable as reason:
+        return f"perf not measured: it {reason}"
+
+
+@contextlib.contextmanager
+def attached(bench: Workbench, profiler: Command, pid: int) -> Iterator[None]:
+    with bench.started([*profiler, "-p", pid]) as process:
+        time.sleep(bench.size(1000, 200) / 1000)
+        yield
+        if process.poll() is not None:
+            raise Failure(f"{profiler[0]} ended early: {process.communicate()[1].strip()}")
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=PATIENCE_S)
+
+
+def slowdowns(bench: Workbench, profiler: Command, pids: Sequence[int],
+              time_burst: Callable[[int], float], pairs: int) -> list[float]:
+    """Of two equal processes, the profiled one's time over the other's; then they change roles."""
+    ratios = []
+    for profiled, pid in enumerate(pids):
+        with attached(bench, profiler, pid):
+            for pair in range(pairs):
+                spent = {twin: time_burst(twin) for twin in sorted((0, 1), reverse=pair % 2 == 1)}
+                ratios.append(spent[profiled] / spent[1 - profiled])
+    return ratios
+
+
+def median_text(values: Sequence[float], decimals: int) -> str:
+    """The median, and the ranks between which the true one lies 95 times in 100."""
+    ordered = sorted(values)
+    outside = max(0, math.floor(len(ordered) / 2 - 0.98 * math.sqrt(len(ordered))) - 1)
+    return (f"{statistics.median(ordered):.{decimals}%} "
+            f"({ordered[outside]:.{decimals}%} to {ordered[-1 - outside]:.{decimals}%})")
+
+
+def compare_with_perf(bench: Workbench, measure: Callable[[Command], str]) -> Result:
+    figure = measure(bench.recording(path := bench.scratch(".lw")))
+    if not bench.total(path, "stacks", "time_ns"):
+        raise Failure("nothing was recorded")
+    return Result(figure, beside_perf(lambda: measure(perf_recording(bench, bench.scratch()))))
+
+
+def server(bench: Workbench) -> Result:
+    require("redis-server", "redis-benchmark")
+    sockets = [bench.scratch(".sock") for _ in range(2)]
+
+    def time_burst(twin: int) -> float:
+        return bench.run(["redis-benchmark", "-s", sockets[twin], "-t", "set", "-c", 20, "-q",
+                          "-n", bench.size(20_000, 2000)]).wall_s
+
+    command = ["redis-server", "--port", 0, "--save", "", "--unixsocket"]
+    with bench.started([*command, sockets[0]]) as one, bench.started([*command, sockets[1]]) as two:
+        pids = one.pid, two.pid
+        deadline_s = time.monotonic() + 10
+        while not all(socket.exists() for socket in sockets) and time.monotonic() < deadline_s:
+            time.sleep(0.01)
+        return compare_with_perf(bench, lambda profiler: median_text(
+            [1 / ratio for ratio in slowdowns(bench, profiler, pids, time_burst,
+                                              bench.size(80, 1))], 1))
+
+
+def compute(bench: Workbench) -> Result:
+    command = [bench.compile(WORKLOADS / "compute.c"), 30_000_000]
+    with bench.started(command) as first, bench.started(command) as second:
+        def time_burst(twin: int) -> float:
+            process = (first, second)[twin]
+            assert process.stdin and process.stdout
+            print(file=process.stdin, flush=True)
+            return float(process.stdout.readline())
+
+        return compare_with_perf(bench, lambda profiler: median_text(
+            [ratio - 1 for ratio in slowdowns(bench, profiler, (first.pid, second.pid), time_burst,
+                                              bench.size(80, 1))], 2))
+
+
+def share_of_core(bench: Workbench, profiler: Command) -> str:
+    command = [*profiler, "--", bench.compile(WORKLOADS / "crowd.c"), bench.size(SLEEPERS, 20),
+               bench.size(3000, 100)]
+    share, = in_turn(bench.size(3, 1), lambda: bench.run(command).said("share"))
+    return f"{share:.2%} of a core"
+
+
+def crowd(bench: Workbench) -> Result:
+    profiler = bench.recording(bench.scratch(".lw"), "--sampler", "perf")
+    if not bench.works([*profiler, "--", "true"]):
+        raise Unavailable("needs perf events")
+    return Result(share_of_core(bench, profiler),
+                  beside_perf(lambda: share_of_core(bench, perf_recording(bench, bench.scratch()))
+                              + ", seeing no sleeper"))
+
+
+def crowd_without_perf(bench: Workbench) -> Result:
+    profiler = bench.recording(bench.scratch(".lw"), "--sampler", "ptrace")
+    return Result(share_of_core(bench, profiler))
+
+
+def file_size(bench: Workbench) -> Result:
+    program = [bench.compile(FIXTURES / "record/turns.c"), bench.size(4000, 100)]
+    path = bench.scratch()
+
+    def measure(profiler: Command) -> str:
+        bench.run([*profiler, "--", *program])
+        return bytes_text(path.stat().st_size)
+
+    return Result(measure(bench.recording(path)), beside_perf(
+        lambda: measure(perf_recording(bench, path, "context-switches/period=1/"))))
+
+
+def start_up(bench: Workbench) -> Result:
+    def measure(profiler: Command) -> str:
+        wall_s, = in_turn(bench.size(11, 1), lambda: bench.run([*profiler, "--", "true"]).wall_s)
+        return seconds_text(wall_s)
+
+    return Result(measure(bench.recording(bench.scratch(".lw"))),
+                  beside_perf(lambda: measure(perf_recording(bench, bench.scratch()))))

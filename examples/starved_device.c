@@ -66,7 +66,7 @@ STAGE static void prepare_batch(int step)
 {
     for (int i = 0; i < BATCH_SIZE; i++) {
         float value = (float)(i + step);
-        for (int round = 0; round < 200; round++)
+        for (int round = 0; round < 600; round++)
             value = (value + 2 / (value + 1)) / 2;
         batch[i] = value;
     }

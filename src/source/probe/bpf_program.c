@@ -54,6 +54,7 @@ static void apply_register(bpf_instruction_list *out, int operation, int target,
 // `meaning` is 0 for a plain number.
 static void set_wide(bpf_instruction_list *out, int target, int meaning, uint64_t number)
 {
+    // NOLINTNEXTLINE(misc-redundant-expression): two of the three are 0.
     emit(out, BPF_LD | BPF_DW | BPF_IMM, target, meaning, 0, (int32_t)number);
     emit(out, 0, 0, 0, 0, (int32_t)(number >> 32));
 }

@@ -1,6 +1,8 @@
 #include "source/probe/closer.h"
 
-enum { THREAD_LIMIT = 128 };
+#include <sys/param.h>
+
+enum { THREAD_LIMIT = 256, THREADS_PER_LIST = 16 };
 
 static void *close_all(void *context)
 {
@@ -21,19 +23,19 @@ static void forget_finished(struct closer *closer)
 
 void closer_add(struct closer *closer, descriptor_list *descriptors)
 {
-    if (!descriptors->count) {
-        VECTOR_FREE(descriptors);
-        return;
-    }
-    descriptor_list *taken = memory_new(1, sizeof *taken);
-    *taken = *descriptors;
-    *descriptors = (descriptor_list){0};
     forget_finished(closer);
-    pthread_t thread;
-    if (closer->threads.count < THREAD_LIMIT && !pthread_create(&thread, NULL, close_all, taken))
-        VECTOR_PUSH(&closer->threads, thread);
-    else
-        close_all(taken);
+    for (size_t first = 0; first < MIN(descriptors->count, THREADS_PER_LIST); first++) {
+        descriptor_list *share = memory_new(1, sizeof *share);
+        for (size_t i = first; i < descriptors->count; i += THREADS_PER_LIST)
+            VECTOR_PUSH(share, descriptors->items[i]);
+        pthread_t thread;
+        if (closer->threads.count < THREAD_LIMIT &&
+            !pthread_create(&thread, NULL, close_all, share))
+            VECTOR_PUSH(&closer->threads, thread);
+        else
+            close_all(share);
+    }
+    VECTOR_FREE(descriptors);
 }
 
 void closer_finish(struct closer *closer)

@@ -9,7 +9,7 @@ struct closer {
     VECTOR(pthread_t) threads;
 };
 
-// Takes over the list, and leaves it empty. Lists that close together share their waits.
+// Takes over the list, and leaves it empty. Those that close together share their waits.
 void closer_add(struct closer *closer, descriptor_list *descriptors);
 
 // Returns once all are closed, and leaves the closer empty.

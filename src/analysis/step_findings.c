@@ -18,7 +18,7 @@ static const char *text_fact(const struct trace *trace, const char *name, const 
     return fact && fact->type == VALUE_TEXT ? trace_text(trace, fact->text) : fallback;
 }
 
-// "12 of 40 trials (95%: 18% to 45%)"
+// "12 of 40 trials (18% to 45%)"
 static string_id describe_estimate(const struct trace *trace, int64_t count, int64_t trials)
 {
     struct estimate estimate = estimate_share(count, trials);
@@ -96,6 +96,14 @@ static int compare_shares(const void *left_pointer, const void *right_pointer)
     return order ? order : COMPARE(left->subject, right->subject);
 }
 
+static string_id describe_masking(const struct trace *trace)
+{
+    return trace_intern_format(
+        trace, "of which %s read first, and %s overwritten unread",
+        units_count(trials_count_fate(trace, OUTCOME_MASKED, "read")).text,
+        units_count(trials_count_fate(trace, OUTCOME_MASKED, "overwritten")).text);
+}
+
 static void add_outcomes(const struct trace *trace, const struct step_group *all,
                          struct findings *findings)
 {
@@ -126,6 +134,8 @@ static void add_outcomes(const struct trace *trace, const struct step_group *all
                                      .detail = detail,
                                      .view = "faults",
                                      .subject = name});
+        if (outcome == OUTCOME_MASKED)
+            VECTOR_LAST(&section.findings)->breakdown = describe_masking(trace);
     }
     VECTOR_SORT(&section.findings, compare_shares);
     VECTOR_PUSH(&findings->sections, section);
@@ -134,9 +144,11 @@ static void add_outcomes(const struct trace *trace, const struct step_group *all
 static string_id state_quality(const struct trace *trace)
 {
     SCOPED(buffer) text = {0};
-    buffer_format(&text, "Stepped by %s; ending: %s.",
-                  text_fact(trace, "engine", "an unknown engine"),
-                  text_fact(trace, "ending", "not recorded"));
+    const char *ending = text_fact(trace, "ending", "");
+    const char *extent = !strcmp(ending, "returned")       ? "until the function returned"
+                         : !strcmp(ending, "thread-ended") ? "to the thread's end"
+                                                           : "only part of the way";
+    buffer_format(&text, "Stepped by %s %s.", text_fact(trace, "engine", "lanewise"), extent);
     if (trace_fact(trace, "seed"))
         buffer_format(&text, " Model %s, seed %s.", text_fact(trace, "model", "unknown"),
                       text_fact(trace, "seed", "unknown"));
@@ -154,9 +166,9 @@ void step_findings_collect(const struct trace *trace, struct findings *findings)
         {STEPS_BY_FUNCTION, "function", "functions", "By function:"},
         {STEPS_BY_MNEMONIC, "instruction", "instructions", "By kind:"}};
     static const struct ranking corrupted[] = {
-        {STEPS_BY_LINE, "vulnerable-line", "lines",
+        {STEPS_BY_LINE, "vulnerable_line", "lines",
          "Lines to protect, by share of the silent corruption:"},
-        {STEPS_BY_MNEMONIC, "vulnerable-instruction", "instructions", "By kind of instruction:"}};
+        {STEPS_BY_MNEMONIC, "vulnerable_instruction", "instructions", "By kind of instruction:"}};
     int64_t step_count = (int64_t)trace->steps.count, trial_count = (int64_t)trace->trials.count;
     SCOPED(buffer) overview = {0};
     AUTO_VECTOR step_group_list all = {0};

@@ -47,10 +47,13 @@ struct error *terms_settle(const struct inject_request *request, const struct jo
 struct error *terms_complete(const struct reference *reference, const struct journal *earlier,
                              struct record_campaign *terms)
 {
-    terms->path_hash = plan_hash_path(&reference->plan);
-    if (earlier->has_campaign && earlier->campaign.path_hash != terms->path_hash)
-        return error_new("it followed other instructions: the program, its input or the place to "
-                         "start has changed");
+    terms->reference_hash = plan_hash_path(&reference->plan);
+    size_t skipped = !reference->compares_stdout;
+    terms->reference_hash ^= hash_bytes(reference->digests.items + skipped,
+                                        (reference->digests.count - skipped) * sizeof(uint64_t));
+    if (earlier->has_campaign && earlier->campaign.reference_hash != terms->reference_hash)
+        return error_new("it had other instructions or results: the program, its input or the "
+                         "place to start has changed");
     return NULL;
 }
 

@@ -28,6 +28,8 @@ static enum pulse_order beat(void *context)
     const struct stepper *stepper = &recorder->stepper;
     struct signal_news news = signals_take(&recorder->signals);
     step_recording_maintain(&recorder->recording);
+    if (recorder->recording.step_count) // A failure comes again when the stepping ends.
+        error_free(output_publish(&recorder->recording.output));
     if (!news.stop_signal)
         return PULSE_GO_ON;
     // Under a debugger the program is in another session, which Ctrl-C does not reach.
@@ -62,11 +64,13 @@ static struct error *first_error(struct error *first, struct error *second)
 static struct error *record_from_start(struct step_recorder *recorder, char **path)
 {
     struct step_recording *recording = &recorder->recording;
-    TRY(output_publish(&recording->output));
     struct error *error = step_recording_follow(recording, &recorder->stepper, NULL, NULL);
-    if (recording->step_count)
+    if (!recording->step_count)
+        return error ? error : error_new("interrupted before the first instruction");
+    struct error *naming_error = output_publish(&recording->output);
+    if (!naming_error)
         *path = memory_copy_text(recording->output.path);
-    return error;
+    return first_error(error, naming_error);
 }
 
 struct error *step_recorder_run(const struct step_request *request, const char *pattern,

@@ -26,7 +26,7 @@ struct record_register {
 
 // What decides which trials a file holds, and how they are judged.
 struct record_campaign {
-    int64_t seed, model, trial_count, shard, shard_count, path_hash, judgement_hash;
+    int64_t seed, model, trial_count, shard, shard_count, reference_hash, judgement_hash;
 };
 
 enum recorded_outcome {

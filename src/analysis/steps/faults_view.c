@@ -13,17 +13,6 @@ static const struct column columns[] = {
     {0},
 };
 
-static int64_t count_fate(const struct trace *trace, enum trial_outcome outcome, const char *fate)
-{
-    int64_t count = 0;
-    VECTOR_EACH (trial, &trace->trials) {
-        const struct argument *found = trial_detail(trace, trial, "fate");
-        count +=
-            trial->outcome == outcome && found && !strcmp(trace_text(trace, found->text), fate);
-    }
-    return count;
-}
-
 static struct error *build(const struct trace *trace, const struct view_options *options,
                            struct table *table)
 {
@@ -36,8 +25,8 @@ static struct error *build(const struct trace *trace, const struct view_options 
         struct estimate estimate = estimate_share(count, all.items[0].trials);
         TABLE_ADD(table, cell_word(table, outcome_name(outcome)), cell_count(count),
                   cell_share(estimate.share), cell_share(estimate.low), cell_share(estimate.high),
-                  cell_count(count_fate(trace, outcome, "read")),
-                  cell_count(count_fate(trace, outcome, "overwritten")));
+                  cell_count(trials_count_fate(trace, outcome, "read")),
+                  cell_count(trials_count_fate(trace, outcome, "overwritten")));
     }
     return NULL;
 }

@@ -5,8 +5,9 @@
 static const struct column columns[] = {
     STEP_GROUP_COLUMNS,
     {"function", COLUMN_IS_KEY},
-    {"file", COLUMN_IS_KEY},
-    {"line", COLUMN_IS_KEY},
+    {"place", COLUMN_IS_KEY},
+    {"file", COLUMN_IS_KEY | COLUMN_IS_DETAIL},
+    {"line", COLUMN_IS_KEY | COLUMN_IS_DETAIL},
     {0},
 };
 
@@ -18,7 +19,7 @@ static struct error *build(const struct trace *trace, const struct view_options 
     step_tally(trace, STEPS_BY_LINE, &groups);
     VECTOR_EACH (group, &groups) {
         struct frame frame = group->frame;
-        const struct cell names[] = {cell_text(frame.function),
+        const struct cell names[] = {cell_text(frame.function), cell_place(table, frame),
                                      cell_text(frame.line ? frame.file : 0),
                                      cell_integer(frame.line ? frame.line : NO_NUMBER)};
         step_group_add_row(table, group, names, COUNT_OF(names));

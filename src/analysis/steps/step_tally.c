@@ -1,6 +1,7 @@
 #include "analysis/steps/step_tally.h"
 
 #include "analysis/durations.h"
+#include "analysis/user_code.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -99,6 +100,24 @@ const struct argument *trial_detail(const struct trace *trace, const struct tria
         if (detail->type != VALUE_NULL && !strcmp(trace_text(trace, detail->name), name))
             return detail;
     return NULL;
+}
+
+int64_t trials_count_fate(const struct trace *trace, enum trial_outcome outcome, const char *fate)
+{
+    int64_t count = 0;
+    VECTOR_EACH (trial, &trace->trials) {
+        const struct argument *found = trial_detail(trace, trial, "fate");
+        count +=
+            trial->outcome == outcome && found && !strcmp(trace_text(trace, found->text), fate);
+    }
+    return count;
+}
+
+struct cell cell_place(const struct table *table, struct frame frame)
+{
+    SCOPED(buffer) place = {0};
+    frame_append_place(&place, table->trace, frame);
+    return cell_word(table, buffer_text(&place));
 }
 
 void step_group_add_row(struct table *table, const struct step_group *group,

@@ -31,6 +31,12 @@ const char *outcome_name(enum trial_outcome outcome);
 const struct argument *trial_detail(const struct trace *trace, const struct trial *trial,
                                     const char *name);
 
+// Of the trials with that outcome, those whose corrupt value was first "read", or "overwritten".
+int64_t trials_count_fate(const struct trace *trace, enum trial_outcome outcome, const char *fate);
+
+// "solve.c:41", for text, which has no room for a path; null if unknown.
+struct cell cell_place(const struct table *table, struct frame frame);
+
 // The columns that the `instructions` and `lines` views share, and their cells.
 #define STEP_GROUP_COLUMNS                                                                       \
     {"share"}, {"count", COLUMN_IS_TIME}, {"trials"}, {"masked"}, {"sdc"},                       \

@@ -1,4 +1,5 @@
 // The `steps` view: every executed instruction, in order.
+#include "analysis/steps/step_tally.h"
 #include "analysis/view.h"
 
 static const struct column columns[] = {
@@ -7,8 +8,9 @@ static const struct column columns[] = {
     {"address"},
     {"function"},
     {"module", COLUMN_IS_DETAIL},
-    {"file"},
-    {"line"},
+    {"place"},
+    {"file", COLUMN_IS_DETAIL},
+    {"line", COLUMN_IS_DETAIL},
     {"instruction"},
     {"writes"},
     {0},
@@ -23,9 +25,9 @@ static struct error *build(const struct trace *trace, const struct view_options 
         TABLE_ADD(table, cell_rank(trace_thread_process(trace, step->thread)->rank),
                   cell_integer(step - trace->steps.items),
                   step->instruction ? cell_address(step->address) : cell_null(),
-                  cell_text(frame.function), cell_text(frame.module), cell_text(frame.file),
-                  cell_integer(frame.line ? frame.line : NO_NUMBER), cell_text(step->instruction),
-                  cell_arguments(step->writes));
+                  cell_text(frame.function), cell_text(frame.module), cell_place(table, frame),
+                  cell_text(frame.file), cell_integer(frame.line ? frame.line : NO_NUMBER),
+                  cell_text(step->instruction), cell_arguments(step->writes));
     }
     return NULL;
 }

@@ -13,8 +13,9 @@ static const struct column columns[] = {
     {"before", COLUMN_IS_DETAIL},
     {"after", COLUMN_IS_DETAIL},
     {"function", COLUMN_IS_DETAIL},
+    {"place"},
     {"file", COLUMN_IS_DETAIL},
-    {"line"},
+    {"line", COLUMN_IS_DETAIL},
     {"instruction"},
     {"cause"},
     {0},
@@ -34,14 +35,14 @@ static struct error *build(const struct trace *trace, const struct view_options 
     VECTOR_EACH (trial, &trace->trials) {
         const struct step *step = &trace->steps.items[trial->sequence];
         struct frame frame = stacks_frame(trace->stacks, step->frame);
-        TABLE_ADD(table, cell_integer(trial->number), cell_integer(trial->sequence),
-                  cell_text(trial->register_name),
-                  cell_integer(trial->bit < 0 ? NO_NUMBER : trial->bit),
-                  cell_word(table, outcome_name(trial->outcome)), cell_detail(table, trial, "fate"),
-                  cell_detail(table, trial, "distance"), cell_detail(table, trial, "before"),
-                  cell_detail(table, trial, "after"), cell_text(frame.function),
-                  cell_text(frame.file), cell_integer(frame.line ? frame.line : NO_NUMBER),
-                  cell_text(step->instruction), cell_detail(table, trial, "cause"));
+        TABLE_ADD(
+            table, cell_integer(trial->number), cell_integer(trial->sequence),
+            cell_text(trial->register_name), cell_integer(trial->bit < 0 ? NO_NUMBER : trial->bit),
+            cell_word(table, outcome_name(trial->outcome)), cell_detail(table, trial, "fate"),
+            cell_detail(table, trial, "distance"), cell_detail(table, trial, "before"),
+            cell_detail(table, trial, "after"), cell_text(frame.function), cell_place(table, frame),
+            cell_text(frame.file), cell_integer(frame.line ? frame.line : NO_NUMBER),
+            cell_text(step->instruction), cell_detail(table, trial, "cause"));
     }
     return NULL;
 }

@@ -123,6 +123,8 @@ static void read_batch(void *state, struct replay *replay, struct batch *batch)
     } else if (batch->type == RECORD_REGISTER) {
         RECORD_EACH (struct record_register, record, batch)
             read_register(reading, replay, &record);
+    } else if (batch->type == RECORD_CAMPAIGN) {
+        replay->rank = NO_RANK; // Shards are one run, whatever launcher spread them.
     } else if (batch->type == RECORD_TRIAL) {
         RECORD_EACH (struct record_trial, record, batch)
             read_trial(replay, &record);

@@ -254,8 +254,8 @@ struct error *debugger_init(struct debugger *debugger, struct stepper *stepper,
     TRY(debugger_ask(debugger, "-list-thread-groups"));
     const struct mi_value *groups = mi_find(&debugger->reply.results, "groups");
     if (groups && !*mi_text(groups->first, "executable"))
-        return error_new("%s cannot run %s, which must be a program and not a script: %s",
-                         debugger->name, stepper->request->command[0], debugger->last_words);
+        return error_new("%s needs a program that it can load, and not a script: %s",
+                         debugger->name, debugger->last_words);
     return NULL;
 }
 

@@ -33,6 +33,8 @@ static void list_words(const struct stepper *stepper, argument_words *words, str
         VECTOR_PUSH(words, fixed[i]);
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         add_setting(words, settings[i]);
+    if (!stepper->request->is_on_device) // We read the host's debug information ourselves.
+        VECTOR_PUSH(words, "--readnever");
     add_setting(words, stepper->isolation ? "set disable-randomization on"
                                           : "set disable-randomization off");
     // The program's streams pass through the debugger as descriptors 7 to 9.

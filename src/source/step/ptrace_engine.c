@@ -86,7 +86,7 @@ static struct error *reach(struct stepper *stepper)
     TRY(wait_for_start(stepper, &tracer, &tid));
     tracer_release(&tracer, tid);
     stepper->end = tracer.end;
-    stepped_thread_init(&state->thread, stepper->pulse, tid);
+    stepped_thread_init(&state->thread, stepper->pulse, stepper->pid, tid);
     host_walk_init(&state->walk, stepper, tid, &state->thread.state.registers);
     return NULL;
 }

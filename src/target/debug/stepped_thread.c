@@ -15,9 +15,9 @@ static uint64_t stack_pointer(const struct cpu_state *state)
     return state->registers.values[REGISTER_STACK_POINTER];
 }
 
-void stepped_thread_init(struct stepped_thread *thread, struct pulse *pulse, pid_t tid)
+void stepped_thread_init(struct stepped_thread *thread, struct pulse *pulse, pid_t child, pid_t tid)
 {
-    *thread = (struct stepped_thread){tid, pulse};
+    *thread = (struct stepped_thread){tid, pulse, .child = child};
     ptrace(PTRACE_SETOPTIONS, tid, 0,
            (long)(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT));
     cpu_state_read(tid, &thread->state);
@@ -44,7 +44,7 @@ static struct stop wait_for_stop(struct stepped_thread *thread)
         pid_t tid = pulse_wait(thread->pulse, -1, &status);
         struct stop stop = tid > 0 ? stop_examine(tid, status) : (struct stop){STOP_NONE};
         bool is_reaped = tid > 0 && program_end_from_status(status).has_ended;
-        if (is_reaped) // Our only child is the program.
+        if (is_reaped && tid == thread->child)
             thread->end = program_end_from_status(status);
         if (tid < 0 || (stop.kind == STOP_GONE && tid == thread->tid)) {
             thread->tid = 0;

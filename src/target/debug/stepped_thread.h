@@ -25,11 +25,13 @@ struct stepped_thread {
     bool is_changed; // `state` is newer than the thread's own registers.
     int signal;      // To deliver.
     struct pinning pinning;
-    struct program_end end; // If waiting reaped it.
+    pid_t child;
+    struct program_end end; // The child's, if waiting reaped it.
 };
 
-// Takes over a thread that is stopped under ptrace.
-void stepped_thread_init(struct stepped_thread *thread, struct pulse *pulse, pid_t tid);
+// Takes over a thread that is stopped under ptrace. It is of `child`, or of a descendant.
+void stepped_thread_init(struct stepped_thread *thread, struct pulse *pulse, pid_t child,
+                         pid_t tid);
 
 // Lets it run free.
 void stepped_thread_deinit(struct stepped_thread *thread);

@@ -48,7 +48,7 @@ static void forget_thread(struct tracer *tracer, pid_t tid)
 struct error *tracer_init(struct tracer *tracer, struct pulse *pulse, pid_t pid)
 {
     *tracer = (struct tracer){pulse, pid};
-    if (ptrace(PTRACE_SEIZE, pid, 0, OPTIONS))
+    if (ptrace(PTRACE_SEIZE, pid, 0, (long)PTRACE_O_TRACEEXEC))
         return error_system("cannot trace the program (a container needs --cap-add SYS_PTRACE, and "
                             "kernel.yama.ptrace_scope must be 0 or 1)");
     add_thread(tracer, add_process(tracer, pid), pid);
@@ -91,6 +91,8 @@ static void replace_program(struct tracer *tracer, pid_t pid)
         if (tracer->threads.items[i]->process->pid == pid)
             forget_thread(tracer, tracer->threads.items[i]->tid);
     struct traced_thread *thread = add_thread(tracer, add_process(tracer, pid), pid);
+    // Not sooner, so that a child whose exec fails ends without a stop.
+    ptrace(PTRACE_SETOPTIONS, pid, 0, OPTIONS);
     thread->is_stopped = true;
     thread->news = TRACER_EXEC;
 }

@@ -280,6 +280,22 @@ static bool ends_later(const struct walk *walk, uint32_t thread, uint32_t other)
     return threads[thread].tid < threads[other].tid;
 }
 
+static bool starts_earlier(const struct walk *walk, uint32_t thread, uint32_t other)
+{
+    const struct thread_role *roles = walk->handoffs.roles;
+    const struct thread *threads = walk->trace->threads.items;
+    return roles[thread].life.start_ns != roles[other].life.start_ns
+               ? roles[thread].life.start_ns < roles[other].life.start_ns
+               : threads[thread].tid < threads[other].tid;
+}
+
+// Of operations that end together, the one launched last counts as later.
+static bool ends_no_earlier(const struct operation *operation, const struct operation *other)
+{
+    return operation->end_ns != other->end_ns ? operation->end_ns > other->end_ns
+                                              : operation->correlation >= other->correlation;
+}
+
 // Fills a map from rank to `struct rank_ends`.
 static void find_ends(const struct walk *walk, struct map *ranks)
 {
@@ -289,8 +305,7 @@ static void find_ends(const struct walk *walk, struct map *ranks)
         if (!roles[row].is_driver || roles[row].life.start_ns > roles[row].life.end_ns)
             continue;
         struct rank_ends *ends = map_ensure(ranks, &trace_thread_process(trace, row)->rank);
-        if (!ends->first_thread ||
-            roles[row].life.start_ns < roles[ends->first_thread - 1].life.start_ns)
+        if (!ends->first_thread || starts_earlier(walk, row, ends->first_thread - 1))
             ends->first_thread = row + 1;
         if (!ends->last_thread || ends_later(walk, row, ends->last_thread - 1))
             ends->last_thread = row + 1;
@@ -301,7 +316,7 @@ static void find_ends(const struct walk *walk, struct map *ranks)
         for (uint32_t i = 0, row = device->operations.first; i < device->operations.count;
              i++, row++)
             if (!ends->last_operation ||
-                operations[row].end_ns >= operations[ends->last_operation - 1].end_ns)
+                ends_no_earlier(&operations[row], &operations[ends->last_operation - 1]))
                 ends->last_operation = row + 1;
     }
 }

@@ -152,6 +152,13 @@ static uint32_t group_of_turn(const void *row, const void *context)
     return ((const struct turn *)row)->group;
 }
 
+static int compare_tids(const void *left, const void *right, const void *context)
+{
+    const struct thread *threads = ((const struct trace *)context)->threads.items;
+    return COMPARE(threads[((const struct turn *)left)->thread].tid,
+                   threads[((const struct turn *)right)->thread].tid);
+}
+
 // The turns of a process's drivers, by end. A lone driver has nobody to take turns with.
 static void find_turns(turn_list *turns, const struct thread_role *roles, const struct trace *trace)
 {
@@ -161,8 +168,8 @@ static void find_turns(turn_list *turns, const struct thread_role *roles, const 
     for (uint32_t thread = 0; thread < trace->threads.count; thread++)
         if (roles[thread].is_driver && drivers[trace->threads.items[thread].process] > 1)
             add_turns(turns, trace, thread);
-    row_sort(turns,
-             &(struct row_order){sizeof *turns->items, trace->processes.count, group_of_turn});
+    row_sort(turns, &(struct row_order){sizeof *turns->items, trace->processes.count, group_of_turn,
+                                        compare_tids, trace});
 }
 
 // The turn of another thread of the group that was the last to end during a wait.

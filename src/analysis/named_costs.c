@@ -63,7 +63,7 @@ static int compare_stacks(const void *left_row, const void *right_row)
     if (order)
         return order;
     return left->time_ns != right->time_ns ? COMPARE(right->time_ns, left->time_ns)
-                                           : COMPARE(left->stack, right->stack);
+                                           : COMPARE(left->sequence, right->sequence);
 }
 
 static int compare_totals(const void *left_row, const void *right_row, void *trace)
@@ -84,7 +84,7 @@ void named_costs_finish(struct named_costs *costs)
         const struct time_key *key = map_key(&costs->times, i);
         int64_t time_ns = *(const int64_t *)map_value(&costs->times, i);
         if (time_ns > 0)
-            VECTOR_PUSH(&costs->stacks, (struct stack_cost){key->key, key->stack, time_ns});
+            VECTOR_PUSH(&costs->stacks, (struct stack_cost){key->key, key->stack, time_ns, i});
     }
     VECTOR_SORT(&costs->stacks, compare_stacks);
     VECTOR_EACH (stack, &costs->stacks) {

@@ -14,6 +14,7 @@ struct stack_cost {
     struct cost_key key;
     stack_id stack;
     int64_t time_ns;
+    size_t sequence; // Of two that cost the same, the one added first comes first.
 };
 
 struct named_cost {

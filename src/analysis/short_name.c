@@ -84,6 +84,29 @@ static bool is_symbol(const char *name)
                             (*rest == '(' && text_ends_with(rest, ")"))));
 }
 
+// Profilers pass on the names that their demangler refuses, as ROCm's longest kernels'. Such a name
+// still begins with its scopes, each after its length. Returns false for any other text.
+static bool spell_mangled_scopes(struct buffer *out, const char *name)
+{
+    if (!text_starts_with(name, "_Z") || name[identifier_length(name)])
+        return false;
+    bool is_nested = name[2] == 'N';
+    const char *at = name + 2 + is_nested, *end = at + strlen(at);
+    for (char *word; isdigit((unsigned char)*at) && (is_nested || !out->size);) {
+        size_t length = strtoul(at, &word, 10);
+        if (length > (size_t)(end - word))
+            break;
+        if (!text_starts_with(word, "_GLOBAL__N"))
+            buffer_format(out, "%s%.*s", out->size ? "::" : "", (int)length, word);
+        at = word + length;
+    }
+    if (is_nested && *at != 'I' && *at != 'E') // The function's own name is still to come.
+        out->size = 0;
+    if (out->size && *at == 'I')
+        buffer_append_text(out, "<" ELLIPSIS ">");
+    return out->size;
+}
+
 // Drops what many names begin with, and every parenthesis with what it holds.
 static void drop_signature(struct buffer *out, const char *name)
 {
@@ -179,8 +202,9 @@ static void shorten_with_hint(struct buffer *out, const char *name, const char *
 {
     static void (*const steps[])(struct buffer *, const char *) = {drop_signature, drop_namespaces};
     SCOPED(buffer) text = {0};
-    text_append_printable(&text, name, strlen(name));
-    bool is_code = is_symbol(name);
+    bool is_mangled = spell_mangled_scopes(&text, name), is_code = is_mangled || is_symbol(name);
+    if (!is_mangled)
+        text_append_printable(&text, name, strlen(name));
     for (size_t i = 0; is_code && i < COUNT_OF(steps) && name_width(buffer_text(&text)) > width;
          i++) {
         AUTO_FREE char *longer = buffer_take_text(&text);

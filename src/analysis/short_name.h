@@ -8,7 +8,7 @@ size_t name_width(const char *text);
 
 // Appends a printable form of the name that takes at most `width` columns. A name that fits is
 // kept. Otherwise it gives up, in turn: its return type and parameters; its namespaces; the
-// template arguments that say least; its middle.
+// template arguments that say least; its middle. Of a mangled name, the scopes are spelled out.
 void name_shorten(struct buffer *out, const char *name, size_t width);
 
 // Appends printable text, cut at the end if it is wider than `width`.

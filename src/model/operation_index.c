@@ -39,6 +39,17 @@ static void fill_by_end(struct operation_index *index)
     }
 }
 
+// Devices' rows are in the order in which the file first names them, which must not matter.
+static int compare_devices(const void *left, const void *right, const void *context)
+{
+    const struct trace *trace = context;
+    const struct operation *operations = trace->operations.items;
+    uint32_t first = ((const struct operation_entry *)left)->operation;
+    uint32_t second = ((const struct operation_entry *)right)->operation;
+    return COMPARE(trace->devices.items[trace_operation_device(trace, &operations[first])].number,
+                   trace->devices.items[trace_operation_device(trace, &operations[second])].number);
+}
+
 static void build(struct operation_index *index)
 {
     const struct trace *trace = index->trace;
@@ -48,9 +59,9 @@ static void build(struct operation_index *index)
         fill_by_end(index);
     else
         fill_by_launch(index);
-    row_sort(&index->entries,
-             &(struct row_order){sizeof *index->entries.items,
-                                 trace->streams.count + trace->devices.count, lane_of_entry});
+    row_sort(&index->entries, &(struct row_order){sizeof *index->entries.items,
+                                                  trace->streams.count + trace->devices.count,
+                                                  lane_of_entry, compare_devices, trace});
     for (size_t i = 1; i < index->entries.count; i++) {
         struct operation_entry *entry = &index->entries.items[i], *previous = entry - 1;
         if (entry->lane == previous->lane &&

@@ -77,13 +77,26 @@ static uint32_t last_ended_during(struct resolver *resolver, const struct span *
     return NO_ROW;
 }
 
+// A call that returned before the last of a graph's kernels ended waited for an earlier one.
+static uint32_t last_awaited_of(struct resolver *resolver, uint32_t launch, const struct wait *wait,
+                                const struct span *call)
+{
+    const struct operation *operations = resolver->trace->operations.items;
+    uint32_t last = launch == NO_ROW ? NO_ROW : operations_of(resolver, launch).last_to_end - 1;
+    if (last == NO_ROW || wait->waiter_kind != WAITER_HOST ||
+        operations[last].end_ns <= call->end_ns)
+        return last;
+    uint32_t earlier = last_ended_during(resolver, call);
+    return earlier != NO_ROW && operations[earlier].launch == launch ? earlier : last;
+}
+
 // NO_ROW if the file does not tell.
 static uint32_t find_awaited(struct resolver *resolver, const struct wait *wait,
                              const struct span *call)
 {
     uint32_t other_call = call_index_find(resolver->calls, wait->awaited);
     if (wait->awaited_kind == AWAITED_OPERATION)
-        return other_call == NO_ROW ? NO_ROW : operations_of(resolver, other_call).last_to_end - 1;
+        return last_awaited_of(resolver, other_call, wait, call);
     if (wait->place == NO_ROW || (wait->awaited_kind == AWAITED_EVENT && other_call == NO_ROW))
         return wait->waiter_kind == WAITER_HOST ? last_ended_during(resolver, call) : NO_ROW;
     if (wait->awaited_kind == AWAITED_DEVICE)
@@ -138,7 +151,8 @@ static void resolve_stated_waits(struct resolver *resolver)
     }
 }
 
-// A copy that ended before its call returned was waited for, whatever the call is named.
+// A copy that ended before its call returned was waited for, whatever the call is named. A graph's
+// launch, though, is slow by its own doing.
 static void add_blocking_launches(struct trace *trace)
 {
     for (uint32_t row = 0; row < trace->operations.count; row++) {
@@ -146,8 +160,10 @@ static void add_blocking_launches(struct trace *trace)
         if (operation->launch == NO_ROW)
             continue;
         const struct span *call = &trace->spans.items[operation->launch];
+        bool is_lone_copy =
+            operation->kind == OPERATION_COPY && !(operation->flags & OPERATION_IS_FROM_GRAPH);
         if ((call->flags & SPAN_IS_BLOCKING) ||
-            (operation->kind == OPERATION_COPY && operation->end_ns > call->start_ns &&
+            (is_lone_copy && operation->end_ns > call->start_ns &&
              operation->end_ns <= call->end_ns))
             VECTOR_PUSH(&trace->host_waits, (struct host_wait){operation->launch, row});
     }

@@ -28,6 +28,14 @@ static void a_label_keeps_its_parentheses_and_both_ends(void **state)
     assert_shortens("Memcpy HtoD (Pageable -> Device)", 24, "Memcpy HtoD (Pa…Device)");
 }
 
+static void a_mangled_name_is_spelled_as_far_as_its_arguments(void **state)
+{
+    assert_shortens("_ZN5tiles12_GLOBAL__N_14gemmIDF16bLi64EEEvPT_", 80, "tiles::gemm<…>");
+    assert_shortens("_Z5scale4Tile", 80, "scale");
+    assert_shortens("_ZN5TilesC2Ev", 80, "_ZN5TilesC2Ev");
+    assert_shortens("_Z99short", 80, "_Z99short");
+}
+
 static void no_name_exceeds_any_width(void **state)
 {
     const char *names[] = {
@@ -71,6 +79,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_name_gives_up_what_tells_least_first),
         cmocka_unit_test(a_label_keeps_its_parentheses_and_both_ends),
+        cmocka_unit_test(a_mangled_name_is_spelled_as_far_as_its_arguments),
         cmocka_unit_test(no_name_exceeds_any_width),
         cmocka_unit_test(names_that_differ_deep_inside_stay_distinct),
         cmocka_unit_test(the_word_that_tells_two_names_apart_is_shown),

@@ -6,6 +6,12 @@
 
 enum { WARP_THREADS = 32, REGISTER_GRANULE = 256, MAX_BLOCK_THREADS = 1024 };
 
+// 0 is unknown.
+struct multiprocessor_limits {
+    int64_t count, compute_major, compute_minor;
+    int64_t threads, registers, shared_memory_bytes; // Of each.
+};
+
 // By compute capability. The tests hold these against NVIDIA's cuda_occupancy.h.
 static const struct architecture {
     uint8_t major, minor, max_blocks, register_banks;
@@ -36,8 +42,9 @@ static int64_t allocated_shared_bytes(const struct architecture *architecture, i
     return architecture->major >= 8 ? roundup(bytes + 1024, 128) : roundup(bytes, 256);
 }
 
-int64_t occupancy_resident_blocks(const struct multiprocessor_limits *limits,
-                                  const struct kernel_shape *shape)
+// The blocks that one multiprocessor can hold at once; 0 if that is unknown.
+static int64_t count_resident_blocks(const struct multiprocessor_limits *limits,
+                                     const struct kernel_shape *shape)
 {
     const struct architecture *architecture = find_architecture(limits);
     double threads = volume(shape->block);
@@ -81,7 +88,7 @@ static shape_id complete_shape(struct trace *trace, const struct multiprocessor_
                                struct kernel_shape shape)
 {
     double blocks = volume(shape.grid) / (double)limits->count, threads = volume(shape.block);
-    double resident = (double)occupancy_resident_blocks(limits, &shape);
+    double resident = (double)count_resident_blocks(limits, &shape);
     shape.warps_per_multiprocessor = blocks * threads / WARP_THREADS;
     if (resident > 0)
         shape.occupancy = MIN(blocks, resident) * threads / (double)limits->threads;

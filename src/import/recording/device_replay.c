@@ -1,5 +1,6 @@
 // device_replay.c: reads the records that came from agents.
 #include "import/occupancy.h"
+#include "import/recording/cuda_stacks.h"
 #include "import/recording/device_parts.h"
 
 #define KEEP_ALL(vector, batch)                                    \
@@ -64,6 +65,7 @@ static void finish(void *state, struct replay *replay)
     device_work_finish(reader, &places);
     device_places_describe(&places, reader);
     occupancy_estimate(replay->trace);
+    cuda_stacks_trim(replay->trace);
     annotations_finish(reader, replay);
 
     void *vectors[] = {&reader->devices,     &reader->properties,  &reader->streams,

@@ -1,0 +1,130 @@
+#include "import/recording/cuda_stacks.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+
+// Between a kernel's host function and the runtime lie a wrapper, a stub and inlined helpers.
+enum { MAX_STUB_FRAMES = 5, MAX_INNER_FRAMES = 256 };
+
+static struct frame top_of(const struct trace *trace, stack_id stack)
+{
+    return stacks_frame(trace->stacks, stacks_node(trace->stacks, stack).frame);
+}
+
+static stack_id caller_of(const struct trace *trace, stack_id stack)
+{
+    return stacks_node(trace->stacks, stack).parent;
+}
+
+static const char *module_name(const struct trace *trace, struct frame frame)
+{
+    return text_base_name(trace_text(trace, frame.module));
+}
+
+static bool is_from_cupti(const struct trace *trace, stack_id stack)
+{
+    return stack && text_starts_with(module_name(trace, top_of(trace, stack)), "libcupti");
+}
+
+static bool is_in_cuda_library(const struct trace *trace, struct frame frame)
+{
+    const char *module = module_name(trace, frame), *function = trace_text(trace, frame.function);
+    return text_starts_with(module, "libcupti") || text_starts_with(module, "libcuda.") ||
+           text_starts_with(module, "libcudart") ||
+           text_starts_with(function, "libcudart_static_") ||
+           text_starts_with(function, "cudart::");
+}
+
+// The runtime may be linked into the program, where only its lack of source tells it apart.
+static bool is_api_function(const struct trace *trace, struct frame frame)
+{
+    const char *name = trace_text(trace, frame.function);
+    name += strspn(name, "_");
+    size_t prefix = text_starts_with(name, "cuda") ? strlen("cuda") : strlen("cu");
+    return text_starts_with(name, "cu") && isupper((unsigned char)name[prefix]) &&
+           (is_in_cuda_library(trace, frame) || (!frame.file && prefix == strlen("cuda")));
+}
+
+// Returns the outermost call of the API, or if it has no name there, its caller.
+static stack_id find_call(const struct trace *trace, stack_id stack)
+{
+    stack_id call = 0;
+    for (int i = 0; stack && i < MAX_INNER_FRAMES; i++, stack = caller_of(trace, stack)) {
+        struct frame frame = top_of(trace, stack);
+        if (is_api_function(trace, frame))
+            call = stack;
+        else if (!is_in_cuda_library(trace, frame))
+            break;
+    }
+    return call ? call : stack;
+}
+
+// `kernel` is a signature, such as "void shapes::fill<32>(float*)", or a plain name.
+static bool is_named_as(const char *function, const char *kernel)
+{
+    kernel += text_starts_with(kernel, "void ") ? strlen("void ") : 0;
+    size_t length = strlen(function);
+    return length && text_starts_with(kernel, function) &&
+           (!kernel[length] || kernel[length] == '(');
+}
+
+static stack_id skip_stubs(const struct trace *trace, stack_id stack, const char *kernel)
+{
+    stack_id kept = stack;
+    for (int i = 0; stack && i < MAX_STUB_FRAMES; i++, stack = caller_of(trace, stack)) {
+        struct frame frame = top_of(trace, stack);
+        const char *function = trace_text(trace, frame.function);
+        if (frame.kind == FRAME_NATIVE && is_named_as(function, kernel))
+            return caller_of(trace, stack);
+        if (strstr(function, "__device_stub_"))
+            kept = caller_of(trace, stack);
+        else if (!strstr(function, "cudaLaunch"))
+            break;
+    }
+    return kept;
+}
+
+static stack_id trim(struct trace *trace, stack_id stack, string_id kernel)
+{
+    stack_id call = find_call(trace, stack);
+    if (!call || !is_api_function(trace, top_of(trace, call)))
+        return skip_stubs(trace, call, trace_text(trace, kernel));
+    stack_id caller = skip_stubs(trace, caller_of(trace, call), trace_text(trace, kernel));
+    return stacks_push(trace->stacks, caller, stacks_node(trace->stacks, call).frame);
+}
+
+// `trimmed` holds one more than each answer so far.
+static void replace(struct trace *trace, struct map *trimmed, stack_id *stack, string_id kernel)
+{
+    stack_id *known = map_ensure(trimmed, (uint32_t[2]){*stack, kernel});
+    if (!*known)
+        *known = 1 + (is_from_cupti(trace, *stack) ? trim(trace, *stack, kernel) : *stack);
+    *stack = *known - 1;
+}
+
+static bool has_any(const struct trace *trace)
+{
+    for (stack_id stack = 1; stack < stacks_count(trace->stacks); stack++)
+        if (is_from_cupti(trace, stack))
+            return true;
+    return false;
+}
+
+void cuda_stacks_trim(struct trace *trace)
+{
+    if (!has_any(trace))
+        return;
+    SCOPED(map) trimmed = MAP_OF(uint32_t[2], stack_id), names = MAP_OF(uint64_t, string_id);
+    VECTOR_EACH (operation, &trace->operations) {
+        if (operation->stack)
+            replace(trace, &trimmed, &operation->stack, operation->name);
+        else if (!(operation->flags & OPERATION_IS_FROM_GRAPH))
+            *(string_id *)map_ensure(&names, &operation->correlation) = operation->name;
+    }
+    VECTOR_EACH (span, &trace->spans) {
+        const string_id *kernel = span->stack ? map_find(&names, &span->correlation) : NULL;
+        if (span->stack)
+            replace(trace, &trimmed, &span->stack, kernel ? *kernel : 0);
+    }
+}

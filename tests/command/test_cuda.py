@@ -1,0 +1,179 @@
+"""The CUDA agent, against a simulated driver and CUPTI. Nothing here needs or uses a GPU."""
+import shutil
+import sys
+import zipfile
+
+import pytest
+
+from harness import (AS_USER, LANEWISE, PYTHON, ROOT, lanewise, quality, record, rows, run, scratch,
+                     table, total, under, where)
+from simulated_cuda import (FOLDER, GPU_TESTS, NVCC, REAL_CUPTI, SOURCES, compile_against_headers,
+                            environment, needs_toolkit, scene, simulated_cupti)
+
+pytestmark = needs_toolkit
+
+
+def run_checks(name, *checks, **faults):
+    variables = {"LANEWISE": LANEWISE, "LANEWISE_GPU_PROGRAMS": FOLDER, "LANEWISE_GPU_BRIEF": 1,
+                 "OUT": None}
+    result = run([sys.executable, "-B", GPU_TESTS / f"check_{name}.py", *checks], status=None,
+                 env=environment(variables, **faults))
+    assert result.returncode == 0 and "skipped" not in result.stdout, result.stdout + result.stderr
+
+
+def play(name, *numbers, variables=None, **faults):
+    return record(scene(name, *numbers), env=environment(variables, **faults))[0]
+
+
+def warnings(path):
+    return table(path, "quality")["warnings"]
+
+
+def count_operations(path):
+    return total(rows(path, "kernels"), "count")
+
+
+def test_our_layouts_and_numbers_are_those_of_the_headers():
+    compile_against_headers("-fsyntax-only", f"-I{ROOT / 'agent'}", SOURCES / "layouts.c")
+
+
+@pytest.mark.parametrize("name", ["answers", "endings", "long_runs", "assumptions", "cost"])
+def test_the_checks_for_a_gpu_pass_on_the_simulation(name):
+    run_checks(name)
+
+
+def test_occupancy_is_nvidias_for_every_known_architecture_and_unknown_for_another():
+    run_checks("answers", "check_occupancy_agrees_with_nvidias_calculator", devices=22)
+
+
+@pytest.mark.parametrize("faults", [{"distinct_ids": 1, "same_stream_ids": 1},
+                                    {"first_id": 2**32 - 20, "unasked_devices": 0}], ids=str)
+def test_work_is_linked_however_cupti_numbers_it(faults):
+    run_checks("answers", "check_every_launch_has_its_stack_and_time",
+               "check_each_wait_for_a_reused_event_finds_its_own_kernel", **faults)
+
+
+def test_an_ordinary_user_sees_named_streams_and_lazy_loading_but_no_polls():
+    path, _ = record(scene("train", 3), user=AS_USER, env=environment())
+    exported = scratch(".json")
+    lanewise("export", path, "-f", "chrome", "-o", exported)
+    assert "training" in exported.read_text()
+    names = {row["name"] for row in rows(path, "spans")}
+    assert "Lazy Function Loading" in names and "cudaGetLastError" not in names
+    assert count_operations(path) == 9
+
+
+def test_dropped_and_untimed_records_are_counted():
+    path = play("steps", 60, dropped=7, untimed=11)
+    facts = quality(path)
+    assert (count_operations(path), facts["lost_events"], facts["skipped_events"]) == (47, 8, 5)
+    assert "dropped by CUPTI" in str(warnings(path))
+
+
+def test_a_delay_leaves_out_early_work_but_keeps_the_stacks_of_a_graph():
+    path, _ = record(scene("graph", 400), "--delay", 0.4, env=environment())
+    launches = rows(path, "launches")
+    assert launches and all(under([row], "forward") or under([row], "backward") or
+                            under([row], "clear") for row in launches)
+    assert total(launches, "count") < 1600 and rows(path, "devices")[0]["name"]
+
+
+@pytest.mark.parametrize("variables, faults, cause", [
+    ({}, {"refusal": 39}, "another tool uses CUPTI"),
+    ({}, {"refusal": 15}, "newer than the driver"),
+    ({}, {"refusal": 35}, "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES"),
+    ({}, {"missing_kind": 10}, "CUPTI_ERROR_NOT_COMPATIBLE"),
+    ({}, {"version": 140000}, "not the CUPTI of CUDA 12 or 13"),
+    ({"LANEWISE_CUPTI": "libm.so.6"}, {}, "not the CUPTI of CUDA 12 or 13"),
+    ({"LANEWISE_CUPTI": "/nowhere/libcupti.so"}, {}, "/nowhere/libcupti.so, which cannot be"),
+    ({"CUDA_INJECTION64_PATH": "/nowhere/tool.so"}, {}, "names another tool"),
+])
+def test_without_cupti_the_rest_is_recorded_and_one_line_says_why(variables, faults, cause):
+    path = play("train", 3, variables=variables, **faults)
+    line, = [warning for warning in warnings(path) if "CUDA" in warning]
+    assert cause in line
+    assert where(rows(path, "spans"), name="step", count=3) and not rows(path, "devices")
+
+
+def test_a_program_that_the_agent_never_reaches_is_explained():
+    command = ["env", "-u", "CUDA_INJECTION64_PATH", *scene("train", 10)]
+    path, _ = record(command, env=environment())
+    assert "let CUDA_INJECTION64_PATH" in str(warnings(path))
+
+
+@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="needs a machine with no driver")
+def test_a_program_with_no_driver_is_explained():
+    program, path = scratch(), scratch(".lw")
+    simulated_cupti()
+    run([NVCC, FOLDER / "known_answers.o", "-o", program])
+    result = lanewise("record", "-o", path, "--", program, "steps", status=1)
+    assert result.stderr.count("loaded no NVIDIA driver") == 1
+
+
+@pytest.mark.parametrize("faults, cause, count", [
+    ({"failure_at": 6}, "CUPTI stopped with error 8 (simulated failure)", 0),
+    ({"takeover_at": 6}, "torch.profiler", 6),
+    ({"missing_kind": 22}, "copies between GPUs are not recorded", 10),
+    ({"date_set_at": 3}, "clock jumped", 10),
+])
+def test_trouble_half_way_is_reported_and_harms_nothing(faults, cause, count):
+    path = play("steps", 10, **faults)
+    assert cause in str(warnings(path)) and count_operations(path) >= count
+
+
+def test_python_launches_carry_their_lines_and_nccl_is_communication():
+    path, said = record([PYTHON, SOURCES / "host.py"], env=environment())
+    launch, = where(rows(path, "launches"), name="triton_poi_fused_add_0", count=said["steps"])
+    assert where(launch["stack"], function="encode", kind="python", line=said["encode_line"])
+    assert launch["stack"][-1]["function"] == "cuLaunchKernel"
+    assert rows(path, "devices")[0]["comm_ns"] == pytest.approx(said["steps"] * 1e6, rel=0.001)
+
+
+def install_cupti(folder):
+    folder.mkdir(parents=True)
+    return shutil.copy(simulated_cupti(), folder)
+
+
+@pytest.mark.parametrize("variable, named, inside", [
+    ("CUDA_HOME", "", "extras/CUPTI/lib64"),
+    ("CONDA_PREFIX", "", "targets/x86_64-linux/lib"),
+    ("VIRTUAL_ENV", "", "lib/python3.12/site-packages/nvidia/cu13/lib"),
+    ("PATH", "bin", "lib/python3.10/site-packages/nvidia/cuda_cupti/lib"),
+])
+def test_doctor_names_the_libcupti_of_an_installation(variable, named, inside):
+    root = scratch(" [odd, {name}]")
+    library = install_cupti(root / inside)
+    (root / "bin").mkdir()
+    unset = dict.fromkeys("LANEWISE_CUPTI CUDA_HOME CUDA_PATH VIRTUAL_ENV CONDA_PREFIX".split())
+    report = lanewise("doctor", env=environment({**unset, variable: root / named}), status=None)
+    assert f"gets {library}\n" in report.stdout
+
+
+def test_the_libcupti_of_the_programs_own_wheels_comes_before_a_toolkits():
+    packages = scratch() / "site-packages"
+    install_cupti(packages / "nvidia/cu13/lib")
+    shutil.copy(FOLDER / "libcuda.so.1", packages)
+    variables = {"LANEWISE_CUPTI": None, "LD_LIBRARY_PATH": packages,
+                 "CUDA_HOME": REAL_CUPTI.parents[1]}
+    assert count_operations(play("steps", 3, variables=variables)) == 3
+
+
+def test_a_libcupti_that_the_program_has_loaded_comes_first():
+    variables = {"LANEWISE_CUPTI": "/nowhere"}
+    command = ["env", f"LD_PRELOAD={simulated_cupti()}", *scene("steps", 3)]
+    assert count_operations(record(command, env=environment(variables))[0]) == 3
+
+
+def test_the_runner_builds_nothing_that_is_there_and_keeps_captures():
+    build, out = scratch(), scratch()
+    shutil.copytree(LANEWISE.parent, build)
+    (build / "gpu").mkdir()
+    out.mkdir()
+    variables = environment({"OUT": out, "NVCC": "false"})
+    for source in GPU_TESTS.glob("*.cu"):
+        shutil.copy(FOLDER / "cupti_probe", build / "gpu" / source.stem)
+    result = run([sys.executable, GPU_TESTS / "run", build, "assumptions"], env=variables)
+    assert result.stdout.endswith("1 passed\n")
+    assert "check_assumptions/buffers.bin" in zipfile.ZipFile(out / "captures.zip").namelist()
+    result = run([sys.executable, GPU_TESTS / "run", build], env=environment(devices=0))
+    assert result.stdout.startswith("Skipped: no NVIDIA GPU")

@@ -1,0 +1,92 @@
+"""PyTorch under lanewise, and against its own profiler. LANEWISE_GPU_PYTHON names its Python."""
+import collections
+import functools
+import os
+import pathlib
+import sys
+
+from gpu_checks import (SCRATCH, Recording, Skip, main, of_category, read_events, require_equal,
+                        require_near, run, total, under)
+
+PYTHON = os.environ.get("LANEWISE_GPU_PYTHON", sys.executable)
+NAME_LENGTH = 500  # The profiler cuts long names.
+
+
+@functools.cache
+def has_torch():
+    return not run([PYTHON, "-c", "import torch; torch.ones(1).cuda()"], status=None).returncode
+
+
+def job(*words):
+    if not has_torch():
+        raise Skip(f"{PYTHON} has no PyTorch for CUDA; name another in LANEWISE_GPU_PYTHON")
+    return [PYTHON, pathlib.Path(__file__).with_name("torch_training.py"), *words]
+
+
+@functools.cache
+def plain():
+    return Recording("plain", job("plain")).require_whole()
+
+
+def marks(recording):
+    return [row for row in recording.rows("launches") if "atan" in row["name"]]
+
+
+def group_kernels(events):
+    groups = collections.defaultdict(list)
+    for kernel in of_category(events, "kernel"):
+        groups[kernel["name"][:NAME_LENGTH]].append(kernel)
+    return groups
+
+
+def median_us(kernels):
+    return sorted(kernel["dur"] for kernel in kernels)[len(kernels) // 2]
+
+
+def check_kernels_agree_with_the_profilers():
+    run(job("profiled", SCRATCH / "profile.json"))
+    theirs = group_kernels(read_events(SCRATCH / "profile.json"))
+    ours = group_kernels(plain().events())
+    assert theirs, "torch.profiler saw no kernel"
+    require_equal({name: len(group) for name, group in ours.items()},
+                  {name: len(group) for name, group in theirs.items()})
+    for name in theirs:
+        require_near(median_us(ours[name]), median_us(theirs[name]), 0.15, 2)
+        for key in ("grid", "block", "registers per thread", "shared memory"):
+            require_equal(ours[name][0]["args"].get(key, 0), theirs[name][0]["args"].get(key, 0))
+    sums = [sum(median_us(group) * len(group) for group in side.values())
+            for side in (ours, theirs)]
+    return f"{len(ours)} kernels take {sums[0]:.0f} us here and {sums[1]:.0f} us there"
+
+
+def check_each_launch_has_its_python_line():
+    found = under(marks(plain()), "mark")
+    require_equal(total(found, "count"), plain().truth["steps"])
+    require_equal({(frame["kind"], frame["line"]) for row in found for frame in row["stack"]
+                   if frame["function"] == "mark"}, {("python", plain().truth["mark_line"])})
+
+
+def check_a_graphs_kernel_has_the_python_line_that_captured_it():
+    recording = Recording("graph", job("graph")).require_whole()
+    require_equal(total(under(marks(recording), "mark"), "count"), recording.truth["steps"])
+
+
+def check_the_profiler_started_half_way_harms_nothing_and_loses_nothing_in_silence():
+    recording = Recording("interrupted", job("interrupted", SCRATCH / "interrupted.json"))
+    count, steps = total(marks(recording), "count"), recording.truth["steps"]
+    assert count == steps or "torch.profiler" in recording.warnings(), recording.warnings()
+    theirs = of_category(read_events(SCRATCH / "interrupted.json"), "kernel")
+    return f"lanewise kept {count} of {steps} steps, and torch.profiler {len(theirs)} kernels"
+
+
+def check_every_rank_of_a_collective_is_recorded():
+    recording = Recording("collective", job("collective", SCRATCH / "meeting")).require_whole()
+    ranks, steps = recording.truth["ranks"], recording.truth["steps"]
+    require_equal(total(under(marks(recording), "share"), "count"), ranks * steps)
+    devices = recording.rows("devices")
+    require_equal(len(devices), ranks)
+    assert ranks == 1 or all(device["comm_ns"] for device in devices), devices
+    return f"{ranks} ranks"
+
+
+main(globals())

@@ -4,17 +4,18 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 
 need = @[ "$(PACKAGES)" = keep ] || scripts/install-packages $(1)
 compile = @cmake --build $(BUILD) --parallel $(JOBS) $(1)
 
-.PHONY: all demo test lint clean
+.PHONY: all demo test test-gpu gpu-bundle bench lint install dist dist-check clean
 MAKEFLAGS += --no-print-directory
 
 all:
 	$(call need,build)
-	@cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
-		-DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS) >/dev/null
+	@cmake -S . -B $(BUILD) --log-level=WARNING --no-warn-unused-cli \
+		-DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF $(CMAKE_FLAGS) >/dev/null
 	@echo "Building $(BUILD)/lanewise"
 	$(call compile)
 
@@ -31,11 +32,35 @@ test:
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	LANEWISE=$(BUILD)/lanewise $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
 
+# Installs and rebuilds nothing, so that it also works on a copy of gpu-bundle's folder.
+test-gpu:
+	tests/gpu/run $(BUILD)
+
+gpu-bundle: all
+	tests/gpu/run --bundle $(BUILD)
+
+bench:
+	$(call need,build demo bench)
+	@$(MAKE) all
+	LANEWISE=$(BUILD)/lanewise bench/run $(BENCH_FLAGS)
+
 lint:
 	$(call need,build demo test lint)
 	@cmake -S . -B $(BUILD) --log-level=WARNING -DLANEWISE_TESTS=ON >/dev/null
 	$(call compile,--target lanewise)
 	scripts/lint $(BUILD)
 
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+dist:
+	$(call need,build dist)
+	@$(MAKE) all
+	packaging/make-dist $(BUILD) dist
+
+dist-check: dist
+	$(call need,demo)
+	packaging/check-dist dist
+
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) dist

@@ -1,0 +1,95 @@
+// `lanewise top`: a live view of a program's last few seconds.
+#include "base/clock.h"
+#include "cli/recording.h"
+#include "cli/top/display.h"
+
+struct settings {
+    struct record_request request;
+    struct display_plan plan;
+    word_list pids;
+};
+
+#define AT(field) offsetof(struct settings, field)
+
+static const struct option_spec options[] = {
+    {"pid", 'p', OPTION_LIST, AT(pids), "PID[,PID...]",
+     "Watch running processes and their descendants"},
+    {"interval", 'i', OPTION_SECONDS, AT(plan.interval_ns), "SECONDS",
+     "Time between frames (default 1)", .minimum = 0.25},
+    {"window", 'w', OPTION_SECONDS, AT(plan.window_ns), "SECONDS",
+     "How far back each frame looks (default 3)", .minimum = 0.25, .maximum = 600},
+    {"frames", 'n', OPTION_INTEGER, AT(plan.frame_limit), "N", "Stop after this many frames",
+     .minimum = 1},
+    {"duration", 'd', OPTION_SECONDS, AT(request.duration_ns), "SECONDS", "Stop after this long",
+     .minimum = 0.001},
+    {"rate", 'F', OPTION_REAL, AT(request.rate_hz), "HZ", "Samples a second (default 199)",
+     .minimum = 0.1, .maximum = 20000},
+    {"sampler", 0, OPTION_CHOICE, AT(request.sampler), "SAMPLER",
+     "How to sample stacks, as for record", .choices = recording_sampler_names},
+    {"gpu", 0, OPTION_CHOICE, AT(request.gpu), "MODE", "Whether to show CUDA and OpenCL work",
+     .choices = (const char *const[]){"auto", "off", NULL}},
+    {0},
+};
+
+static char *describe_target(const struct record_request *request)
+{
+    SCOPED(buffer) text = {0};
+    for (char *const *word = request->command; word && *word; word++)
+        buffer_format(&text, "%s%s", text.size ? " " : "", *word);
+    for (size_t i = 0; i < request->pid_count; i++)
+        buffer_format(&text, "%s%d", i ? "," : "pid ", request->pids[i]);
+    return buffer_take_text(&text);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+    struct settings *settings = invocation->settings;
+    struct record_request *request = &settings->request;
+    AUTO_VECTOR pid_list pids = {0};
+    TRY(recording_choose_target(&settings->pids, invocation, &pids, request));
+    AUTO_FREE char *subject = describe_target(request);
+    settings->plan.subject = subject;
+    settings->plan.is_launched = request->command;
+    SCOPED(display) display = {0};
+    TRY(display_init(&display, &settings->plan));
+
+    struct recorder_hooks hooks = {request->command ? recording_announce : NULL, display_follow,
+                                   &display};
+    struct recorder_result result;
+    struct error *error = recorder_run(request, display.feed.path, &hooks, &result);
+    struct error *display_error = display_finish(&display);
+    free(result.path);
+    invocation->exit_status = result.exit_status;
+    if (!error)
+        return display_error;
+    error_free(display_error);
+    return error;
+}
+
+const struct command top_command = {
+    .name = "top",
+    .summary = "Watch threads, hot stacks and device use, live",
+    .usage = "[OPTIONS] -p PID[,PID...]\n[OPTIONS] -- COMMAND [ARGUMENT...]",
+    .description =
+        "Shows the last few seconds: each thread's shares of running, ready (waiting for\n"
+        "a processor) and blocked time, the hot stacks and, for a program that it\n"
+        "launches, what the device ran and waited for. q quits and space pauses. When\n"
+        "standard output is no terminal, it prints one plain frame after another.\n\n"
+        "On a terminal, a launched program reads no keys, and its output is held: the\n"
+        "last lines are shown, and all of it is printed when the view ends. After q it\n"
+        "runs on, and lanewise waits for it. Ctrl-C reaches it as usual. The exit status\n"
+        "is the program's.",
+    .examples = "# What is this server doing?\n"
+                "lanewise top -p 4242\n"
+                "# Is the GPU fed, as training goes on?\n"
+                "lanewise top -- python train.py\n"
+                "# A frame for the log every minute\n"
+                "lanewise top -p 4242 -i 60 -w 60 >> top.log",
+    .groups = (const struct option_group[]){{options}, {0}},
+    .defaults =
+        &(const struct settings){.request.rate_hz = DEFAULT_RATE_HZ,
+                                 .plan = {.interval_ns = SECOND_NS, .window_ns = 3 * SECOND_NS}},
+    .settings_size = sizeof(struct settings),
+    .runs_program = true,
+    .run = run,
+};

@@ -1,0 +1,63 @@
+#include "recording/window/record_links.h"
+
+#define WIDTH(record) (sizeof(struct record_##record) / sizeof(int64_t))
+#define AT(record, field) (1 + offsetof(struct record_##record, field) / sizeof(int64_t))
+
+// clang-format off
+#define CALL_LAYOUT \
+    {ROLE_WORK, WIDTH(call), AT(call, correlation), AT(call, scope), \
+     {{AT(call, thread), RECORD_THREAD}, {AT(call, stack), RECORD_STACK}, \
+      {AT(call, name), RECORD_STRINGS}}}
+
+static const struct record_layout layouts[RECORD_TYPE_LIMIT] = {
+    [RECORD_PROCESS] = {ROLE_DEFINITION, WIDTH(process), AT(process, process), 0,
+        {{AT(process, name), RECORD_STRINGS}, {AT(process, command_line), RECORD_STRINGS}}},
+    [RECORD_THREAD] = {ROLE_DEFINITION, WIDTH(thread), AT(thread, thread), 0,
+        {{AT(thread, process), RECORD_PROCESS}, {AT(thread, name), RECORD_STRINGS}}},
+    [RECORD_LOCATION] = {ROLE_DEFINITION, WIDTH(location), AT(location, location), 0,
+        {{AT(location, module), RECORD_STRINGS}, {AT(location, location), RECORD_SYMBOL}}},
+    [RECORD_SYMBOL] = {ROLE_DEFINITION, WIDTH(symbol), AT(symbol, location), 0,
+        {{AT(symbol, function), RECORD_STRINGS}, {AT(symbol, file), RECORD_STRINGS}}},
+    [RECORD_STACK] = {ROLE_DEFINITION, WIDTH(stack), AT(stack, stack), 0,
+        {{AT(stack, parent), RECORD_STACK}, {AT(stack, location), RECORD_LOCATION}}},
+    [RECORD_DEVICE] = {ROLE_DEFINITION, WIDTH(device), AT(device, device), AT(device, scope),
+        {{AT(device, name), RECORD_STRINGS}, {AT(device, identity), RECORD_STRINGS},
+         {AT(device, device), RECORD_CLOCK}}},
+    [RECORD_STREAM] = {ROLE_DEFINITION, WIDTH(stream), AT(stream, stream), AT(stream, scope),
+        {{AT(stream, device), RECORD_DEVICE}}},
+
+    [RECORD_STATE] = {ROLE_READING, WIDTH(state), 0, 0,
+        {{AT(state, thread), RECORD_THREAD}}},
+    [RECORD_SAMPLE] = {ROLE_READING, WIDTH(sample), 0, 0,
+        {{AT(sample, thread), RECORD_THREAD}, {AT(sample, stack), RECORD_STACK}}},
+    [RECORD_SLEEP] = {ROLE_READING, WIDTH(sleep), 0, 0,
+        {{AT(sleep, thread), RECORD_THREAD}, {AT(sleep, stack), RECORD_STACK},
+         {AT(sleep, syscall), RECORD_STRINGS}}},
+
+    [RECORD_CLOCK] = {ROLE_WORK, WIDTH(clock), AT(clock, device), AT(clock, scope)},
+    [RECORD_CALL] = CALL_LAYOUT,
+    [RECORD_LATE_CALL] = CALL_LAYOUT,
+    [RECORD_EVENT] = {ROLE_WORK, WIDTH(event)},
+    [RECORD_WAIT] = {ROLE_WORK, WIDTH(wait)},
+    [RECORD_OPERATION] = {ROLE_WORK, WIDTH(operation), AT(operation, correlation),
+        AT(operation, scope),
+        {{AT(operation, name), RECORD_STRINGS}, {AT(operation, stream), RECORD_STREAM},
+         {AT(operation, correlation), RECORD_CALL},
+         {AT(operation, correlation), RECORD_LATE_CALL}}},
+    [RECORD_COMPLETION] = {ROLE_WORK, WIDTH(completion), 0, AT(completion, scope),
+        {{AT(completion, correlation), RECORD_OPERATION}}},
+};
+// clang-format on
+
+const struct record_layout *record_layout_of(uint64_t type)
+{
+    return &layouts[type < RECORD_TYPE_LIMIT ? type : RECORD_STRINGS];
+}
+
+struct record_key record_follow(const struct record_layout *layout, const int64_t *record,
+                                struct record_link link)
+{
+    bool is_scoped = layouts[link.type].scope_field;
+    return (struct record_key){link.type, is_scoped ? record[layout->scope_field - 1] : 0,
+                               record[link.field - 1]};
+}

@@ -1,0 +1,132 @@
+// Writes a window's events, and the records that they lead to, as a recording of their own.
+#include "recording/window/window.h"
+
+struct excerpt {
+    struct recording_window *window;
+    struct writer *writer;
+    struct map strings; // From the recording's numbers to the writer's.
+    struct map wanted;  // A set of struct record_key, which is also the queue of those to write.
+};
+
+static void excerpt_deinit(struct excerpt *excerpt)
+{
+    map_deinit(&excerpt->strings);
+    map_deinit(&excerpt->wanted);
+}
+
+static int64_t copy_string(struct excerpt *excerpt, struct record_key key)
+{
+    int64_t *number = map_ensure(&excerpt->strings, &key.number);
+    if (!*number) {
+        SCOPED(buffer) text = {0};
+        record_cache_get(&excerpt->window->definitions, key, &text);
+        *number = writer_string(excerpt->writer, buffer_text(&text), text.size);
+    }
+    return *number;
+}
+
+static void follow_links(struct excerpt *excerpt, int64_t type, const int64_t *record)
+{
+    const struct record_layout *layout = record_layout_of((uint64_t)type);
+    for (const struct record_link *link = layout->links; link->field; link++) {
+        struct record_key key = record_follow(layout, record, *link);
+        if (key.type != RECORD_STRINGS)
+            map_intern(&excerpt->wanted, &key);
+        if (key.type == RECORD_CLOCK)
+            map_intern(&excerpt->wanted,
+                       &(struct record_key){RECORD_CLOCK, key.scope, RECORDED_SCOPE_CLOCK});
+    }
+}
+
+static void write_record(struct excerpt *excerpt, int64_t type, const int64_t *original)
+{
+    const struct record_layout *layout = record_layout_of((uint64_t)type);
+    int64_t record[RECORD_MAX_FIELDS];
+    memcpy(record, original, layout->width * sizeof *record);
+    for (const struct record_link *link = layout->links; link->field; link++)
+        if (link->type == RECORD_STRINGS)
+            record[link->field - 1] = copy_string(excerpt, record_follow(layout, record, *link));
+    writer_append(excerpt->writer, (unsigned)type, record, layout->width * sizeof *record);
+}
+
+static void copy_record(struct excerpt *excerpt, int64_t type, const void *record)
+{
+    follow_links(excerpt, type, record);
+    write_record(excerpt, type, record);
+}
+
+// A thread that has slept since before the window is read again, as it were, at its start.
+static void copy_threads(struct excerpt *excerpt)
+{
+    const struct recording_window *window = excerpt->window;
+    for (size_t i = 0; i < window->threads.count; i++) {
+        struct thread_memory memory = *(struct thread_memory *)map_value(&window->threads, i);
+        copy_record(excerpt, RECORD_STATE, &memory.state);
+        if (memory.state.state != RECORDED_BLOCKED || memory.sleep.time_ns < memory.state.time_ns)
+            continue;
+        memory.sleep.time_ns = window->start_ns;
+        memory.sleep.reading_ns = 0;
+        copy_record(excerpt, RECORD_SLEEP, &memory.sleep);
+    }
+}
+
+static void copy_events(struct excerpt *excerpt)
+{
+    const struct recording_window *window = excerpt->window;
+    VECTOR_EACH (slice, &window->slices) {
+        for (const int64_t *entry = NULL; (entry = slice_next(slice, entry));) {
+            if (record_layout_of((uint64_t)*entry)->role == ROLE_READING
+                    ? entry[1] > window->start_ns && entry[1] <= window->end_ns
+                    : slice->end_ns <= window->end_ns)
+                copy_record(excerpt, *entry, entry + 1);
+        }
+    }
+}
+
+// Returns how many records the key has.
+static size_t visit_key(struct excerpt *excerpt, struct record_key key,
+                        void (*visit)(struct excerpt *, int64_t, const int64_t *))
+{
+    struct recording_window *window = excerpt->window;
+    const struct record_layout *layout = record_layout_of((uint64_t)key.type);
+    SCOPED(buffer) records = {0};
+    record_cache_get(layout->role == ROLE_WORK ? &window->past_work : &window->definitions, key,
+                     &records);
+    size_t count = records.size / sizeof(int64_t) / layout->width;
+    for (size_t i = 0; i < count; i++)
+        visit(excerpt, key.type, (const int64_t *)records.bytes + i * layout->width);
+    return count;
+}
+
+static int compare_keys(const void *left_pointer, const void *right_pointer)
+{
+    const struct record_key *left = left_pointer, *right = right_pointer;
+    int order = COMPARE(left->type, right->type);
+    return order ? order : COMPARE(left->number, right->number);
+}
+
+// In order of type and number, each definition comes after those that it refers to.
+static void copy_wanted(struct excerpt *excerpt)
+{
+    AUTO_VECTOR VECTOR(struct record_key) found = {0};
+    for (size_t i = 0; i < excerpt->wanted.count; i++) {
+        struct record_key key = *(const struct record_key *)map_key(&excerpt->wanted, i);
+        if (visit_key(excerpt, key, follow_links))
+            VECTOR_PUSH(&found, key);
+    }
+    VECTOR_SORT(&found, compare_keys);
+    VECTOR_EACH (key, &found)
+        visit_key(excerpt, *key, write_record);
+}
+
+void recording_window_write(struct recording_window *window, struct writer *writer)
+{
+    SCOPED(excerpt) excerpt = {window, writer, MAP_OF(int64_t, int64_t), SET_OF(struct record_key)};
+    RECORD_WRITE(writer, RECORD_START, (struct record_start){window->start_ns, .rank = -1});
+    RECORD_WRITE(writer, RECORD_SAMPLER, window->sampler);
+    copy_threads(&excerpt);
+    copy_events(&excerpt);
+    copy_wanted(&excerpt);
+    RECORD_WRITE(writer, RECORD_PROGRESS, (struct record_progress){window->end_ns, true});
+    writer_flush(writer);
+}

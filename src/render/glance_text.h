@@ -1,0 +1,12 @@
+// glance_text.h: the threads, devices and hot stacks of `top`, laid out for a screen.
+#pragma once
+#include "analysis/glance.h"
+#include "render/render.h"
+
+// Prints at most `options->row_limit` lines, none wider than `options->width`.
+void render_glance_text(FILE *stream, const struct glance *glance,
+                        const struct render_options *options);
+
+// Prints any text as one line that fits.
+void render_glance_line(FILE *stream, const char *text, bool is_bold,
+                        const struct render_options *options);

@@ -1,0 +1,139 @@
+"""`lanewise top`: its plain frames, and its manners on a real terminal."""
+import contextlib
+import os
+import re
+import shlex
+import signal
+import time
+
+import pytest
+
+from harness import (LANEWISE, PYTHON, ROOT, SCRATCH, build, lanewise, needs_program, run, scratch,
+                     started)
+
+QUICKLY = ["-i", "0.25", "-w", "0.75"]
+PROGRAM = """
+import os, sys, threading, time
+def crunch():
+    while not os.path.exists(sys.argv[1]):
+        sum(range(20000))
+def nap():
+    time.sleep(600)
+threading.Thread(target=nap, daemon=True).start()
+print("\\033[31mstarted\\033[0m", os.getppid(), os.getpid(), flush=True)
+crunch()
+print("finished")
+sys.exit(7)
+"""
+
+
+@pytest.fixture
+def program():
+    """The command of a program that computes until its last argument exists."""
+    script, stop = scratch(".py"), scratch()
+    script.write_text(PROGRAM)
+    yield [PYTHON, script, stop]
+    stop.touch()
+
+
+def shares(frame, function):
+    """The running, ready and blocked shares of the thread that is mostly in a function."""
+    row = re.search(rf"(\d+)% +(\d+)% +(\d+)%  {function} ", frame)
+    assert row, frame
+    return [int(share) for share in row.groups()]
+
+
+def test_attached_frames_show_each_threads_states_and_own_code(program):
+    with started(program) as target:
+        target.stdout.readline()
+        result = lanewise("top", "-p", target.pid, "-n", 5, *QUICKLY)
+        assert target.poll() is None
+    frames = result.stdout.split("lanewise top")[1:]
+    assert len(frames) == 5 and "\033" not in result.stdout and not result.stderr
+    assert shares(frames[-1], "nap") == [0, 0, 100]
+    assert sum(shares(frames[-1], "crunch")[:2]) >= 90
+    assert re.search(r"Hot stacks.*\n +[\d.]+%  crunch ", frames[-1])
+
+
+def test_a_launched_programs_device_shows_what_it_waits_for():
+    demo = build(ROOT / "examples/starved_device.c", "-lOpenCL")
+    result = lanewise("top", "-w", 60, "--", demo)
+    last = result.stdout.split("lanewise top")[-1]
+    assert re.search(r"Device 0 .* waiting for:\n(.+\n)*.*prepare_batch  starved_device.c", last)
+    assert re.search(r"running:\n(.+\n)*.*relax <- backward", last)
+
+
+def test_a_program_too_short_for_a_frame_keeps_its_output_and_status():
+    result = lanewise("top", "--", "sh", "-c", "echo hello; exit 3", status=3)
+    assert result.stdout.startswith("hello\nlanewise top")
+    assert "not found" in lanewise("top", "--", "no-such-program", status=127).stderr
+
+
+def test_it_ends_when_its_reader_does(program):
+    with started(program) as target, started([LANEWISE, "top", "-p", target.pid, *QUICKLY]) as top:
+        top.stdout.readline()
+        top.stdout.close()
+        assert top.wait(30) == 0 and target.poll() is None
+
+
+class Terminal:
+    """A shell in a tmux server of its own, which reports the terminal's modes afterwards."""
+
+    def __init__(self, *words):
+        self.socket = scratch()
+        command = shlex.join(str(word) for word in [LANEWISE, "top", *QUICKLY, *words])
+        script = f"""trap : INT; before=$(stty -g); TMPDIR={SCRATCH} {command}; echo "status $?"
+            until [ "$(stty -g)" = "$before" ]; do sleep 0.05; done; echo sane; read -r _"""
+        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", 100, "-y", 24, "sh", "-c", script)
+
+    def tmux(self, *words):
+        return run(["tmux", "-u", "-S", self.socket, *words]).stdout
+
+    def close(self):
+        self.tmux("kill-server")
+
+    def wait_for(self, pattern):
+        deadline = time.monotonic() + 30
+        while not (found := re.search(pattern, text := self.tmux("capture-pane", "-p"))):
+            assert time.monotonic() < deadline, text
+            time.sleep(0.05)
+        return found
+
+    def assert_restored(self):
+        self.wait_for("sane")
+        assert self.tmux("display", "-p", "#{alternate_on} #{cursor_flag}") == "0 1\n"
+
+
+@needs_program("tmux")
+def test_the_screen_follows_a_resize_and_q_lets_the_program_run_on(program):
+    with contextlib.closing(Terminal("--", *program)) as terminal:
+        terminal.wait_for(r"(?s)^lanewise top.*Hot stacks.*crunch.*Output:\nstarted \d+")
+        terminal.tmux("resize-window", "-x", 40, "-y", 6)
+        terminal.wait_for(r"^lanewise top.{26}…\nLast")
+        terminal.tmux("resize-window", "-x", 100, "-y", 24)
+        terminal.tmux("send-keys", "Space")
+        terminal.wait_for("PAUSED")
+        terminal.tmux("send-keys", "q")
+        terminal.wait_for(r"started \d+ \d+\n.*waiting for")
+        program[-1].touch()
+        terminal.wait_for(r"finished\nstatus 7\n")
+        terminal.assert_restored()
+
+
+@needs_program("tmux")
+def test_ctrl_c_ends_an_attached_view_and_not_the_process(program):
+    with started(program) as target, contextlib.closing(Terminal("-p", target.pid)) as terminal:
+        terminal.wait_for("Hot stacks")
+        terminal.tmux("send-keys", "C-z", "C-c")
+        terminal.wait_for("status 0")
+        terminal.assert_restored()
+        assert target.poll() is None
+
+
+@needs_program("tmux")
+def test_killing_lanewise_restores_the_terminal_and_spares_the_program(program):
+    with contextlib.closing(Terminal("--", *program)) as terminal:
+        top, target = map(int, terminal.wait_for(r"Output:\nstarted (\d+) (\d+)").groups())
+        os.kill(top, signal.SIGKILL)
+        terminal.assert_restored()
+        os.kill(target, 0)

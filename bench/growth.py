@@ -17,7 +17,8 @@ TOLERATED_EXCESS = 2.5
 PATIENCE_S = 60
 
 VIEWS = ["summary", "stacks", "tree", "functions", "devices", "kernels", "launches", "idle",
-         "critical-path", "locks", "ranks", "spans", "quality"]
+         "critical-path", "locks", "ranks", "spans", "probes", "events", "steps", "instructions",
+         "lines", "quality"]
 DIFFS = ["summary", "stacks", "tree", "functions", "kernels", "launches", "idle", "critical-path"]
 FORMATS = ["chrome", "perfetto", "pprof", "folded", "speedscope", "sqlite", "html"]
 SELECTIONS = [["--from", "0.001"], ["--exclude-threads", "7"], ["--within", "batch"],
@@ -45,12 +46,21 @@ def folded(stacks_of: Callable[[int], Iterator[str]]) -> Maker:
     return make
 
 
-def recording(source: pathlib.Path, arguments_of: Callable[[int], Command]) -> Maker:
+def recording(source: pathlib.Path, arguments_of: Callable[[int], Command],
+              *options: str) -> Maker:
     def make(bench: Workbench, size: int) -> pathlib.Path:
         path = bench.scratch(".lw")
-        bench.run([*bench.recording(path), "--", bench.compile(source), *arguments_of(size)])
+        bench.run([*bench.recording(path, *options), "--", bench.compile(source),
+                   *arguments_of(size)])
         return path
     return make
+
+
+def steps(bench: Workbench, count: int) -> pathlib.Path:
+    path, instructions_in_turn = bench.scratch(".lw"), 7
+    bench.run([bench.lanewise, "step", "-o", path, "--function", "scramble", "--",
+               bench.compile(WORKLOADS / "compute.c"), count // instructions_in_turn], "\n")
+    return path
 
 
 def loose_events(bench: Workbench, count: int) -> pathlib.Path:
@@ -66,6 +76,7 @@ def loose_events(bench: Workbench, count: int) -> pathlib.Path:
 
 
 RING, ANNOTATOR = WORKLOADS / "ring.c", FIXTURES / "agents/annotator.c"
+PROBE_SPAN = "range: shop:request[arg2<2048] -> shop:request[arg2>=2048]"
 
 # What grows: its usual size, and how to make an input of a size.
 DIMENSIONS: dict[str, tuple[int, Maker]] = {
@@ -85,7 +96,13 @@ DIMENSIONS: dict[str, tuple[int, Maker]] = {
     "recorded-switches": (20_000, recording(RING, lambda size: [4, 10, size])),
     "recorded-threads": (200, recording(RING, lambda size: [size, 10, 20 * size])),
     "recorded-ranges": (50_000, recording(ANNOTATOR, lambda size: ["many", size])),
-    "recorded-names": (10_000, recording(ANNOTATOR, lambda size: ["distinct", size])),
+    # Unsampled, since each name would get a stack of whatever depth was sampled near it.
+    "recorded-names": (10_000, recording(ANNOTATOR, lambda size: ["distinct", size],
+                                         "--sampler", "off")),
+    "recorded-depth": (1000, recording(ANNOTATOR, lambda size: ["leak", size], "--rate", "5000")),
+    "recorded-hits": (10_000, recording(WORKLOADS / "hits.c", lambda size: [size], "--probe",
+                                        "shop:*", "--span", PROBE_SPAN)),
+    "steps": (10_000, steps),
 }
 
 

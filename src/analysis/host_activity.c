@@ -8,6 +8,7 @@ struct thread_timeline {
     activity_vector made; // Empty where the trace's own rows serve.
     struct activity_list activities;
     bool is_ready;
+    size_t last_found;
     struct context_sweep *sweep; // For `host_activity_passing`, with how far it has come.
     int64_t passed_ns;
 };
@@ -16,13 +17,34 @@ struct thread_timeline {
 struct range_joiner {
     struct stacks *stacks;
     struct map joined; // A context and a stack, to the stack that they make.
-    frame_list frames;
+    struct map ranges; // A context, to the same without its runtime calls.
+    VECTOR(stack_id) unknown;
 };
 
 static void range_joiner_deinit(struct range_joiner *joiner)
 {
     map_deinit(&joiner->joined);
-    VECTOR_FREE(&joiner->frames);
+    map_deinit(&joiner->ranges);
+    VECTOR_FREE(&joiner->unknown);
+}
+
+// Goes on from the nearest outer context that is known, since a program that forgets to close its
+// ranges has one more in each context.
+static stack_id leave_out_calls(struct range_joiner *joiner, stack_id context)
+{
+    const stack_id *known = NULL;
+    for (; context && !(known = map_find(&joiner->ranges, &context));
+         context = stacks_node(joiner->stacks, context).parent)
+        VECTOR_PUSH(&joiner->unknown, context);
+    stack_id ranges = known ? *known : 0;
+    while (joiner->unknown.count) {
+        context = joiner->unknown.items[--joiner->unknown.count];
+        frame_id frame = stacks_node(joiner->stacks, context).frame;
+        if (stacks_frame(joiner->stacks, frame).span_kind != SPAN_CALL)
+            ranges = stacks_push(joiner->stacks, ranges, frame);
+        *(stack_id *)map_ensure(&joiner->ranges, &context) = ranges;
+    }
+    return ranges;
 }
 
 // Runtime calls are left out, since the sampled stack has them already.
@@ -30,16 +52,10 @@ static stack_id join_ranges(struct range_joiner *joiner, stack_id context, stack
 {
     if (!context)
         return stack;
-    const stack_id key[] = {context, stack}, *known = map_find(&joiner->joined, key);
-    if (known)
-        return *known;
-    stack_id ranges = 0;
-    stacks_list(joiner->stacks, context, &joiner->frames);
-    VECTOR_EACH (frame, &joiner->frames)
-        if (stacks_frame(joiner->stacks, *frame).span_kind != SPAN_CALL)
-            ranges = stacks_push(joiner->stacks, ranges, *frame);
-    return *(stack_id *)map_ensure(&joiner->joined, key) =
-               stacks_join(joiner->stacks, ranges, stack);
+    stack_id *joined = map_ensure(&joiner->joined, (stack_id[]){context, stack});
+    if (!*joined)
+        *joined = stacks_join(joiner->stacks, leave_out_calls(joiner, context), stack);
+    return *joined;
 }
 
 static bool has_ranges(const struct trace *trace, struct row_range spans)
@@ -53,7 +69,8 @@ static bool has_ranges(const struct trace *trace, struct row_range spans)
 static void split_at_ranges(const struct trace *trace, uint32_t thread,
                             struct activity_list sampled, activity_vector *out)
 {
-    SCOPED(range_joiner) joiner = {trace->stacks, MAP_OF(stack_id[2], stack_id)};
+    SCOPED(range_joiner) joiner = {trace->stacks, MAP_OF(stack_id[2], stack_id),
+                                   MAP_OF(stack_id, stack_id)};
     struct context_sweep *sweep = context_sweep_new(trace, thread);
     for (size_t i = 0; i < sampled.count; i++) {
         const struct activity *whole = &sampled.items[i];
@@ -124,11 +141,19 @@ struct activity_list host_activity_of(struct host_activity *host, uint32_t threa
     return timeline->activities;
 }
 
-// The number of activities that have ended by `time_ns`.
-static size_t count_ended(struct activity_list activities, int64_t time_ns)
+// The number of activities that have ended by `time_ns`. It is mostly a little more than `guess`.
+static size_t count_ended(struct activity_list activities, int64_t time_ns, size_t guess)
 {
-    size_t ended = 0;
-    for (size_t left = activities.count; left;) {
+    size_t ended = 0, left = guess;
+    if (!guess || activities.items[guess - 1].end_ns <= time_ns) {
+        ended = guess;
+        for (left = 1; left <= activities.count - ended &&
+                       activities.items[ended + left - 1].end_ns <= time_ns;
+             left *= 2)
+            ended += left;
+        left = MIN(left, activities.count - ended);
+    }
+    while (left) {
         size_t half = left / 2;
         bool has_ended = activities.items[ended + half].end_ns <= time_ns;
         ended += has_ended ? half + 1 : 0;
@@ -141,7 +166,9 @@ struct activity_list host_activity_during(struct host_activity *host, uint32_t t
                                           int64_t start_ns, int64_t end_ns)
 {
     struct activity_list all = host_activity_of(host, thread);
-    size_t first = count_ended(all, start_ns), end = count_ended(all, end_ns);
+    size_t *last_found = &timeline_of(host, thread)->last_found;
+    size_t first = *last_found = count_ended(all, start_ns, *last_found);
+    size_t end = count_ended(all, end_ns, first);
     end += end < all.count && all.items[end].start_ns < end_ns;
     if (end <= first || end_ns <= start_ns)
         return (struct activity_list){0};

@@ -42,7 +42,7 @@ gpu-bundle: all
 bench:
 	$(call need,build demo bench)
 	@$(MAKE) all
-	LANEWISE=$(BUILD)/lanewise bench/run $(BENCH_FLAGS)
+	bench/run --lanewise $(BUILD)/lanewise $(BENCH_FLAGS)
 
 lint:
 	$(call need,build demo test lint)
@@ -56,7 +56,9 @@ install: all
 dist:
 	$(call need,build dist)
 	@$(MAKE) all
-	packaging/make-dist $(BUILD) dist
+	@rm -rf dist
+	@packaging/make-deb $(BUILD) dist
+	@packaging/make-tarball $(BUILD) dist
 
 dist-check: dist
 	$(call need,demo)

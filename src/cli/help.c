@@ -1,25 +1,39 @@
 #include "cli/help.h"
 
-#include "base/buffer.h"
+enum { HELP_WIDTH = 80, OPTION_INDENT = 28, COMMAND_INDENT = 11 };
 
-enum { HELP_WIDTH = 80, HELP_INDENT = 28 };
+// Continues a line that has reached `indent`, with `length` bytes of words.
+static void print_wrapped(FILE *stream, int indent, const char *text, size_t length)
+{
+    const char *end = text + length;
+    for (int column = indent; text < end; text += strspn(text, " ")) {
+        int word = (int)strcspn(text, " \n");
+        if (column > indent && column + 1 + word > HELP_WIDTH)
+            column = fprintf(stream, "\n%*s", indent, "") - 1;
+        column += fprintf(stream, "%s%.*s", column > indent ? " " : "", word, text);
+        text += word ? word : 1;
+    }
+    fputc('\n', stream);
+}
 
 void help_print_overview(FILE *stream)
 {
     fputs("lanewise shows where a CPU+GPU program's time goes, and says why.\n\n"
           "Usage: lanewise COMMAND [OPTIONS]\n\nCommands:\n",
           stream);
-    for (const struct command *const *command = commands; *command; command++)
-        if ((*command)->name)
-            fprintf(stream, "  %-8s %s\n", (*command)->name, (*command)->summary);
+    for (const struct command *const *command = commands; *command; command++) {
+        fprintf(stream, "  %-*s", COMMAND_INDENT - 2, (*command)->name);
+        print_wrapped(stream, COMMAND_INDENT, (*command)->summary, strlen((*command)->summary));
+    }
     fputs("\nStart with:\n"
           "  lanewise record -- ./train       Record a program, and print the verdict\n"
           "  lanewise report trace.json.gz    The same verdict for another tool's trace\n\n"
-          "'lanewise COMMAND --help' shows a command's options, with examples.\n",
+          "'lanewise COMMAND --help' shows a command's options, with examples. There are\n"
+          "also --version, and --generate man|bash|zsh for the manual and completions.\n",
           stream);
 }
 
-static void print_lines(FILE *stream, const char *prefix, const char *text)
+void help_print_lines(FILE *stream, const char *prefix, const char *text)
 {
     while (*text) {
         int length = (int)strcspn(text, "\n");
@@ -28,53 +42,83 @@ static void print_lines(FILE *stream, const char *prefix, const char *text)
     }
 }
 
-// Continues a line that has reached HELP_INDENT.
-static void print_wrapped(FILE *stream, const char *text)
+void help_append_form(struct buffer *out, const struct option_spec *spec)
 {
-    for (int column = HELP_INDENT; *text; text += strspn(text, " ")) {
-        int length = (int)strcspn(text, " ");
-        if (column > HELP_INDENT && column + 1 + length > HELP_WIDTH)
-            column = fprintf(stream, "\n%*s", HELP_INDENT, "") - 1;
-        column += fprintf(stream, "%s%.*s", column > HELP_INDENT ? " " : "", length, text);
-        text += length;
+    if (spec->letter)
+        buffer_format(out, "-%c, ", spec->letter);
+    buffer_format(out, "--%s", spec->name);
+    for (size_t i = 0; spec->choices && spec->choices[i]; i++)
+        buffer_format(out, "%c%s", i ? '|' : ' ', spec->choices[i]);
+    if (spec->value_name && !spec->choices)
+        buffer_format(out, " %s", spec->value_name);
+}
+
+bool help_next_option(struct option_walk *walk)
+{
+    for (; walk->group && walk->group->options; walk->group++, walk->spec = NULL) {
+        walk->spec = walk->spec ? walk->spec + 1 : walk->group->options;
+        if (walk->spec->name)
+            return true;
     }
-    fputc('\n', stream);
+    return false;
 }
 
 static void print_option(FILE *stream, const struct option_spec *spec)
 {
     SCOPED(buffer) form = {0};
-    if (spec->letter)
-        buffer_format(&form, "  -%c, --%s", spec->letter, spec->name);
+    buffer_append_text(&form, spec->letter ? "  " : "      ");
+    help_append_form(&form, spec);
+    if (form.size + 2 > OPTION_INDENT)
+        fprintf(stream, "%s\n%*s", buffer_text(&form), OPTION_INDENT, "");
     else
-        buffer_format(&form, "      --%s", spec->name);
-    for (size_t i = 0; spec->choices && spec->choices[i]; i++)
-        buffer_format(&form, "%c%s", i ? '|' : ' ', spec->choices[i]);
-    if (spec->value_name && !spec->choices)
-        buffer_format(&form, " %s", spec->value_name);
-    if (form.size + 2 > HELP_INDENT)
-        fprintf(stream, "%s\n%*s", buffer_text(&form), HELP_INDENT, "");
-    else
-        fprintf(stream, "%-*s", HELP_INDENT, buffer_text(&form));
-    print_wrapped(stream, spec->help);
+        fprintf(stream, "%-*s", OPTION_INDENT, buffer_text(&form));
+    print_wrapped(stream, OPTION_INDENT, spec->help, strlen(spec->help));
+}
+
+static void print_usage(FILE *stream, const struct command *command)
+{
+    for (const char *form = command->usage; *form; form += *form == '\n') {
+        size_t length = strcspn(form, "\n");
+        print_wrapped(stream, fprintf(stream, "  lanewise %s ", command->name), form, length);
+        form += length;
+    }
+}
+
+// The lines are headings, or an indented name and its meaning, which is wrapped under itself.
+static void print_lists(FILE *stream, void (*print)(FILE *stream))
+{
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *memory = open_memstream(&text, &size);
+    print(memory ? memory : stream);
+    if (!memory || fclose(memory))
+        return;
+    for (const char *line = text; *line; line += *line == '\n') {
+        size_t length = strcspn(line, "\n"), indent = strspn(line, " ");
+        if (indent) {
+            indent += strcspn(line + indent, " \n");
+            indent += strspn(line + indent, " ");
+        }
+        print_wrapped(stream, fprintf(stream, "%.*s", (int)indent, line), line + indent,
+                      length - indent);
+        line += length;
+    }
 }
 
 void help_print_command(FILE *stream, const struct command *command)
 {
-    AUTO_FREE char *prefix = memory_format("  lanewise %s ", command->name);
     fprintf(stream, "%s.\n\nUsage:\n", command->summary);
-    print_lines(stream, prefix, command->usage);
+    print_usage(stream, command);
     if (command->description) {
         fputc('\n', stream);
-        print_lines(stream, "", command->description);
+        help_print_lines(stream, "", command->description);
     }
     if (command->groups)
         fputs("\nOptions:\n", stream);
-    for (const struct option_group *group = command->groups; group && group->options; group++)
-        for (const struct option_spec *spec = group->options; spec->name; spec++)
-            print_option(stream, spec);
+    for (struct option_walk walk = {command->groups}; help_next_option(&walk);)
+        print_option(stream, walk.spec);
     if (command->print_more_help)
-        command->print_more_help(stream);
+        print_lists(stream, command->print_more_help);
     fputs("\nExamples:\n", stream);
-    print_lines(stream, "  ", command->examples);
+    help_print_lines(stream, "  ", command->examples);
 }

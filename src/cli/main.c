@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/help.h"
+#include "cli/manual/manual.h"
 
 enum { NEAR_NAME_EDITS = 2 };
 
@@ -9,8 +10,6 @@ static struct error *find_command(const char *name, const struct command **found
 {
     const struct command *near = NULL;
     for (const struct command *const *command = commands; *command; command++) {
-        if (!(*command)->name)
-            continue;
         size_t distance = text_distance(name, (*command)->name);
         if (!distance) {
             *found = *command;
@@ -36,6 +35,19 @@ static int report_error(struct error *error, const struct command *command)
     return status;
 }
 
+static struct error *flush_output(void)
+{
+    return fflush(stdout) || ferror(stdout) ? error_system("cannot write to standard output")
+                                            : NULL;
+}
+
+static int generate(const char *kind)
+{
+    struct error *error = manual_generate(stdout, kind);
+    error = error ? error : flush_output();
+    return error ? report_error(error, NULL) : EXIT_SUCCESS;
+}
+
 static int run_command(const struct command *command, int count, char **words)
 {
     AUTO_FREE void *settings = memory_new(command->settings_size, 1);
@@ -50,8 +62,7 @@ static int run_command(const struct command *command, int count, char **words)
     else if (!error)
         error = command->run(&invocation);
     options_release(command->groups, settings);
-    if (!error && (fflush(stdout) || ferror(stdout)))
-        error = error_system("cannot write to standard output");
+    error = error ? error : flush_output();
     int status = error ? report_error(error, command) : EXIT_SUCCESS;
     return invocation.exit_status ? invocation.exit_status : status;
 }
@@ -71,6 +82,8 @@ int main(int count, char **words)
         puts("lanewise " LANEWISE_VERSION);
         return EXIT_SUCCESS;
     }
+    if (!strcmp(words[1], "--generate"))
+        return generate(words[2]);
     const struct command *command = NULL;
     bool wants_help = asks_for_help(words[1]);
     struct error *error = find_command(words[wants_help ? 2 : 1], &command);

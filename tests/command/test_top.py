@@ -1,15 +1,13 @@
 """`lanewise top`: its plain frames, and its manners on a real terminal."""
-import contextlib
 import os
 import re
 import shlex
 import signal
-import time
 
 import pytest
 
-from harness import (LANEWISE, PYTHON, ROOT, SCRATCH, build, lanewise, needs_program, run, scratch,
-                     started)
+from harness import LANEWISE, PYTHON, ROOT, SCRATCH, build, lanewise, scratch, started
+from terminal import Terminal, needs_terminal
 
 QUICKLY = ["-i", "0.25", "-w", "0.75"]
 PROGRAM = """
@@ -76,64 +74,49 @@ def test_it_ends_when_its_reader_does(program):
         assert top.wait(30) == 0 and target.poll() is None
 
 
-class Terminal:
-    """A shell in a tmux server of its own, which reports the terminal's modes afterwards."""
-
-    def __init__(self, *words):
-        self.socket = scratch()
-        command = shlex.join(str(word) for word in [LANEWISE, "top", *QUICKLY, *words])
-        script = f"""trap : INT; before=$(stty -g); TMPDIR={SCRATCH} {command}; echo "status $?"
-            until [ "$(stty -g)" = "$before" ]; do sleep 0.05; done; echo sane; read -r _"""
-        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", 100, "-y", 24, "sh", "-c", script)
-
-    def tmux(self, *words):
-        return run(["tmux", "-u", "-S", self.socket, *words]).stdout
-
-    def close(self):
-        self.tmux("kill-server")
-
-    def wait_for(self, pattern):
-        deadline = time.monotonic() + 30
-        while not (found := re.search(pattern, text := self.tmux("capture-pane", "-p"))):
-            assert time.monotonic() < deadline, text
-            time.sleep(0.05)
-        return found
-
-    def assert_restored(self):
-        self.wait_for("sane")
-        assert self.tmux("display", "-p", "#{alternate_on} #{cursor_flag}") == "0 1\n"
+def on_terminal(*words):
+    """Afterwards the shell prints the status, and "sane" once the terminal's modes are back."""
+    command = shlex.join(str(word) for word in [LANEWISE, "top", *QUICKLY, *words])
+    return Terminal("sh", "-c", f"""
+        trap : INT; before=$(stty -g); TMPDIR={SCRATCH} {command}; echo "status $?"
+        until [ "$(stty -g)" = "$before" ]; do sleep 0.05; done; echo sane; read -r _""")
 
 
-@needs_program("tmux")
+def assert_restored(terminal):
+    terminal.wait_for("sane")
+    assert terminal.tmux("display", "-p", "#{alternate_on} #{cursor_flag}") == "0 1\n"
+
+
+@needs_terminal
 def test_the_screen_follows_a_resize_and_q_lets_the_program_run_on(program):
-    with contextlib.closing(Terminal("--", *program)) as terminal:
+    with on_terminal("--", *program) as terminal:
         terminal.wait_for(r"(?s)^lanewise top.*Hot stacks.*crunch.*Output:\nstarted \d+")
         terminal.tmux("resize-window", "-x", 40, "-y", 6)
         terminal.wait_for(r"^lanewise top.{26}…\nLast")
         terminal.tmux("resize-window", "-x", 100, "-y", 24)
-        terminal.tmux("send-keys", "Space")
+        terminal.press("Space")
         terminal.wait_for("PAUSED")
-        terminal.tmux("send-keys", "q")
+        terminal.press("q")
         terminal.wait_for(r"started \d+ \d+\n.*waiting for")
         program[-1].touch()
         terminal.wait_for(r"finished\nstatus 7\n")
-        terminal.assert_restored()
+        assert_restored(terminal)
 
 
-@needs_program("tmux")
+@needs_terminal
 def test_ctrl_c_ends_an_attached_view_and_not_the_process(program):
-    with started(program) as target, contextlib.closing(Terminal("-p", target.pid)) as terminal:
+    with started(program) as target, on_terminal("-p", target.pid) as terminal:
         terminal.wait_for("Hot stacks")
-        terminal.tmux("send-keys", "C-z", "C-c")
+        terminal.press("C-z", "C-c")
         terminal.wait_for("status 0")
-        terminal.assert_restored()
+        assert_restored(terminal)
         assert target.poll() is None
 
 
-@needs_program("tmux")
+@needs_terminal
 def test_killing_lanewise_restores_the_terminal_and_spares_the_program(program):
-    with contextlib.closing(Terminal("--", *program)) as terminal:
+    with on_terminal("--", *program) as terminal:
         top, target = map(int, terminal.wait_for(r"Output:\nstarted (\d+) (\d+)").groups())
         os.kill(top, signal.SIGKILL)
-        terminal.assert_restored()
+        assert_restored(terminal)
         os.kill(target, 0)

@@ -1,0 +1,118 @@
+// lanewise.h: read recordings and traces, query their views, and export them.
+//
+// A function that can fail returns NULL, or an error that the caller frees. The library prints
+// nothing, with one exception: when memory runs out, it says so and ends the process with status 1.
+//
+// A trace and its tables are for one thread at a time; different traces are independent. Reading
+// may start threads, which end before the call returns. LC_NUMERIC must have "." as its decimal
+// point.
+#ifndef LANEWISE_LANEWISE_H
+#define LANEWISE_LANEWISE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+// Grows when something is added here. Nothing is changed or removed under the same soname.
+#define LANEWISE_API_VERSION 1
+
+struct lanewise_error;
+struct lanewise_trace;
+struct lanewise_table;
+
+// The release, such as "1.0.0".
+const char *lanewise_version(void);
+
+// One line that names the cause. It lasts as long as the error.
+const char *lanewise_error_message(const struct lanewise_error *error);
+void lanewise_error_free(struct lanewise_error *error);
+
+// As the options of `lanewise report`. Zero is the default of every field but `size`.
+struct lanewise_options {
+    size_t size;            // sizeof(struct lanewise_options), so that fields can be added.
+    int64_t from_ns, to_ns; // From the trace's start.
+    const char *threads, *exclude_threads; // Comma-separated parts of names.
+    const char *within;                    // Only time inside spans of this name,
+    double slowest_percent;                // or inside the slowest of them.
+    const char *const *span_rules;
+    size_t span_rule_count;
+    int32_t rank; // Counts only with `has_rank`.
+    bool has_rank;
+    bool is_strict;     // Damage is an error instead of a warning.
+    bool skips_details; // Faster and smaller, but `by` and the exports of timelines then fail.
+};
+
+// Reads files of any format that lanewise knows, or folders of them, as the ranks of one job.
+// `options` may be NULL. On failure `*trace` is NULL.
+struct lanewise_error *lanewise_open(const char *const *paths, size_t path_count,
+                                     const struct lanewise_options *options,
+                                     struct lanewise_trace **trace);
+
+// Its tables must have been freed. Like every function here that frees, it accepts NULL.
+void lanewise_close(struct lanewise_trace *trace);
+
+// The names that `lanewise_query` and `lanewise_export` take; NULL after the last.
+const char *lanewise_view_name(size_t index);
+const char *lanewise_format_name(size_t index);
+
+// The file appears whole or not at all. "-" is standard output.
+struct lanewise_error *lanewise_export(struct lanewise_trace *trace, const char *format,
+                                       const char *path);
+
+// `by` splits the spans or probes view by that argument's value, and is otherwise NULL. On failure
+// `*table` is NULL.
+struct lanewise_error *lanewise_query(struct lanewise_trace *trace, const char *view,
+                                      const char *by, struct lanewise_table **table);
+void lanewise_table_free(struct lanewise_table *table);
+
+size_t lanewise_row_count(const struct lanewise_table *table);
+
+// Later releases may add columns anywhere, so find them by name.
+const char *lanewise_column_name(const struct lanewise_table *table, size_t column); // Or NULL.
+size_t lanewise_find_column(const struct lanewise_table *table, const char *name);   // Or SIZE_MAX.
+
+// What was damaged, lost or set aside, a sentence each; NULL after the last.
+const char *lanewise_warning(const struct lanewise_table *table, size_t index);
+
+enum lanewise_type {
+    LANEWISE_NULL, // Unknown, or no such cell.
+    LANEWISE_BOOLEAN,
+    LANEWISE_INTEGER, // Times are nanoseconds.
+    LANEWISE_ADDRESS, // In `integer`, to be read as uint64_t.
+    LANEWISE_REAL,    // Shares run from 0 to 1.
+    LANEWISE_TEXT,
+    LANEWISE_STACK,
+    LANEWISE_JSON, // In `text`: an object, such as a probe's arguments.
+};
+
+// An unknown string is empty, and an unknown line is 0. Strings last as long as the trace.
+struct lanewise_frame {
+    const char *function, *module, *file;
+    const char *kind; // "native", "python" or "span".
+    uint32_t line;
+    bool is_inlined;
+};
+
+// Fields that the type does not use are zero, and `text` is then empty. Text is as the file had it:
+// it may hold control characters, or not be UTF-8.
+struct lanewise_cell {
+    enum lanewise_type type;
+    int64_t integer;
+    double real;
+    const char *text;                    // Lasts as long as the trace.
+    const struct lanewise_frame *frames; // Outermost first. Lasts until the table's next stack.
+    size_t frame_count;
+};
+
+struct lanewise_cell lanewise_get(struct lanewise_table *table, size_t row, size_t column);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

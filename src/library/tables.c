@@ -1,0 +1,137 @@
+// The library's queries: a view as a table of plain cells.
+#include "analysis/view.h"
+#include "library/handles.h"
+#include "render/formats.h"
+
+struct lanewise_table {
+    struct table table;
+    VECTOR(string_id) warnings;           // The trace's, then the view's.
+    VECTOR(struct lanewise_frame) frames; // Of the stack last asked for.
+};
+
+const char *lanewise_view_name(size_t index)
+{
+    for (const struct view *const *view = views; *view; view++)
+        if (!index--)
+            return (*view)->name;
+    return NULL;
+}
+
+static struct error *run_view(const struct lanewise_trace *handle, const char *name, const char *by,
+                              struct lanewise_table *result)
+{
+    const struct trace *trace = &handle->trace;
+    const struct view *view;
+    TRY(view_find(name, &view));
+    if (by && !handle->has_details)
+        return error_usage("'by' needs details; open the trace without skips_details");
+    TRY(view_run(view, trace, &(struct view_options){by}, &result->table));
+    VECTOR_EACH (warning, &trace->warnings) {
+        SCOPED(buffer) sentence = {0};
+        render_warning(&sentence, trace, warning);
+        VECTOR_PUSH(&result->warnings, trace_intern(trace, buffer_text(&sentence)));
+    }
+    VECTOR_EACH (warning, &result->table.warnings)
+        VECTOR_PUSH(&result->warnings, *warning);
+    return NULL;
+}
+
+struct lanewise_error *lanewise_query(struct lanewise_trace *trace, const char *view,
+                                      const char *by, struct lanewise_table **table)
+{
+    *table = memory_new(1, sizeof **table);
+    struct error *error = run_view(trace, view, by, *table);
+    if (error) {
+        lanewise_table_free(*table);
+        *table = NULL;
+    }
+    return publish_error(error);
+}
+
+void lanewise_table_free(struct lanewise_table *table)
+{
+    if (!table)
+        return;
+    table_deinit(&table->table);
+    VECTOR_FREE(&table->warnings);
+    VECTOR_FREE(&table->frames);
+    free(table);
+}
+
+size_t lanewise_row_count(const struct lanewise_table *table)
+{
+    return table_row_count(&table->table);
+}
+
+const char *lanewise_column_name(const struct lanewise_table *table, size_t column)
+{
+    return column < table->table.column_count ? table->table.columns[column].name : NULL;
+}
+
+size_t lanewise_find_column(const struct lanewise_table *table, const char *name)
+{
+    int column = table_find_column(&table->table, name);
+    return column < 0 ? SIZE_MAX : (size_t)column;
+}
+
+const char *lanewise_warning(const struct lanewise_table *table, size_t index)
+{
+    return index < table->warnings.count
+               ? trace_text(table->table.trace, table->warnings.items[index])
+               : NULL;
+}
+
+static struct lanewise_cell stack_cell(struct lanewise_table *table, stack_id stack)
+{
+    const struct trace *trace = table->table.trace;
+    AUTO_VECTOR frame_list frames = {0};
+    stacks_list(trace->stacks, stack, &frames);
+    table->frames.count = 0;
+    VECTOR_EACH (id, &frames) {
+        struct frame frame = stacks_frame(trace->stacks, *id);
+        VECTOR_PUSH(&table->frames, (struct lanewise_frame){trace_text(trace, frame.function),
+                                                            trace_text(trace, frame.module),
+                                                            trace_text(trace, frame.file),
+                                                            frame_kind_name(frame.kind), frame.line,
+                                                            frame.is_inlined});
+    }
+    return (struct lanewise_cell){LANEWISE_STACK, .text = "", table->frames.items, frames.count};
+}
+
+static struct lanewise_cell json_cell(const struct table *table, struct cell cell)
+{
+    SCOPED(buffer) json = {0};
+    render_json_cell(&json, table, cell);
+    string_id kept = trace_intern(table->trace, buffer_text(&json));
+    return (struct lanewise_cell){LANEWISE_JSON, .text = trace_text(table->trace, kept)};
+}
+
+struct lanewise_cell lanewise_get(struct lanewise_table *table, size_t row, size_t column)
+{
+    bool exists = row < lanewise_row_count(table) && column < table->table.column_count;
+    struct cell cell = exists ? table_row(&table->table, row)[column] : cell_null();
+    switch (cell.type) {
+    case CELL_NULL:
+        break;
+    case CELL_BOOLEAN:
+        return (struct lanewise_cell){LANEWISE_BOOLEAN, cell.integer, .text = ""};
+    case CELL_INTEGER:
+    case CELL_COUNT:
+    case CELL_DURATION:
+    case CELL_BYTES:
+        return (struct lanewise_cell){LANEWISE_INTEGER, cell.integer, .text = ""};
+    case CELL_ADDRESS:
+        return (struct lanewise_cell){LANEWISE_ADDRESS, cell.integer, .text = ""};
+    case CELL_REAL:
+    case CELL_SHARE:
+        return (struct lanewise_cell){LANEWISE_REAL, .real = cell.real, .text = ""};
+    case CELL_TEXT:
+        return (struct lanewise_cell){LANEWISE_TEXT,
+                                      .text = trace_text(table->table.trace, cell.text)};
+    case CELL_STACK:
+        return stack_cell(table, cell.stack);
+    case CELL_ARGUMENTS:
+        return json_cell(&table->table, cell);
+    }
+    return (struct lanewise_cell){LANEWISE_NULL, .text = ""};
+}

@@ -1,0 +1,116 @@
+// The library's errors, and opening and exporting a trace.
+#include "analysis/selection.h"
+#include "export/exporter.h"
+#include "import/import.h"
+#include "library/handles.h"
+
+#include <langinfo.h>
+
+const char *lanewise_version(void)
+{
+    return LANEWISE_VERSION;
+}
+
+const char *lanewise_error_message(const struct lanewise_error *error)
+{
+    return ((const struct error *)error)->message;
+}
+
+void lanewise_error_free(struct lanewise_error *error)
+{
+    error_free((struct error *)error);
+}
+
+// Any other would misread fractions, and write JSON that is not JSON.
+static struct error *check_locale(void)
+{
+    if (strcmp(nl_langinfo(RADIXCHAR), ".") != 0)
+        return error_usage("the decimal point must be '.'; call setlocale(LC_NUMERIC, \"C\")");
+    return NULL;
+}
+
+static struct error *check_options(const struct lanewise_options *options)
+{
+    if (options->size < sizeof *options)
+        return error_usage("set the options' size to sizeof(struct lanewise_options)");
+    for (size_t i = sizeof *options; i < options->size; i++)
+        if (((const uint8_t *)options)[i])
+            return error_usage(
+                "an option is set that needs a later lanewise than " LANEWISE_VERSION);
+    if (options->from_ns < 0 || options->to_ns < 0 || (options->has_rank && options->rank < 0))
+        return error_usage("from_ns, to_ns and rank must not be negative");
+    if (!(options->slowest_percent >= 0 && options->slowest_percent <= 100))
+        return error_usage("slowest_percent must be from 0 to 100");
+    return NULL;
+}
+
+static struct error *load(const char *const *paths, size_t count,
+                          const struct lanewise_options *options, struct lanewise_trace *handle)
+{
+    TRY(check_locale());
+    TRY(check_options(options));
+    if (!count)
+        return error_usage("name a recording or a trace to read");
+    int32_t rank = options->has_rank ? options->rank : NO_RANK;
+    struct selection selection = {.from_ns = options->from_ns,
+                                  .to_ns = options->to_ns ? options->to_ns : INT64_MAX,
+                                  .rank = rank,
+                                  .threads = options->threads,
+                                  .excluded_threads = options->exclude_threads,
+                                  .within = options->within,
+                                  .slowest_percent = options->slowest_percent};
+    struct import_options import_options = {.keep_details = !options->skips_details,
+                                            .is_strict = options->is_strict,
+                                            .span_rules = options->span_rules,
+                                            .span_rule_count = options->span_rule_count};
+    handle->has_details = import_options.keep_details;
+    TRY(selection_check(&selection));
+    TRY(import_rank(paths, count, &import_options, rank, &handle->trace));
+    return selection_apply(&selection, &handle->trace);
+}
+
+struct lanewise_error *lanewise_open(const char *const *paths, size_t path_count,
+                                     const struct lanewise_options *options,
+                                     struct lanewise_trace **trace)
+{
+    static const struct lanewise_options defaults = {sizeof defaults};
+    *trace = memory_new(1, sizeof **trace);
+    struct error *error = load(paths, path_count, options ? options : &defaults, *trace);
+    if (error) {
+        lanewise_close(*trace);
+        *trace = NULL;
+    }
+    return publish_error(error);
+}
+
+void lanewise_close(struct lanewise_trace *trace)
+{
+    if (trace)
+        trace_deinit(&trace->trace);
+    free(trace);
+}
+
+const char *lanewise_format_name(size_t index)
+{
+    for (const struct exporter *const *format = exporters; *format; format++)
+        if (!index--)
+            return (*format)->name;
+    return NULL;
+}
+
+static struct error *write_export(const struct lanewise_trace *handle, const char *name,
+                                  const char *path)
+{
+    const struct exporter *format;
+    TRY(check_locale());
+    TRY(exporter_find(name, &format));
+    if (format->needs_details && !handle->has_details)
+        return error_usage("%s needs details; open the trace without skips_details", name);
+    return export_file(&handle->trace, format, path);
+}
+
+struct lanewise_error *lanewise_export(struct lanewise_trace *trace, const char *format,
+                                       const char *path)
+{
+    return publish_error(write_export(trace, format, path));
+}

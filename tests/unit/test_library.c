@@ -1,0 +1,116 @@
+// The public library, through its header alone.
+#include "base/file.h"
+#include "base/scratch_file.h"
+#include "check.h"
+
+#include <lanewise/lanewise.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+// Cut short, so that it has a warning.
+static const char TRACE[] =
+    "{\"traceEvents\": ["
+    "{\"ph\":\"X\",\"name\":\"step\",\"pid\":1,\"tid\":1,\"ts\":0,\"dur\":10,\"args\":{\"n\":1}},"
+    "{\"ph\":\"X\",\"name\":\"load\",\"pid\":1,\"tid\":1,\"ts\":1,\"dur\":7},"
+    "{\"ph\":\"X\",\"name\":\"step\",\"pid\":1,\"tid\":1,\"ts\":20,\"dur\":4,\"args\":{\"n\":2}},"
+    "{\"ph\":\"X\",\"na";
+
+static struct lanewise_error *open_sample(struct lanewise_options options,
+                                          struct lanewise_trace **trace)
+{
+    struct scratch_file file;
+    assert_succeeds(scratch_file_init(&file));
+    assert_true(file_write_all(file.descriptor, TRACE, strlen(TRACE)));
+    const char *path = file.path;
+    options.size = options.size ? options.size : sizeof options;
+    struct lanewise_error *error = lanewise_open(&path, 1, &options, trace);
+    scratch_file_deinit(&file);
+    return error;
+}
+
+static void assert_says(struct lanewise_error *error, const char *part)
+{
+    assert_non_null(error);
+    assert_non_null(strstr(lanewise_error_message(error), part));
+    lanewise_error_free(error);
+}
+
+static struct lanewise_cell get(struct lanewise_table *table, size_t row, const char *column)
+{
+    return lanewise_get(table, row, lanewise_find_column(table, column));
+}
+
+static void cells_stacks_and_warnings_are_those_of_the_view(void **state)
+{
+    struct lanewise_trace *trace;
+    struct lanewise_table *table;
+    assert_null(open_sample((struct lanewise_options){.to_ns = 15000}, &trace));
+    assert_null(lanewise_query(trace, "stacks", NULL, &table));
+    assert_int_equal(lanewise_row_count(table), 2);
+    assert_int_equal(get(table, 0, "time_ns").integer, 7000);
+    assert_int_equal(get(table, 1, "time_ns").integer, 3000);
+    struct lanewise_cell stack = get(table, 0, "stack");
+    assert_int_equal(stack.frame_count, 2);
+    assert_string_equal(stack.frames[1].function, "load");
+    assert_string_equal(stack.frames[1].kind, "span");
+    assert_string_equal(lanewise_column_name(table, lanewise_find_column(table, "tid")), "tid");
+    assert_int_equal(get(table, 2, "time_ns").type, LANEWISE_NULL);
+    assert_string_equal(get(table, 0, "no such column").text, "");
+    assert_non_null(lanewise_warning(table, 0));
+    assert_null(lanewise_warning(table, 100));
+    lanewise_table_free(table);
+    assert_null(lanewise_query(trace, "spans", "n", &table));
+    assert_int_equal(get(table, 0, "value").integer, 1);
+    lanewise_table_free(table);
+    lanewise_close(trace);
+}
+
+static void every_view_and_format_answers_or_returns_an_error(void **state)
+{
+    struct lanewise_trace *trace;
+    struct scratch_file out;
+    size_t answers = 0;
+    assert_null(open_sample((struct lanewise_options){0}, &trace));
+    for (size_t i = 0; lanewise_view_name(i); i++) {
+        struct lanewise_table *table;
+        struct lanewise_error *error = lanewise_query(trace, lanewise_view_name(i), NULL, &table);
+        assert_true(!error != !table);
+        answers += !error;
+        lanewise_table_free(table);
+        lanewise_error_free(error);
+    }
+    assert_true(answers > 10);
+    assert_succeeds(scratch_file_init(&out));
+    for (size_t i = 0; lanewise_format_name(i); i++)
+        assert_null(lanewise_export(trace, lanewise_format_name(i), out.path));
+    scratch_file_deinit(&out);
+    lanewise_close(trace);
+}
+
+static void wrong_calls_return_errors_that_name_the_cause(void **state)
+{
+    struct lanewise_trace *trace;
+    struct lanewise_table *table;
+    assert_says(lanewise_open(NULL, 0, NULL, &trace), "name a recording");
+    assert_null(trace);
+    assert_says(open_sample((struct lanewise_options){.size = 1}, &trace), "size");
+    assert_says(open_sample((struct lanewise_options){.slowest_percent = 101}, &trace), "100");
+    assert_says(open_sample((struct lanewise_options){.within = "epoch"}, &trace), "epoch");
+    assert_says(open_sample((struct lanewise_options){.is_strict = true}, &trace), "");
+    assert_null(open_sample((struct lanewise_options){.skips_details = true}, &trace));
+    assert_says(lanewise_query(trace, "nothing", NULL, &table), "the views are");
+    assert_says(lanewise_query(trace, "spans", "n", &table), "skips_details");
+    assert_says(lanewise_export(trace, "chrome", "/dev/null"), "skips_details");
+    lanewise_close(trace);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(cells_stacks_and_warnings_are_those_of_the_view),
+        cmocka_unit_test(every_view_and_format_answers_or_returns_an_error),
+        cmocka_unit_test(wrong_calls_return_errors_that_name_the_cause),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -42,7 +42,9 @@ struct window_list windows_during(struct window_list windows, int64_t start_ns, 
     if (windows.items == &all_time)
         return windows;
     int64_t last_ns = end_ns > start_ns ? end_ns - 1 : start_ns;
-    size_t first = count_ended(windows, start_ns), end = count_ended(windows, last_ns);
+    size_t first = count_ended(windows, start_ns);
+    bool passes_an_end = first < windows.count && windows.items[first].end_ns <= last_ns;
+    size_t end = passes_an_end ? count_ended(windows, last_ns) : first;
     end += end < windows.count && windows.items[end].start_ns <= last_ns;
     return end > first ? (struct window_list){windows.items + first, end - first}
                        : (struct window_list){0};

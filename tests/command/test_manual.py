@@ -94,7 +94,7 @@ def test_zsh_completes_commands_options_and_their_values():
     folder.mkdir()
     (folder / "_lanewise").write_text(generated("zsh").read_text())
     with Terminal("zsh", "-fi") as terminal:
-        terminal.press(f"fpath=({folder} $fpath); autoload compinit; compinit -uD; PS1='> '\n")
-        terminal.wait_for(r"\n>")
+        terminal.press(f"fpath=({folder} $fpath); autoload compinit; compinit -u -D; PS1=%%\n")
+        terminal.wait_for("\n%")
         terminal.press("lanewise rep\t--vi\tcrit\t; lanewise recor\t--samp\tpt\t-- unam\t")
         terminal.wait_for("report --view=critical-path ?;.* record --sampler=ptrace -- uname")

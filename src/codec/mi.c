@@ -43,7 +43,7 @@ static uint8_t read_escape(struct mi_parser *parser)
         code = code * 8 + (unsigned)(*parser->at++ - '0');
     if (digits)
         return (uint8_t)code;
-    const char *letter = memchr(letters, *parser->at, strlen(letters));
+    const char *letter = memchr(letters, *parser->at, sizeof letters);
     parser->at++;
     return (uint8_t)(letter ? meanings[letter - letters] : parser->at[-1]);
 }

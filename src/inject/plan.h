@@ -24,8 +24,8 @@ struct plan {
 void plan_init(struct plan *plan);
 void plan_deinit(struct plan *plan);
 
-// Has the form that `step_recording_follow` wants.
-void plan_add_step(void *plan, const struct executed *executed);
+// `context` is the plan, as `step_recording_follow` passes it.
+void plan_add_step(void *context, const struct executed *executed);
 
 // The first step at which two paths differ, or -1.
 int64_t plan_find_difference(const struct plan *left, const struct plan *right);

@@ -87,6 +87,15 @@ def test_models_change_the_value_as_they_say(model):
             assert row["bit"] is None and (after == 0 if model == "zero" else after >> 32)
 
 
+@pytest.mark.parametrize("feature", ["avx2", "avx512f"])
+def test_every_part_of_a_wide_register_can_be_corrupted(feature):
+    if feature not in pathlib.Path("/proc/cpuinfo").read_text().split():
+        pytest.skip(f"needs {feature}")
+    trials = rows(inject(f"with_{feature}", trials=16)[0], "trials")
+    assert where(trials, outcome="sdc") == trials
+    assert len({row["bit"] // 128 for row in trials}) == (2 if feature == "avx2" else 4)
+
+
 def test_a_site_far_into_the_call_gets_the_very_value():
     path, _ = inject("distant", trials=10)
     far = [row for row in rows(path, "trials") if row["sequence"]]

@@ -203,6 +203,11 @@ def test_finds_the_implementation_that_the_c_library_chose():
     assert "libc.so" in rows(path, "steps")[0]["module"]
 
 
+def test_forked_children_are_counted_and_survive_the_breakpoints_that_they_inherit():
+    path = step_harmlessly(["--function", "triangle", "--call", 2], "spawn")
+    assert len(rows(path, "steps")) == 6
+
+
 def test_finds_the_function_in_a_child_of_a_script():
     path, result = step(["--function", "triangle"], "-c", f"{subject()} triangle 2; echo after",
                         program="sh")

@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "base/buffer.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "codec/mi.h"
 
@@ -79,6 +79,31 @@ static void endless_nesting_is_bounded(void **state)
     assert_int_equal(mi_number(&record.results, "a"), 1);
 }
 
+static void every_table_from_a_real_cuda_gdb_has_its_columns(void **state)
+{
+    const char *corpus = getenv("LANEWISE_CORPUS");
+    if (!corpus) {
+        print_message("needs a corpus: set LANEWISE_CORPUS\n");
+        skip();
+    }
+    SCOPED(buffer) replies = {0};
+    AUTO_FREE char *path = memory_format("%s/cuda-gdb/no-device.replies.txt", corpus);
+    assert_succeeds(file_read(path, &replies));
+    int table_count = 0;
+    for (char *rest = buffer_text(&replies), *line; (line = strsep(&rest, "\n"));) {
+        SCOPED(mi_record) record = {0};
+        parse(&record, line);
+        const struct mi_value *header = mi_find(record.results.first, "hdr");
+        uint64_t column_count = 0;
+        for (const struct mi_value *column = header ? header->first : NULL; column;
+             column = column->next)
+            column_count += *mi_text(column, "col_name") != '\0';
+        assert_int_equal(column_count, mi_number(record.results.first, "nr_cols"));
+        table_count += mi_find(record.results.first, "body") != NULL;
+    }
+    assert_true(table_count > 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -88,6 +113,7 @@ int main(void)
         cmocka_unit_test(other_lines_are_kept_whole),
         cmocka_unit_test(a_line_cut_anywhere_keeps_what_came_before),
         cmocka_unit_test(endless_nesting_is_bounded),
+        cmocka_unit_test(every_table_from_a_real_cuda_gdb_has_its_columns),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

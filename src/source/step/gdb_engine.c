@@ -32,14 +32,14 @@ static struct error *read_whole(struct debugger *debugger, const struct register
     return debugger_evaluate(debugger, expression, value, 1);
 }
 
-static struct error *read_general(struct debugger *debugger, uint8_t number, uint64_t *value)
+static struct error *read_general(struct debugger *debugger, unsigned number, uint64_t *value)
 {
-    return read_whole(debugger, &(struct register_use){.number = number}, value);
+    return read_whole(debugger, &(struct register_use){.number = (uint8_t)number}, value);
 }
 
 static struct error *read_registers(struct debugger *debugger, struct registers *registers)
 {
-    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         uint64_t value;
         TRY(read_general(debugger, number, &value));
         registers_set(registers, number, value);

@@ -89,7 +89,7 @@ static void refresh_code(struct host_walk *walk, uint64_t address, struct host_c
     const struct code_region *region = address_space_find(&walk->space, address);
     *code = (struct host_code){.is_from_file = region && region->module->is_readable,
                                .checked_epoch = walk->epoch};
-    code->offset = code->is_from_file ? address - region->bias : address % PAGE_BYTES;
+    code->offset = region && code->is_from_file ? address - region->bias : address % PAGE_BYTES;
     memcpy(code->bytes, bytes, sizeof bytes);
     instruction_decode(&code->instruction, bytes, size, address);
     if (stepper->capture)

@@ -76,7 +76,7 @@ static void adopt_child(struct tracer *tracer, struct traced_thread *parent, int
     parent->is_in_vfork = event == PTRACE_EVENT_VFORK;
     if (process_of_thread(tid) != process->pid) {
         process = add_process(tracer, tid);
-        process->borrows_memory = parent->is_in_vfork;
+        process->lender = parent->is_in_vfork ? parent->process : NULL;
         breakpoints_copy(&process->breakpoints, &parent->process->breakpoints);
         if (tracer->is_releasing)
             breakpoints_remove_all(&process->breakpoints, tid);
@@ -109,7 +109,7 @@ static void note_breakpoint(struct traced_thread *thread)
     cpu_state_write(thread->tid, &state);
     thread->signal = 0;
     thread->breakpoint_address = address;
-    if (!thread->process->borrows_memory)
+    if (!thread->process->lender) // Its parent could not be released until it had been stepped.
         thread->news = TRACER_BREAKPOINT;
 }
 
@@ -154,7 +154,8 @@ static struct stop take_event(struct tracer *tracer, pid_t wanted)
 
 static bool can_run(const struct traced_thread *thread, const struct traced_process *process)
 {
-    return thread->process == process && !thread->is_stopped && !thread->is_in_vfork;
+    return (thread->process == process || thread->process == process->lender) &&
+           !thread->is_stopped && !thread->is_in_vfork;
 }
 
 static void hold_process(struct tracer *tracer, const struct traced_process *process)

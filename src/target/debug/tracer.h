@@ -16,7 +16,7 @@ enum tracer_news {
 struct traced_process {
     pid_t pid;
     struct breakpoints breakpoints;
-    bool borrows_memory; // From vfork until exec.
+    const struct traced_process *lender; // Whose memory it runs in, from vfork until exec.
 };
 
 struct traced_thread {

@@ -22,6 +22,9 @@ void stopped_thread_skip_function(pid_t tid, const struct registers *registers, 
 // A fault unblocks SIGILL. This blocks it again if the thread blocks the other faults' signals.
 void stopped_thread_restore_mask(pid_t tid);
 
+// For one that is about to end: whether it leaves the rest of its process running.
+bool stopped_thread_is_ending_alone(pid_t tid);
+
 // Whether it is returning from a blocking write with a short count.
 bool stopped_thread_may_have_cut_write(pid_t tid);
 

@@ -70,6 +70,12 @@ void stopped_thread_restore_mask(pid_t tid)
     ptrace(PTRACE_SETSIGMASK, tid, (void *)sizeof mask, &mask);
 }
 
+bool stopped_thread_is_ending_alone(pid_t tid)
+{
+    struct user_regs_struct saved;
+    return !ptrace(PTRACE_GETREGS, tid, NULL, &saved) && saved.orig_rax == SYS_exit;
+}
+
 bool stopped_thread_may_have_cut_write(pid_t tid)
 {
     struct user_regs_struct saved;

@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 enum {
-    FOLLOWED = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC,
+    FOLLOWED = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
+               PTRACE_O_TRACEEXIT,
     QUEUED_SIGNALS_SEEN = 32,
 };
 
@@ -66,10 +67,11 @@ int traced_tree_seize(struct traced_tree *tree, pid_t pid)
             int code = ptrace(PTRACE_SEIZE, *tid, NULL, (void *)FOLLOWED) ? errno : 0;
             if (!code)
                 set_thread(tree, *tid, pid);
-            else if (thread_read_state_letter(pid, *tid) &&
-                     read_status_pid(*tid, "\nTracerPid:") != getpid())
+            else if (code != ESRCH && read_status_pid(*tid, "\nTracerPid:") != getpid() &&
+                     thread_read_state_letter(pid, *tid))
                 return code;
             has_new |= !code;
+            tree->seized_count += !code;
         }
     }
     return 0;
@@ -116,6 +118,8 @@ static void note_stop(struct traced_tree *tree, pid_t tid, int status)
         note_exec(tree, &event);
     struct traced_thread *thread = find_thread(tree, tid);
     event.pid = thread->pid;
+    if (cause == PTRACE_EVENT_EXIT && tid == thread->pid && stopped_thread_is_ending_alone(tid))
+        event.kind = TRACED_LEADER_END;
     event.was_requested = thread->is_interrupted;
     *thread = (struct traced_thread){thread->pid, 1, .prolonged = thread->prolonged};
     thread->is_in_group_stop = cause == PTRACE_EVENT_STOP && number != SIGTRAP;
@@ -227,19 +231,32 @@ void traced_tree_interrupt(struct traced_tree *tree, pid_t tid)
         thread->is_interrupted = !ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 }
 
-// A sleeping thread has no fault on its way, and waking it could cut its system call short.
-bool traced_tree_leave(struct traced_tree *tree)
+// Waking a sleeping thread could cut its system call short.
+void traced_tree_interrupt_awake(struct traced_tree *tree)
 {
-    bool has_left = true;
-    tree->is_leaving = true;
     for (size_t i = 0; i < tree->threads.count; i++) {
         pid_t tid = *(const pid_t *)map_key(&tree->threads, i);
-        struct traced_thread *thread = map_value(&tree->threads, i);
+        const struct traced_thread *thread = map_value(&tree->threads, i);
         int state = thread->pid ? thread_read_state_letter(thread->pid, tid) : 0;
-        if (!state || (state == 'S' && !thread->is_interrupted))
-            continue;
-        traced_tree_interrupt(tree, tid);
-        has_left &= !thread->is_interrupted;
+        if (state && state != 'S')
+            traced_tree_interrupt(tree, tid);
     }
-    return has_left;
+}
+
+bool traced_tree_awaits_stop(const struct traced_tree *tree)
+{
+    for (size_t i = 0; i < tree->threads.count; i++) {
+        const struct traced_thread *thread = map_value(&tree->threads, i);
+        if (thread->pid && thread->is_interrupted &&
+            thread_read_state_letter(thread->pid, *(const pid_t *)map_key(&tree->threads, i)))
+            return true;
+    }
+    return false;
+}
+
+bool traced_tree_leave(struct traced_tree *tree)
+{
+    tree->is_leaving = true;
+    traced_tree_interrupt_awake(tree);
+    return !traced_tree_awaits_stop(tree);
 }

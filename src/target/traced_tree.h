@@ -11,6 +11,7 @@ enum traced_event_kind {
     TRACED_BIRTH, // Of a process, which has not yet run.
     TRACED_EXEC,  // Of which nothing has yet run.
     TRACED_FAULT, // An invalid instruction. Its signal is delivered unless the fault is dismissed.
+    TRACED_LEADER_END, // The first thread is about to end by itself, as in `pthread_exit`.
     TRACED_OTHER_STOP,
     TRACED_DEATH, // Of a process. This alone holds no thread.
 };
@@ -27,7 +28,7 @@ struct traced_event {
 struct traced_tree {
     struct map threads; // From a tid to what is known of it.
     VECTOR(struct traced_event) events;
-    size_t taken_count;
+    size_t taken_count, seized_count;
     bool is_leaving;
 };
 
@@ -48,6 +49,11 @@ void traced_tree_release_all(struct traced_tree *tree);
 
 void traced_tree_dismiss_fault(struct traced_tree *tree, pid_t tid);
 void traced_tree_interrupt(struct traced_tree *tree, pid_t tid);
+
+// Once `traced_tree_awaits_stop` is false after this, no thread is still in the middle of a fork or
+// a fault that began before.
+void traced_tree_interrupt_awake(struct traced_tree *tree);
+bool traced_tree_awaits_stop(const struct traced_tree *tree);
 
 // To be called once no new fault of ours can occur, and again until it returns true. Then none is
 // still on its way either, and our exit lets the remaining threads go undisturbed.

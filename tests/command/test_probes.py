@@ -50,7 +50,11 @@ class Server:
         return self.ask()["semaphore"] > 0
 
     def is_traced(self):
-        return "TracerPid:\t0\n" not in pathlib.Path(f"/proc/{self.pid}/status").read_text()
+        for path in pathlib.Path(f"/proc/{self.pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                if "TracerPid:\t0\n" not in (path / "status").read_text():
+                    return True
+        return False
 
     def code(self):
         lines = pathlib.Path(f"/proc/{self.pid}/maps").read_text().splitlines()
@@ -65,7 +69,7 @@ class Server:
 
 @contextlib.contextmanager
 def serving(*prefix, mode="serve"):
-    with started([*prefix, build("probed.c"), mode], stdin=-1) as process:
+    with started([*prefix, build("probed.c"), *mode.split()], stdin=-1) as process:
         yield Server(process)
 
 
@@ -111,6 +115,12 @@ def test_a_library_is_probed_before_its_constructor_each_time_it_is_loaded(user)
     library = build("probe_library.c", "-shared", "-fPIC")
     path, _ = record([build("probed.c"), "load", library], "--probe", "late:*", user=user)
     assert total(rows(path, "probes"), "count") == 2
+
+
+@each_path
+def test_probes_outlast_the_main_thread(user):
+    path, _ = record([build("probed.c"), "orphan"], "--probe", "probed:hit", user=user)
+    assert total(rows(path, "probes"), "count") == 100
 
 
 @each_user
@@ -168,6 +178,16 @@ def test_attaching_spares_bystanders_and_leaves_the_code_as_it_was(user, ending)
         assert target.code() == original and target.survives()
     if ending == signal.SIGINT:
         assert {event["pid"] for event in rows(path, "events")} == {target.pid}
+
+
+@each_user
+def test_a_program_that_keeps_forking_survives_attaching_and_killing_again_and_again(user):
+    with serving(*user, mode="serve churning") as target:
+        for _ in range(6):
+            with started(recorder(user, scratch(".lw"), "-p", target.pid)) as recording:
+                assert "recording" in recording.stderr.readline() and target.is_probed()
+            wait_until(lambda: not target.is_traced() and not target.is_probed())
+        assert target.survives()
 
 
 @each_user

@@ -36,7 +36,7 @@ struct trap_site {
 // A process is new, or its code may be.
 struct process_change {
     uint64_t image; // A number that is new with each program that any process runs.
-    bool replaced_leader;
+    bool replaced_leader, is_losing_leader; // Its first thread.
 };
 
 struct trap_placement {

@@ -6,7 +6,7 @@
 #include <errno.h>
 
 struct probed_process {
-    bool is_present;
+    bool is_present, is_leaderless;
     uint64_t image;
     VECTOR(uint32_t) attached_modules; // An attachment outlasts exec, and unloading.
     descriptor_list links;
@@ -22,7 +22,7 @@ static void clear_process(struct placer *placer, struct probed_process *process)
 {
     closer_add(&placer->closer, &process->links);
     VECTOR_FREE(&process->attached_modules);
-    process->is_present = false;
+    process->is_present = process->is_leaderless = false;
 }
 
 void placer_deinit(struct placer *placer)
@@ -35,11 +35,22 @@ void placer_deinit(struct placer *placer)
     probed_files_deinit(&placer->files);
 }
 
-void placer_add_process(struct placer *placer, pid_t pid, uint64_t image)
+// The kernel ties uprobes to a process's first thread, so they do not outlast that.
+void placer_note_change(struct placer *placer, pid_t pid, struct process_change change)
 {
     struct probed_process *process = map_ensure(&placer->processes, &pid);
+    if (change.is_losing_leader && process->links.count)
+        writer_remark(
+            placer->files.session->writer,
+            "a process's main thread ended before the others, so its probes moved from BPF "
+            "to ptrace; hits in the tenth of a second or so that this took are missing");
+    if (change.replaced_leader || change.is_losing_leader) {
+        clear_process(placer, process);
+        closer_finish(&placer->closer);
+    }
     process->is_present = true;
-    process->image = image;
+    process->is_leaderless |= change.is_losing_leader;
+    process->image = change.image;
 }
 
 void placer_remove_process(struct placer *placer, pid_t pid)
@@ -66,15 +77,14 @@ static void give_up_bpf(struct placer *placer, struct probed_file *file, const s
     file->programs.count = 0;
 }
 
-// Returns false if the sites need traps instead. The kernel ties uprobes to a process's first
-// thread, so one that has outlived that cannot have them.
+// Returns false if the sites need traps instead.
 static bool attach(struct placer *placer, struct probed_process *process, pid_t pid,
                    struct probed_file *file)
 {
     VECTOR_EACH (number, &process->attached_modules)
         if (*number == file->module->number)
             return true;
-    if (!file->programs.count || !thread_read_state_letter(pid, pid))
+    if (!file->programs.count || process->is_leaderless || !thread_read_state_letter(pid, pid))
         return false;
     size_t old_count = process->links.count;
     struct error *error = NULL;
@@ -153,6 +163,8 @@ static void update_mapping(struct placer *placer, pid_t pid, pid_t tid,
         return;
     struct probed_file *file = probed_files_find(&placer->files, module);
     struct probed_process *process = map_ensure(&placer->processes, &pid);
+    if (placer->wants_only_loaders && !file->is_loader)
+        return;
     bool is_attached = attach(placer, process, pid, file);
     if (!process->image || (file->semaphore && !is_writable(list, file->semaphore + bias)))
         return;
@@ -173,8 +185,9 @@ void placer_update(struct placer *placer, pid_t pid, pid_t tid)
             update_mapping(placer, pid, tid, &list, mapping);
 }
 
-void placer_update_all(struct placer *placer)
+void placer_update_all(struct placer *placer, bool only_loaders)
 {
+    placer->wants_only_loaders = only_loaders;
     for (size_t i = 0; i < placer->processes.count; i++) {
         pid_t pid = *(const pid_t *)map_key(&placer->processes, i);
         AUTO_VECTOR pid_list threads = {0};
@@ -184,4 +197,5 @@ void placer_update_all(struct placer *placer)
             placer_update(placer, pid,
                           thread_read_state_letter(pid, pid) ? pid : *VECTOR_LAST(&threads));
     }
+    placer->wants_only_loaders = false;
 }

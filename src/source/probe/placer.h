@@ -9,7 +9,7 @@ struct placer {
     struct map processes;  // From a pid to what is attached to it.
     struct map unreadable; // A set of modules.
     struct closer closer;
-    bool has_mixed_paths;
+    bool has_mixed_paths, wants_only_loaders;
 };
 
 void placer_init(struct placer *placer, struct probed_files files, struct channel *tracer);
@@ -17,12 +17,15 @@ void placer_init(struct placer *placer, struct probed_files files, struct channe
 // Takes away all that BPF has attached, and waits until no hit is on its way.
 void placer_deinit(struct placer *placer);
 
-// Notes a process, for `placer_update_all`. `image` is 0 if the tracer could not take it.
-void placer_add_process(struct placer *placer, pid_t pid, uint64_t image);
+// Notes a process, for `placer_update_all`. Its image is 0 if the tracer could not take it.
+void placer_note_change(struct placer *placer, pid_t pid, struct process_change change);
 
 // Puts probes in what the process has mapped since last time. `tid` is any of its live threads.
 void placer_update(struct placer *placer, pid_t pid, pid_t tid);
-void placer_update_all(struct placer *placer);
 
-// For a process that has ended, or whose first thread, to which BPF is tied, has been replaced.
+// The same for processes that are running. Do their loaders first, and wait for the tracer: no
+// library can then come or go unseen.
+void placer_update_all(struct placer *placer, bool only_loaders);
+
+// For a process that has ended.
 void placer_remove_process(struct placer *placer, pid_t pid);

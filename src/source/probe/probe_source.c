@@ -75,11 +75,7 @@ static void handle_change(struct probing *probing, struct message message, struc
 {
     struct process_change change = {0};
     channel_take(&body, &change, sizeof change);
-    if (change.replaced_leader) {
-        placer_remove_process(&probing->placer, message.pid);
-        closer_finish(&probing->placer.closer); // The old links would fire beside the new.
-    }
-    placer_add_process(&probing->placer, message.pid, change.image);
+    placer_note_change(&probing->placer, message.pid, change);
     if (!probing->has_begun || probing->is_closing || !message.tid)
         return;
     placer_update(&probing->placer, message.pid, message.tid);
@@ -101,7 +97,7 @@ static void handle_untraceable(struct probing *probing, pid_t pid, int code)
                       pid, cause);
     writer_remark(probing->session->writer, "probes of process %d were not recorded%s: %s", pid,
                   can_do_without ? " in its later children and libraries" : "", cause);
-    placer_add_process(&probing->placer, pid, 0);
+    placer_note_change(&probing->placer, pid, (struct process_change){0});
 }
 
 // Once we are closing, the tracer holds no thread for us.
@@ -249,15 +245,22 @@ static struct error *attach_probes(void *state)
     return refusal;
 }
 
+static struct error *place_in_running(struct probing *probing, bool only_loaders)
+{
+    placer_update_all(&probing->placer, only_loaders);
+    channel_send(&probing->channel, (struct message){MESSAGE_SYNC}, NULL);
+    return await_sync(probing);
+}
+
 static struct error *begin_probes(void *state)
 {
     struct probing *probing = state;
-    probing->has_begun = true;
+
     probing->miss_notice_ns =
         probing->session->start_ns + (probing->session->request->command ? MISS_NOTICE_NS : 0);
-    placer_update_all(&probing->placer);
-    channel_send(&probing->channel, (struct message){MESSAGE_SYNC}, NULL);
-    return await_sync(probing);
+    TRY(place_in_running(probing, true));
+    probing->has_begun = true;
+    return place_in_running(probing, false);
 }
 
 static void tick_probes(void *state, int64_t now_ns)

@@ -145,6 +145,7 @@ static void examine(struct probed_files *files, struct probed_file *file)
             add_site(files, file, &site, &last_address);
     }
     uint64_t hook = probe_notes_loader_hook(&module->binary, symbols);
+    file->is_loader = hook;
     if (hook)
         VECTOR_PUSH(&file->groups[GROUP_TRAPPED],
                     (struct trap_site){

@@ -14,7 +14,7 @@ struct probed_file {
     bool is_defined[GROUP_COUNT];                 // To the tracer.
     VECTOR(struct bpf_sites) programs; // For GROUP_EITHER; empty if BPF is not used for it.
     uint64_t semaphore;                // Any one of them; or 0.
-    bool has_trapped_probes;
+    bool has_trapped_probes, is_loader;
 };
 
 struct probed_files {

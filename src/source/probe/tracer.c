@@ -15,9 +15,13 @@ enum {
     BATCH_BYTES = 32 << 10,
     BACKLOG_BYTES = 8 << 20, // Beyond it the target waits for the recorder: no hit is dropped.
     BATCH_MS = 10,
-    SEIZE_ATTEMPTS = 200,
+    LAUNCH_ATTEMPTS = 200,
+    ATTACH_ATTEMPTS = 5,
     FAREWELL_MS = 5000,
 };
+
+// A thread that has not stopped by then is waiting for a device.
+static const int64_t SETTLING_NS = 2 * SECOND_NS;
 
 struct tracer {
     const struct tracer_task *task;
@@ -26,7 +30,7 @@ struct tracer {
     struct traps traps;
     struct buffer hit;
     int signals;
-    bool is_serving;
+    bool has_seized, is_serving;
     int64_t flush_ns; // When what is queued must be sent.
 };
 
@@ -34,6 +38,8 @@ static void tell(struct tracer *tracer, struct message message, const void *body
 {
     if (!tracer->is_serving)
         return;
+    if (!tracer->has_seized)
+        message.tid = 0; // Nothing is planted yet, and no release would be read.
     if (message.tid)
         traced_tree_hold(&tracer->tree, message.tid);
     if (message.kind != MESSAGE_HIT || tracer->channel.outgoing.size > BATCH_BYTES)
@@ -45,45 +51,9 @@ static void tell(struct tracer *tracer, struct message message, const void *body
 
 static void tell_change(struct tracer *tracer, const struct traced_event *event)
 {
-    struct process_change change = {traps_image(&tracer->traps, event->pid),
-                                    event->replaced_leader};
+    struct process_change change = {traps_image(&tracer->traps, event->pid), event->replaced_leader,
+                                    event->kind == TRACED_LEADER_END};
     tell(tracer, (struct message){MESSAGE_CHANGED, event->pid, event->tid, sizeof change}, &change);
-}
-
-// Under Yama, a program that is being launched must first have said that we may trace it.
-static void seize_process(struct tracer *tracer, pid_t pid)
-{
-    int code = traced_tree_seize(&tracer->tree, pid);
-    for (int attempt = 0; code == EPERM && tracer->task->is_launching && attempt < SEIZE_ATTEMPTS;
-         attempt++) {
-        usleep(2000);
-        code = traced_tree_seize(&tracer->tree, pid);
-    }
-    traps_begin_process(&tracer->traps, pid, 0);
-    if (code)
-        tell(tracer, (struct message){MESSAGE_UNTRACEABLE, pid, 0, sizeof code}, &code);
-    else if (!tracer->task->is_launching)
-        tell_change(tracer, &(struct traced_event){.pid = pid});
-}
-
-// A process may start another until it is seized, so the tree is listed until it holds no new one.
-static void seize_tree(struct tracer *tracer)
-{
-    SCOPED(map) tried = SET_OF(pid_t);
-    AUTO_VECTOR pid_list tree = {0};
-    pid_t recorder = getppid();
-    VECTOR_EACH (root, tracer->task->roots)
-        VECTOR_PUSH(&tree, *root);
-    for (size_t known_count = SIZE_MAX; known_count != tried.count;) {
-        known_count = tried.count;
-        process_add_descendants(&tree);
-        VECTOR_EACH (pid, &tree) {
-            size_t count = tried.count;
-            if (*pid != recorder && map_intern(&tried, pid) == count)
-                seize_process(tracer, *pid);
-        }
-    }
-    tell(tracer, (struct message){MESSAGE_SYNC}, NULL);
 }
 
 static void tell_hit(struct tracer *tracer, const struct traced_event *event,
@@ -133,12 +103,14 @@ static void tell_interruption(struct tracer *tracer, const struct traced_event *
 
 static void handle_event(struct tracer *tracer, const struct traced_event *event)
 {
-    if (event->was_requested)
+    if (event->was_requested && tracer->has_seized)
         tell_interruption(tracer, event);
     if (event->kind == TRACED_BIRTH || event->kind == TRACED_EXEC) {
         traps_begin_process(&tracer->traps, event->pid, event->parent);
         if (!tracer->is_serving)
             traps_restore(&tracer->traps);
+        tell_change(tracer, event);
+    } else if (event->kind == TRACED_LEADER_END) {
         tell_change(tracer, event);
     } else if (event->kind == TRACED_FAULT) {
         handle_fault(tracer, event);
@@ -188,6 +160,60 @@ static bool take_signals(const struct tracer *tracer)
     return false;
 }
 
+static void await_events(struct tracer *tracer, int timeout_ms)
+{
+    poll(&(struct pollfd){tracer->signals, POLLIN}, 1, timeout_ms);
+    take_signals(tracer);
+    handle_events(tracer);
+}
+
+// Under Yama, a program that is being launched must first have said that we may trace it; and an
+// earlier recording's tracer may be just leaving. Returns false if it may not be traced.
+static bool seize_process(struct tracer *tracer, pid_t pid)
+{
+    bool is_launching = tracer->task->is_launching;
+    int code = traced_tree_seize(&tracer->tree, pid);
+    for (int left = is_launching ? LAUNCH_ATTEMPTS : ATTACH_ATTEMPTS; code == EPERM && left;
+         left--) {
+        usleep(2000);
+        code = traced_tree_seize(&tracer->tree, pid);
+    }
+    if (code) {
+        tell(tracer, (struct message){MESSAGE_UNTRACEABLE, pid, 0, sizeof code}, &code);
+    } else if (!is_launching && !traps_image(&tracer->traps, pid)) {
+        traps_begin_process(&tracer->traps, pid, 0);
+        tell_change(tracer, &(struct traced_event){.pid = pid});
+    }
+    return !code;
+}
+
+// A thread that was in the middle of starting another when it was seized does not pass us on, and
+// a trap would kill the new one. So such calls are waited out, and the tree is listed again.
+static void seize_tree(struct tracer *tracer)
+{
+    SCOPED(map) refusals = MAP_OF(pid_t, bool);
+    AUTO_VECTOR pid_list tree = {0};
+    *(bool *)map_ensure(&refusals, &(pid_t){getppid()}) = true;
+    VECTOR_EACH (root, tracer->task->roots)
+        VECTOR_PUSH(&tree, *root);
+    for (;;) {
+        size_t known_count = tracer->tree.seized_count;
+        process_add_descendants(&tree);
+        VECTOR_EACH (pid, &tree) {
+            bool *is_refused = map_ensure(&refusals, pid);
+            *is_refused = *is_refused || !seize_process(tracer, *pid);
+        }
+        if (tracer->task->is_launching || known_count == tracer->tree.seized_count)
+            break;
+        traced_tree_interrupt_awake(&tracer->tree);
+        for (int64_t deadline_ns = clock_now_ns() + SETTLING_NS;
+             traced_tree_awaits_stop(&tracer->tree) && clock_now_ns() < deadline_ns;)
+            await_events(tracer, BATCH_MS);
+    }
+    tracer->has_seized = true;
+    tell(tracer, (struct message){MESSAGE_SYNC}, NULL);
+}
+
 static void serve(struct tracer *tracer)
 {
     struct channel *channel = &tracer->channel;
@@ -219,13 +245,6 @@ static void say_farewell(struct tracer *tracer, bool must_stay)
            poll(&(struct pollfd){channel->socket, POLLOUT}, 1, FAREWELL_MS) > 0)
         channel_flush(channel);
     descriptor_close(&channel->socket);
-}
-
-static void await_events(struct tracer *tracer, int timeout_ms)
-{
-    poll(&(struct pollfd){tracer->signals, POLLIN}, 1, timeout_ms);
-    take_signals(tracer);
-    handle_events(tracer);
 }
 
 // Traps that cannot be taken out are passed over in silence for as long as their process lives.

@@ -2,6 +2,7 @@
 
 #include "target/process.h"
 #include "target/stopped_thread.h"
+#include "target/thread_state.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -42,15 +43,17 @@ void traps_define(struct traps *traps, const struct trap_site *site)
     VECTOR_PUSH(&traps->groups.items[site->group].sites, *site);
 }
 
-// Any thread will do, and the first may have ended.
+// Any thread will do, unless it is ending: its file then opens, and is empty.
 static bool open_memory(struct trapped_process *process, pid_t pid)
 {
     AUTO_VECTOR pid_list threads = {0};
     if (!process->is_open)
         process_list_threads(pid, &threads);
-    for (size_t i = threads.count; i-- && !process->is_open;) {
+    for (size_t i = 0; i < threads.count && !process->is_open; i++) {
         AUTO_FREE char *path = memory_format("/proc/%d/mem", threads.items[i]);
         process->memory = open(path, O_RDWR | O_CLOEXEC);
+        if (!thread_read_state_letter(pid, threads.items[i]))
+            descriptor_close(&process->memory);
         process->is_open = process->memory >= 0;
     }
     return process->is_open;
@@ -97,16 +100,17 @@ static void count_semaphore(const struct trapped_process *process, uint64_t addr
     pwrite(process->memory, &count, sizeof count, (off_t)address);
 }
 
-// Returns whether the site is now as wanted. One byte can be changed under running threads.
+// Returns whether the site is now as wanted, or is gone. One byte can be changed under running
+// threads.
 static bool change_site(const struct trapped_process *process, const struct trap_site *site,
                         uint64_t bias, bool is_trapped)
 {
     uint8_t wanted = is_trapped ? TRAP_BYTE : site->original;
     int found = read_site(process, site, bias);
     if (found != (is_trapped ? site->original : TRAP_BYTE))
-        return found == wanted;
+        return found == wanted || found < 0;
     if (pwrite(process->memory, &wanted, 1, (off_t)(site->plan.address + bias)) != 1)
-        return false;
+        return read_site(process, site, bias) < 0;
     if (site->plan.semaphore)
         count_semaphore(process, site->plan.semaphore + bias, is_trapped);
     return true;
@@ -152,9 +156,9 @@ static int compare_address(const void *address, const void *site)
     return COMPARE(*(const uint64_t *)address, ((const struct trap_site *)site)->plan.address);
 }
 
-const struct trap_site *traps_find(const struct traps *traps, pid_t pid, uint64_t address)
+static const struct trap_site *
+find_in_process(const struct traps *traps, const struct trapped_process *process, uint64_t address)
 {
-    const struct trapped_process *process = map_find(&traps->processes, &pid);
     for (size_t i = 0; process && i < process->placements.count; i++) {
         struct trap_placement placement = process->placements.items[i];
         const struct trap_group *group = &traps->groups.items[placement.group];
@@ -162,6 +166,22 @@ const struct trap_site *traps_find(const struct traps *traps, pid_t pid, uint64_
             bsearch(&(uint64_t){address - placement.bias}, group->sites.items, group->sites.count,
                     sizeof *site, compare_address);
         if (site)
+            return site;
+    }
+    return NULL;
+}
+
+// After vfork two processes have one memory, so the trap may have been planted for the other.
+const struct trap_site *traps_find(const struct traps *traps, pid_t pid, uint64_t address)
+{
+    const struct trap_site *site =
+        find_in_process(traps, map_find(&traps->processes, &pid), address);
+    uint8_t byte;
+    if (site || !process_read_memory(pid, address, &byte, 1))
+        return site;
+    for (size_t i = 0; i < traps->processes.count; i++) {
+        site = find_in_process(traps, map_value(&traps->processes, i), address);
+        if (site && (byte == TRAP_BYTE || byte == site->original))
             return site;
     }
     return NULL;

@@ -144,35 +144,6 @@ static void send_overhead(struct agent_thread *thread, const struct cupti_overhe
                        overhead->time, (struct record_call){.flags = RECORDED_IS_DRIVER_CALL});
 }
 
-static void send_event(struct agent_thread *thread, const struct cupti_event *event)
-{
-    int64_t stream = places_find_stream(thread, event->context, event->stream);
-    CUDA_SEND(thread, RECORD_EVENT,
-              (struct record_event){0, event->event, cupti_widen(event->correlation), stream});
-}
-
-static void send_wait(struct agent_thread *thread, const struct cupti_wait *wait)
-{
-    if (cupti_version >= VERSION_WITH_WAIT_RESULTS && wait->result)
-        return;
-    struct record_wait record = {.correlation = cupti_widen(wait->correlation),
-                                 .awaited_kind = RECORDED_FOR_EVENT_NUMBER};
-    if (wait->type == WAIT_EVENT || wait->type == WAIT_STREAM_FOR_EVENT)
-        record.awaited = wait->event;
-    if (wait->type == WAIT_STREAM_FOR_EVENT) {
-        record.waiter = RECORDED_STREAM_WAITS;
-        record.waiting_stream = places_find_stream(thread, wait->context, wait->stream);
-    } else if (wait->type == WAIT_STREAM) {
-        record.awaited_kind = RECORDED_FOR_STREAM;
-        record.place = places_find_stream(thread, wait->context, wait->stream);
-    } else if (wait->type == WAIT_CONTEXT) {
-        record.awaited_kind = RECORDED_FOR_DEVICE;
-        record.place = places_device_of(wait->context);
-    }
-    if (wait->type >= WAIT_EVENT && wait->type <= WAIT_CONTEXT && record.waiting_stream >= 0)
-        CUDA_SEND(thread, RECORD_WAIT, record);
-}
-
 void activities_send(struct agent_thread *thread, const void *record, bool is_forced)
 {
     uint32_t kind = *(const uint32_t *)record;
@@ -188,22 +159,8 @@ void activities_send(struct agent_thread *thread, const void *record, bool is_fo
         send_past_call(thread, record);
     else if (kind == KIND_OVERHEAD)
         send_overhead(thread, record);
-    else if (kind == KIND_EVENT)
-        send_event(thread, record);
-    else if (kind == KIND_WAIT)
-        send_wait(thread, record);
-}
-
-void activities_describe(struct agent_thread *thread, const void *record)
-{
-    const struct cupti_context *context = record;
-    if (context->kind == KIND_DEVICE)
+    else if (kind == KIND_DEVICE)
         places_add_device(thread, record);
-    if (context->kind == KIND_CONTEXT) {
-        places_add_context(context->context, context->device);
-        places_stream(thread, (struct cupti_place){context->device, context->context,
-                                                   context->default_stream});
-    }
 }
 
 void activities_release(void *record)

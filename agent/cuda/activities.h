@@ -3,10 +3,7 @@
 #pragma once
 #include "cuda/cupti.h"
 
-// Sends devices and contexts, and passes over the rest.
-void activities_describe(struct agent_thread *thread, const void *record);
-
-// Sends the rest. With `is_forced`, work that has no times is taken to be unfinished.
+// With `is_forced`, work that has no times is taken to be unfinished.
 void activities_send(struct agent_thread *thread, const void *record, bool is_forced);
 
 // Frees what the record owns.

@@ -10,30 +10,35 @@ enum { ID_LIMIT = 2048 }; // CUDA 13.0 has 807 for the driver.
 static const struct rule {
     const char *pattern;
     enum api_role role;
+    enum api_link link;
 } rules[] = {
     {"@(Launch?(Kernel*|Cooperative*|Grid*)|GraphLaunch)", ROLE_LAUNCH},
     {"GraphInstantiate*", ROLE_INSTANTIATE},
     {"@(DeviceReset|DevicePrimaryCtxReset|CtxDestroy|ProfilerStop)", ROLE_TEARDOWN},
-    {"@(EventRecord*|*CtxRecordEvent)", ROLE_MARKER},
+    {"EventRecord?(WithFlags)", ROLE_MARKER, LINK_RECORDS_EVENT},
+    {"StreamWaitEvent", ROLE_STACKED, LINK_STREAM_WAITS_FOR_EVENT},
+    {"EventSynchronize", ROLE_STACKED, LINK_WAITS_FOR_EVENT},
+    {"StreamSynchronize", ROLE_STACKED, LINK_WAITS_FOR_STREAM},
+    {"DeviceSynchronize", ROLE_STACKED, LINK_WAITS_FOR_DEVICE},
     {"@(*Get*|*Query|*IsCapturing|PeekAtLastError|Occupancy*|*CallConfiguration|Register*|"
      "Ctx@(Set|Push|Pop)Current|ThreadExchangeStreamCaptureMode)",
      ROLE_MUTED},
-    {"@(Memcpy*|Memset*|*Synchronize|*WaitEvent|Malloc*|Free*|MemAlloc*|MemFree*|?(Mem)HostAlloc|"
+    {"@(Memcpy*|Memset*|*Synchronize|Malloc*|Free*|MemAlloc*|MemFree*|?(Mem)HostAlloc|"
      "?(Mem)HostRegister|ModuleLoad*|LibraryLoad*)",
      ROLE_STACKED},
 };
 
 static struct api_function functions[DOMAIN_RUNTIME - DOMAIN_DRIVER + 1][ID_LIMIT];
 
-static enum api_role choose_role(const char *name)
+static struct rule choose_rule(const char *name)
 {
-    if (strncmp(name, "cu", strlen("cu")) != 0)
-        return ROLE_MUTED;
+    if (!name || strncmp(name, "cu", strlen("cu")) != 0)
+        return (struct rule){.role = ROLE_MUTED};
     name += strncmp(name, "cuda", strlen("cuda")) == 0 ? strlen("cuda") : strlen("cu");
     for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
         if (!fnmatch(rules[i].pattern, name, FNM_EXTMATCH))
-            return rules[i].role;
-    return ROLE_PLAIN;
+            return rules[i];
+    return (struct rule){.role = ROLE_PLAIN};
 }
 
 // CUPTI's names are the likes of __cudaLaunchKernel_ptsz_v13000.
@@ -44,7 +49,8 @@ static struct api_function read_function(uint32_t domain, uint32_t id)
         return (struct api_function){NULL, ROLE_MUTED};
     symbol += strspn(symbol, "_");
     const char *name = strndup(symbol, strcspn(symbol, "_"));
-    return (struct api_function){name, name ? choose_role(name) : ROLE_MUTED};
+    struct rule rule = choose_rule(name);
+    return (struct api_function){name, rule.role, rule.link, strstr(symbol, "_ptsz")};
 }
 
 void api_table_subscribe(void *subscriber)
@@ -72,8 +78,6 @@ void api_table_mute(void)
 {
     mute(DOMAIN_DRIVER, cupti.ActivityEnableDriverApi);
     mute(DOMAIN_RUNTIME, cupti.ActivityEnableRuntimeApi);
-    if (cupti.ActivityEnableAllSyncRecords) // Polls that find nothing finished.
-        cupti.ActivityEnableAllSyncRecords(0);
 }
 
 struct api_function api_table_find(uint32_t domain, uint32_t id)

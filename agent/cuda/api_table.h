@@ -3,6 +3,7 @@
 // Functions are chosen by name, from CUPTI's own list, so those that a later version adds to a
 // family need no change here.
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 enum api_role {
@@ -16,9 +17,21 @@ enum api_role {
     ROLE_TEARDOWN,    // Records are fetched before it runs.
 };
 
+// With the handles that its parameters begin with.
+enum api_link {
+    LINK_NONE,
+    LINK_RECORDS_EVENT,          // The event, the stream.
+    LINK_STREAM_WAITS_FOR_EVENT, // The stream, the event.
+    LINK_WAITS_FOR_EVENT,        // The event.
+    LINK_WAITS_FOR_STREAM,       // The stream.
+    LINK_WAITS_FOR_DEVICE,
+};
+
 struct api_function {
     const char *name; // As the programmer writes it. NULL if it is unknown.
     enum api_role role;
+    enum api_link link;
+    bool is_per_thread; // NULL means the thread's own stream.
 };
 
 // Fills the table, and asks for the callbacks.

@@ -42,11 +42,8 @@ static void lend(uint8_t **buffer, size_t *size, size_t *max_records)
 // Only CUPTI knows how long its records are. Returns false if they end in an invalid one.
 static bool read_records(struct agent_thread *thread, uint8_t *buffer, size_t filled)
 {
-    void *record = NULL;
-    while (thread && !cupti.ActivityGetNextRecord(buffer, filled, &record))
-        activities_describe(thread, record);
     int result;
-    for (record = NULL; !(result = cupti.ActivityGetNextRecord(buffer, filled, &record));) {
+    for (void *record = NULL; !(result = cupti.ActivityGetNextRecord(buffer, filled, &record));) {
         if (thread)
             activities_send(thread, record, is_forced);
         activities_release(record);

@@ -1,10 +1,10 @@
 #include "cuda/callbacks.h"
 
-#include "core/handles.h"
 #include "cuda/api_table.h"
 #include "cuda/flusher.h"
 #include "cuda/losses.h"
 #include "cuda/places.h"
+#include "cuda/waits.h"
 
 enum { MAX_OPEN_CALLS = 4 };
 
@@ -20,6 +20,8 @@ static _Thread_local struct open_calls {
     size_t count;
     struct open_call items[MAX_OPEN_CALLS];
 } open_calls;
+
+static int64_t enabled_at;
 
 // None of the open calls will have an operation under its own correlation.
 static void expect_no_work(struct open_calls *open)
@@ -44,8 +46,10 @@ static void begin_call(struct open_calls *open, struct open_call call)
 }
 
 // The stack is taken on the way out, when the device has its work already.
-static void send_call(const struct open_call *call, bool has_succeeded)
+static void send_call(const struct open_call *call, const struct cupti_call *told,
+                      bool has_succeeded)
 {
+    struct api_function function = api_table_find(call->domain, call->id);
     struct record_call record = {call->start, agent_now(),
                                  .correlation = cupti_widen(call->correlation)};
     struct agent_thread *thread = agent_wants_events() ? agent_enter() : NULL;
@@ -57,36 +61,39 @@ static void send_call(const struct open_call *call, bool has_succeeded)
     }
     record.flags |= call->domain == DOMAIN_DRIVER ? RECORDED_IS_DRIVER_CALL : 0;
     record.stack = call->role == ROLE_MARKER ? 0 : agent_stack(thread);
-    record.name = agent_text(thread, api_table_find(call->domain, call->id).name);
+    record.name = agent_text(thread, function.name);
     CUDA_SEND(thread, RECORD_CALL, record);
     agent_leave(thread);
+    if (function.link && has_succeeded)
+        waits_send(function, told);
 }
 
-// The call that started CUDA, and so loaded the agent, has an end but no beginning.
-static void end_call(struct open_calls *open, uint32_t domain, uint32_t id, bool has_succeeded)
+// A call with no beginning started CUDA, or was waiting for that, when the agent was loaded.
+static struct open_call take_call(struct open_calls *open, struct open_call ending)
 {
-    for (size_t i = open->count; i--;) {
-        const struct open_call *call = &open->items[i];
-        if (call->domain != domain || call->id != id)
-            continue;
-        open->count = i;
-        if (!call->is_repeat)
-            send_call(call, has_succeeded);
-        if (!i && has_succeeded)
-            flusher_note_use();
+    for (size_t i = open->count; i--;)
+        if (open->items[i].domain == ending.domain && open->items[i].id == ending.id)
+            return open->items[open->count = i];
+    ending.start = enabled_at;
+    return ending;
+}
+
+static void receive_call(uint32_t domain, uint32_t id, const struct cupti_call *told)
+{
+    struct open_calls *open = &open_calls;
+    struct open_call call = {0, domain, id, told->correlation, api_table_find(domain, id).role};
+    if (call.role < ROLE_MARKER)
+        return;
+    if (told->site == SITE_ENTER) {
+        begin_call(open, call);
         return;
     }
-}
-
-static void receive_call(uint32_t domain, uint32_t id, const struct cupti_call *call)
-{
-    enum api_role role = api_table_find(domain, id).role;
-    if (role < ROLE_MARKER)
-        return;
-    if (call->site == SITE_ENTER)
-        begin_call(&open_calls, (struct open_call){0, domain, id, call->correlation, role});
-    else
-        end_call(&open_calls, domain, id, !call->result || !*call->result);
+    bool has_succeeded = !told->result || !*told->result;
+    call = take_call(open, call);
+    if (!call.is_repeat)
+        send_call(&call, told, has_succeeded);
+    if (!open->count && has_succeeded)
+        flusher_note_use();
 }
 
 static bool is_instantiating(const struct open_calls *open)
@@ -115,33 +122,11 @@ static void receive_node(const struct cupti_graph *graph, bool is_clone)
     agent_leave(thread);
 }
 
-// NVTX names streams by their handles. With several contexts, NULL does not say which is meant.
-static void remember_handle(void *handle, int64_t stream)
-{
-    struct handle_values earlier;
-    bool is_ambiguous = !handle && handle_find(HANDLE_CUDA_STREAM, NULL, &earlier);
-    handle_set(HANDLE_CUDA_STREAM, handle, (struct handle_values){is_ambiguous ? -1 : stream});
-}
-
-// NULL is the context's default stream.
-static void receive_stream(void *context, void *stream)
-{
-    struct cupti_place place;
-    if (cupti.GetContextId(context, &place.context) || cupti.GetDeviceId(context, &place.device))
-        return;
-    places_add_context(place.context, place.device);
-    struct agent_thread *thread =
-        cupti.GetStreamIdEx(context, stream, 0, &place.stream) ? NULL : agent_enter();
-    if (thread) {
-        remember_handle(stream, places_stream(thread, place));
-        agent_leave(thread);
-    }
-}
-
 static void receive_resource(uint32_t id, const struct cupti_resource *resource)
 {
     if (id == RESOURCE_CONTEXT_CREATED || id == RESOURCE_STREAM_CREATED)
-        receive_stream(resource->context, id == RESOURCE_STREAM_CREATED ? resource->stream : NULL);
+        places_add_stream(resource->context,
+                          id == RESOURCE_STREAM_CREATED ? resource->stream : NULL);
     else if (id == RESOURCE_NODE_CREATED || id == RESOURCE_NODE_CLONED)
         receive_node(resource->graph, id == RESOURCE_NODE_CLONED);
 }
@@ -152,6 +137,7 @@ static void receive_failure(const struct cupti_state *state)
     cupti_is_abandoned = true;
     cupti_remark("CUDA work was recorded only in part: CUPTI stopped with error %d (%s)",
                  state->result, state->message ? state->message : "it gave no reason");
+    losses_count_outstanding("CUDA calls had left no record when CUPTI stopped");
 }
 
 void callbacks_receive(void *user, uint32_t domain, uint32_t id, const void *data)
@@ -172,6 +158,7 @@ void callbacks_receive(void *user, uint32_t domain, uint32_t id, const void *dat
 
 void callbacks_enable(void *subscriber)
 {
+    enabled_at = agent_now();
     api_table_subscribe(subscriber);
     cupti.EnableCallback(1, subscriber, DOMAIN_STATE, STATE_FATAL_ERROR); // Not before 12.2.
     cupti.EnableCallback(1, subscriber, DOMAIN_RESOURCE, RESOURCE_CONTEXT_CREATED);

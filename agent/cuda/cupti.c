@@ -19,7 +19,6 @@ static bool find_functions(void *library)
 {
     FIND(ActivityEnableRuntimeApi);
     FIND(ActivityEnableDriverApi);
-    FIND(ActivityEnableAllSyncRecords);
     bool is_whole = FIND(GetVersion) && FIND(GetResultString) && FIND(GetTimestamp) &&
                     FIND(GetCallbackName) && FIND(Subscribe) && FIND(Unsubscribe) &&
                     FIND(EnableCallback) && FIND(SetThreadIdType) && FIND(GetContextId) &&

@@ -11,7 +11,6 @@
 enum {
     VERSION_OLDEST = 18,
     VERSION_WITH_OVERHEAD_DATA = 22, // 12.4
-    VERSION_WITH_WAIT_RESULTS = 26,  // 12.8
     VERSION_TOO_NEW = 140000,
 };
 
@@ -36,16 +35,22 @@ enum cupti_resource_event {
     RESOURCE_NODE_CLONED = 20,
 };
 
+// The handles that stand for a context's streams, besides NULL.
+enum { STREAM_LEGACY = 1, STREAM_PER_THREAD = 2 };
+
 struct cupti_call {
     uint32_t site;
-    const void *unread_before[2];
-    const int *result; // Only on the way out.
-    const void *unread_after[4];
+    const char *unread_name;
+    void *const *handles; // Its parameters, for the calls whose first ones are streams and events.
+    const int *result;    // Only on the way out.
+    const char *unread_symbol;
+    void *context;
+    uint64_t unread[2];
     uint32_t correlation;
 };
 
 struct cupti_graph {
-    void *graph, *original_graph, *node, *original_node;
+    void *unread_graphs[2], *node, *original_node;
 };
 
 struct cupti_resource {
@@ -66,16 +71,12 @@ enum cupti_kind {
     KIND_DRIVER_CALL = 4,
     KIND_RUNTIME_CALL = 5,
     KIND_DEVICE = 8,
-    KIND_CONTEXT = 9,
     KIND_KERNEL = 10, // The concurrent kind. The other one serialises kernels.
     KIND_OVERHEAD = 17,
     KIND_PEER_COPY = 22,
-    KIND_EVENT = 36,
-    KIND_WAIT = 38,
     KIND_INTERNAL_LAUNCH = 48,
 };
 
-enum cupti_wait_type { WAIT_EVENT = 1, WAIT_STREAM_FOR_EVENT, WAIT_STREAM, WAIT_CONTEXT };
 enum { MEMORY_PAGEABLE = 1, OBJECT_THREAD = 2 };
 
 enum cupti_overhead_kind {
@@ -86,8 +87,6 @@ enum cupti_overhead_kind {
     OVERHEAD_FUNCTION_LOADING = 5 << 16,
     OVERHEAD_COMMAND_BUFFER_FULL = 6 << 16,
 };
-
-#define NO_CUPTI_ID UINT32_MAX
 
 struct cupti_interval {
     uint64_t start, end; // Both 0 if there was no timing.
@@ -146,31 +145,14 @@ struct cupti_set {
 struct cupti_past_call {
     uint32_t kind, id;
     struct cupti_interval time;
-    uint32_t pid, tid, correlation;
+    uint32_t unread_pid, tid, correlation;
 };
 
 struct cupti_overhead {
-    uint32_t kind, overhead_kind, object_kind, pid, tid, unread_object;
+    uint32_t kind, overhead_kind, object_kind, unread_pid, tid, unread_object;
     struct cupti_interval time;
     uint64_t unread_correlation;
     void *data; // From VERSION_WITH_OVERHEAD_DATA. The reader frees it.
-};
-
-struct cupti_event {
-    uint32_t kind, correlation, context, stream, event;
-};
-
-struct cupti_wait {
-    uint32_t kind, type;
-    struct cupti_interval unread_time;
-    uint32_t correlation, context, stream, event;
-    uint64_t unread_recording;
-    uint32_t result; // From VERSION_WITH_WAIT_RESULTS.
-};
-
-struct cupti_context {
-    uint32_t kind, context, device;
-    uint16_t unread_interface, default_stream;
 };
 
 struct cupti_device {
@@ -218,5 +200,4 @@ struct cupti_functions {
     // Older versions lack these.
     int (*ActivityEnableRuntimeApi)(uint32_t id, uint8_t is_enabled);
     int (*ActivityEnableDriverApi)(uint32_t id, uint8_t is_enabled);
-    int (*ActivityEnableAllSyncRecords)(uint8_t is_enabled);
 };

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static const int64_t INTERVAL_NS = 100 * MILLISECOND_NS;
-static const int64_t EXIT_PATIENCE_NS = 5 * SECOND_NS;
+static const int64_t EXIT_PATIENCE_NS = 3 * SECOND_NS;
 
 // No slewing moves one clock this far from another within an interval.
 static const int64_t CLOCK_STEP_NS = 20 * MILLISECOND_NS;
@@ -124,7 +124,7 @@ static void enter_phase(enum phase phase)
         serve(phase);
     } else if (sem_post(&flusher.requested) || !await(&flusher.served, EXIT_PATIENCE_NS)) {
         cupti_is_abandoned = true;
-        cupti_remark("the last CUDA work is missing: CUPTI did not answer when the program exited");
+        losses_count_outstanding("CUDA calls left no record, as CUPTI did not answer at exit");
     }
 }
 

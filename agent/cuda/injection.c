@@ -6,6 +6,7 @@
 #include "cuda/flusher.h"
 
 // Copies and sets are always on with kernels: without them, tracing a graph leaks device memory.
+// The kinds for events and waits stay off: see waits.h.
 static const struct kind {
     enum cupti_kind kind;
     const char *subject; // What the user would miss.
@@ -17,9 +18,6 @@ static const struct kind {
     {KIND_DRIVER_CALL, "some calls to the CUDA driver"},
     {KIND_INTERNAL_LAUNCH, "the CUDA driver's own launches"},
     {KIND_DEVICE, "the names and properties of GPUs"},
-    {KIND_CONTEXT, "CUDA contexts"},
-    {KIND_WAIT, "the objects of CUDA waits"},
-    {KIND_EVENT, "CUDA events"},
     {KIND_OVERHEAD, "the CUDA driver's overheads"},
 };
 

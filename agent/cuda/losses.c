@@ -39,13 +39,20 @@ void losses_count_damaged_buffer(void)
     count("buffers from CUPTI held an invalid record, and were read only that far", 1);
 }
 
+void losses_count_outstanding(const char *message)
+{
+    int64_t calls = last_launched - last_recorded;
+    if (calls > 0)
+        count(message, (size_t)calls);
+}
+
 void losses_check_after(void (*flush)(void))
 {
     int64_t launched = last_launched;
     flush();
     losses_count_dropped();
     if (last_recorded < launched && !has_losses)
-        cupti_remark("CUDA work is missing: CUPTI stopped delivering it, as it does once the "
-                     "program starts a profiler of its own, such as torch.profiler; turn that off, "
-                     "or record with --gpu off");
+        losses_count_outstanding("CUDA calls left no record, as happens once the program starts a "
+                                 "profiler of its own, such as torch.profiler; turn that off, or "
+                                 "record with --gpu off");
 }

@@ -10,6 +10,10 @@ void losses_note_record(int64_t correlation);
 void losses_count_dropped(void);
 void losses_count_damaged_buffer(void);
 
-// Fetches all that CUPTI holds by calling `flush`, and says so if launches before it have left no
+// For when no more records will come: counts the calls, up to the last launch, that came after the
+// last record. `message` says why.
+void losses_count_outstanding(const char *message);
+
+// Calls `flush`, which fetches all that CUPTI holds, and says so if launches before it have left no
 // trace there: another profiler has then taken CUPTI's buffers from us.
 void losses_check_after(void (*flush)(void));

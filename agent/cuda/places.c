@@ -1,9 +1,11 @@
 #include "cuda/places.h"
 
+#include "core/handles.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
-enum key_kind { KEY_DEVICE, KEY_CONTEXT, KEY_STREAM, KEY_STREAM_IN_CONTEXT };
+enum key_kind { KEY_DEVICE, KEY_STREAM, KEY_STREAM_IN_CONTEXT };
 
 // Each value is kept plus one. The child of a fork never comes here.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -78,24 +80,9 @@ bool places_have_device(void)
     return has_device;
 }
 
-void places_add_context(uint32_t context, uint32_t device)
-{
-    claim(KEY_CONTEXT, context, device);
-}
-
-int64_t places_device_of(uint32_t context)
-{
-    return find(KEY_CONTEXT, context);
-}
-
-static int64_t join(uint32_t context, uint32_t stream)
-{
-    return (int64_t)(context & INT32_MAX) << 32 | stream;
-}
-
 int64_t places_stream(struct agent_thread *thread, struct cupti_place place)
 {
-    int64_t key = join(place.context, place.stream);
+    int64_t key = (int64_t)(place.context & INT32_MAX) << 32 | place.stream;
     int64_t number = find(KEY_STREAM_IN_CONTEXT, (uint64_t)key);
     if (number >= 0)
         return number;
@@ -105,17 +92,36 @@ int64_t places_stream(struct agent_thread *thread, struct cupti_place place)
     return number;
 }
 
-int64_t places_find_stream(struct agent_thread *thread, uint32_t context, uint32_t stream)
+static int64_t ask_for_stream(void *context, void *handle, bool is_per_thread)
 {
-    if (stream == NO_CUPTI_ID)
+    PRESERVE_HOST_STATE();
+    struct cupti_place place;
+    if (!context || cupti.GetContextId(context, &place.context) ||
+        cupti.GetDeviceId(context, &place.device) ||
+        cupti.GetStreamIdEx(context, handle, is_per_thread, &place.stream))
         return -1;
-    int64_t number = find(KEY_STREAM_IN_CONTEXT, (uint64_t)join(context, stream));
-    if (number >= 0)
-        return number;
-    if (find(KEY_STREAM, stream) >= 0)
-        return stream;
-    int64_t device = places_device_of(context);
-    return device < 0
-               ? -1
-               : places_stream(thread, (struct cupti_place){(uint32_t)device, context, stream});
+    struct agent_thread *thread = agent_enter();
+    if (!thread)
+        return -1;
+    int64_t number = places_stream(thread, place);
+    agent_leave(thread);
+    return number;
+}
+
+// With several contexts, NVTX cannot tell which one's stream NULL is.
+void places_add_stream(void *context, void *handle)
+{
+    struct handle_values earlier;
+    bool is_ambiguous = !handle && handle_find(HANDLE_CUDA_STREAM, NULL, &earlier);
+    int64_t number = is_ambiguous ? -1 : ask_for_stream(context, handle, false);
+    handle_set(HANDLE_CUDA_STREAM, handle, (struct handle_values){number});
+}
+
+int64_t places_find_stream(void *context, void *handle, bool is_per_thread)
+{
+    struct handle_values number;
+    if ((uintptr_t)handle > STREAM_PER_THREAD)
+        return handle_find(HANDLE_CUDA_STREAM, handle, &number) ? number.first : -1;
+    return ask_for_stream(context, NULL,
+                          handle ? (uintptr_t)handle == STREAM_PER_THREAD : is_per_thread);
 }

@@ -8,14 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 enum { OLDER_MAJOR = 12, NEWER_MAJOR = 13, FIRST_DRIVER_FOR_NEWER = 580, MAX_FOLDERS = 128 };
 
 // Patterns, from the root of a toolkit or an environment, and from Python's folder of packages.
 #define IN_PACKAGES "nvidia/{cu1*,cuda_cupti}/lib"
-#define IN_ROOT                                                    \
-    "{lib64,lib,extras/CUPTI/lib64,targets/*/lib,lib/*-linux-gnu," \
-    "lib/python3*/{site,dist}-packages/" IN_PACKAGES "}"
+#define IN_PYTHON "lib/python3*/{site,dist}-packages/" IN_PACKAGES
+#define IN_ROOT "{" IN_PYTHON ",lib64,lib,extras/CUPTI/lib64,targets/*/lib,lib/*-linux-gnu}"
 
 struct search {
     char *loaded;                       // A libcupti.
@@ -86,9 +86,14 @@ static int note_loaded_object(struct dl_phdr_info *object, size_t size, void *st
     return 0;
 }
 
+// Python's come first: a package that is imported later is bound to the copy that we have loaded.
 static void add_installations(struct search *search)
 {
-    static const char *const roots[] = {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"};
+    static const char *const roots[] = {"VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"};
+    const char *program = (const char *)getauxval(AT_EXECFN);
+    const char *name = program ? strrchr(program, '/') : NULL;
+    if (name)
+        add_folder(search, program, (size_t)(name - program), "../" IN_PYTHON);
     for (size_t i = 0; i < sizeof roots / sizeof *roots; i++) {
         const char *root = secure_getenv(roots[i]);
         add_folder(search, root, root ? strlen(root) : 0, IN_ROOT);

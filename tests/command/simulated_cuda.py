@@ -7,6 +7,7 @@ import concurrent.futures
 import functools
 import os
 import pathlib
+import re
 import shutil
 
 import pytest
@@ -32,9 +33,15 @@ def _find(*patterns):
 _CUPTI_HEADER, _CUDA_HEADER = _find("include/cupti.h"), _find("include/cuda.h")
 REAL_CUPTI = _find("lib*/libcupti.so.1[23]", "lib/*/libcupti.so.1[23]")
 
+
+def _cupti_version():
+    header = _CUPTI_HEADER.with_name("cupti_version.h").read_text()
+    return int(re.search(r"define CUPTI_API_VERSION (\d+)", header)[1])
+
+
 needs_toolkit = pytest.mark.skipif(
-    not (_CUPTI_HEADER and _CUDA_HEADER and REAL_CUPTI),
-    reason="needs a CUDA toolkit with nvcc and CUPTI; no GPU is needed")
+    not (_CUPTI_HEADER and _CUDA_HEADER and REAL_CUPTI and 22 <= _cupti_version() < 130200),
+    reason="needs nvcc and CUPTI from a CUDA toolkit, 12.4 to 13.1; no GPU is needed")
 
 
 def compile_against_headers(*words):
@@ -49,8 +56,10 @@ def _build_library(name, pattern, *more):
 
 def _build_libraries():
     _build_library("libcuda.so.1", "driver*.c")
-    _build_library(REAL_CUPTI.name, "cupti*.c", f'-DREAL_CUPTI="{REAL_CUPTI}"',
-                   FOLDER / "libcuda.so.1")
+    release = "580.1" if REAL_CUPTI.suffix == ".13" else "570.1"
+    driver = FOLDER / "libcuda.so.1"
+    driver.symlink_to(driver.rename(FOLDER / f"libcuda.so.{release}").name)
+    _build_library(REAL_CUPTI.name, "cupti*.c", f'-DREAL_CUPTI="{REAL_CUPTI}"', driver)
 
 
 def _compile_program(name):

@@ -119,6 +119,12 @@ def test_a_program_with_no_driver_is_explained():
 def test_trouble_half_way_is_reported_and_harms_nothing(faults, cause, count):
     path = play("steps", 10, **faults)
     assert cause in str(warnings(path)) and count_operations(path) >= count
+    assert count_operations(path) == 10 or quality(path)["lost_events"]
+
+
+def test_the_program_exits_even_if_cupti_never_answers():
+    path = play("exit_in_flight", 3, hang=1)
+    assert "did not answer at exit" in str(warnings(path))
 
 
 def test_python_launches_carry_their_lines_and_nccl_is_communication():
@@ -152,7 +158,8 @@ def test_doctor_names_the_libcupti_of_an_installation(variable, named, inside):
 def test_the_libcupti_of_the_programs_own_wheels_comes_before_a_toolkits():
     packages = scratch() / "site-packages"
     install_cupti(packages / "nvidia/cu13/lib")
-    shutil.copy(FOLDER / "libcuda.so.1", packages)
+    for driver in FOLDER.glob("libcuda.so.*"):
+        shutil.copy(driver, packages, follow_symlinks=False)
     variables = {"LANEWISE_CUPTI": None, "LD_LIBRARY_PATH": packages,
                  "CUDA_HOME": REAL_CUPTI.parents[1]}
     assert count_operations(play("steps", 3, variables=variables)) == 3

@@ -97,7 +97,7 @@ static void subscribe()
     SHOW(cuptiSubscribe, &subscriber, receive, nullptr);
     SHOW(cuptiSetThreadIdType, CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
     SHOW(cuptiActivityRegisterCallbacks, lend, take_back);
-    for (int kind : {10, 1, 2, 22, 5, 4, 48, 8, 9, 38, 36, 17})
+    for (int kind : {10, 1, 2, 22, 5, 4, 48, 8, 17})
         print("[\"result\", \"kind %d\", %d]", kind,
               CUPTI(cuptiActivityEnable)((CUpti_ActivityKind)kind));
     if (!raw_buffers)

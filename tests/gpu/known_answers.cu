@@ -121,7 +121,7 @@ OWN_FRAME void copies(long)
 // only if there is a second one.
 static void events(long)
 {
-    cudaStream_t producer = new_stream();
+    cudaStream_t producer = nullptr;
     cudaEvent_t event;
     MUST(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
     run_steps(1);

@@ -60,13 +60,13 @@ static stack_id find_call(const struct trace *trace, stack_id stack)
     return call ? call : stack;
 }
 
-// `kernel` is a signature, such as "void shapes::fill<32>(float*)", or a plain name.
+// `kernel` is a signature, such as "void shapes::fill<32>(float*)", or a plain name. An inlined
+// function may lack its namespaces, and compilers spell template arguments in several ways.
 static bool is_named_as(const char *function, const char *kernel)
 {
-    kernel += text_starts_with(kernel, "void ") ? strlen("void ") : 0;
-    size_t length = strlen(function);
-    return length && text_starts_with(kernel, function) &&
-           (!kernel[length] || kernel[length] == '(');
+    size_t length = strcspn(function, "<");
+    const char *at = length ? memmem(kernel, strcspn(kernel, "<"), function, length) : NULL;
+    return at && (at == kernel || strchr(" :", at[-1])) && strchr("<(", at[length]);
 }
 
 static stack_id skip_stubs(const struct trace *trace, stack_id stack, const char *kernel)

@@ -177,9 +177,12 @@ static void report_omissions(struct joiner *joiner)
         joiner->unfinished_count += *(bool *)map_value(&joiner->unanswered, i);
     if (joiner->unfinished_count) {
         trace_count_fact(trace, "unfinished_ops", joiner->unfinished_count);
+        const struct argument *lost = trace_fact(trace, "lost_events");
         trace_remark(trace,
-                     "launches are left out, as their work had not finished when the program or "
-                     "the recording ended",
+                     lost && lost->integer
+                         ? "launches are left out, as their work was lost or had not finished"
+                         : "launches are left out, as their work had not finished when the "
+                           "program or the recording ended",
                      joiner->unfinished_count);
     }
     if (joiner->untimed_count) {

@@ -78,6 +78,26 @@ static struct argument number_value(int64_t number)
     return (struct argument){.type = VALUE_INTEGER, .integer = number};
 }
 
+// Our own addition, like `lane_of`. A device has its own number, and the one that it goes by here.
+static void write_rank(struct writer *writer, size_t group)
+{
+    const struct trace *trace = writer->trace;
+    size_t device = group - trace->processes.count;
+    bool is_device = group >= trace->processes.count;
+    int32_t rank =
+        is_device ? trace->devices.items[device].rank : trace->processes.items[group].rank;
+    if (!writer->timeline->has_several_ranks || rank == NO_RANK)
+        return;
+    begin_event(writer, 'M', "", trace_intern(trace, "rank_of"),
+                (struct place){writer->timeline->groups.items[group].pid}, trace->start_ns);
+    buffer_format(&writer->out, ",\"args\":{\"rank\":%d", rank);
+    if (is_device)
+        buffer_format(&writer->out, ",\"device\":%" PRId64 ",\"target_device\":%" PRId64,
+                      trace->devices.items[device].number,
+                      writer->timeline->device_numbers.items[device]);
+    buffer_append_byte(&writer->out, '}');
+}
+
 static void write_groups(struct writer *writer)
 {
     VECTOR_EACH (group, &writer->timeline->groups) {
@@ -88,7 +108,17 @@ static void write_groups(struct writer *writer)
         write_metadata(writer, "process_labels", place, "labels", text_value(group->label));
         write_metadata(writer, "process_sort_index", place, "sort_index",
                        number_value(group - writer->timeline->groups.items));
+        write_rank(writer, (size_t)(group - writer->timeline->groups.items));
     }
+}
+
+// The lane with which lanewise puts this one together again.
+static uint32_t home_lane(const struct timeline *timeline, const struct timeline_lane *lane)
+{
+    struct timeline_track track = timeline_track_at(timeline, lane->track);
+    bool is_sampled = track.kind == TRACK_STATES || track.kind == TRACK_STACKS;
+    uint32_t home = is_sampled ? timeline_thread_lane(timeline, track.owner) : NO_ROW;
+    return home == NO_ROW ? lane->first_lane : home;
 }
 
 static void write_lanes(struct writer *writer)
@@ -99,10 +129,10 @@ static void write_lanes(struct writer *writer)
         struct place place = lane_place(writer, row);
         if (timeline_track_at(timeline, lane->track).kind == TRACK_ASYNC_SPANS)
             continue;
-        // Our own addition, by which lanewise puts a track together again. Viewers ignore it.
-        if (lane->first_lane != row)
+        uint32_t home = home_lane(timeline, lane);
+        if (home != row) // Our own addition, which viewers ignore.
             write_metadata(writer, "lane_of", place, "tid",
-                           number_value(timeline->lanes.items[lane->first_lane].tid));
+                           number_value(timeline->lanes.items[home].tid));
         write_metadata(writer, "thread_name", place, "name", text_value(lane->name));
         write_metadata(writer, "thread_sort_index", place, "sort_index",
                        number_value(timeline_lane_order(timeline, row)));

@@ -103,9 +103,8 @@ def test_ranks_that_share_ids_stay_apart_and_one_rank_keeps_its_number():
     job = save_job([100, 300])
     names = {event["args"]["name"] for event in exported_events(job, name="process_name")}
     assert {"rank 0: GPU 0", "rank 1: GPU 0"} <= names
-    for column in "busy_ns", "idle_ns", "unlinked_ops":
-        assert (sorted(row[column] for row in rows(exported(job), "devices")) ==
-                sorted(row[column] for row in rows(job, "devices")))
+    for view in "devices", "ranks":
+        assert rows(exported(job), view) == rows(job, view)
     lanewise("export", job, "--rank", 1, "-o", out := scratch(".json"))
     assert json.loads(out.read_text())["distributedInfo"]["rank"] == 1
     assert rows(out, "devices") == rows(job, "devices", "--rank", 1)
@@ -131,6 +130,18 @@ def test_a_recording_shows_each_threads_states_and_stacks_for_as_long_as_they_la
     assert shown_ns("running") == sum(row["time_ns"] for row in stacks if row["state"] == "running")
     assert 0 < shown_ns("rest") == sum(row["time_ns"] for row in stacks for frame in row["stack"]
                                        if frame["function"] == "rest")
+
+
+def test_a_recordings_stacks_and_states_read_back():
+    def times(path):
+        found = collections.Counter()
+        for row in rows(path, "stacks"):
+            key = [row[column] for column in ("tid", "thread", "state", "syscall", "stack")]
+            found[json.dumps(key)] += row["time_ns"]
+        return found
+
+    assert times(exported(recording())) == times(recording())
+    assert rows(exported(recording()), "spans") == []
 
 
 def test_stepped_instructions_are_shown_in_sequence():

@@ -145,6 +145,9 @@ static struct description describe_frame(struct describer *describer, stack_id s
     const struct stacks *stacks = describer->trace->stacks;
     struct frame frame = stacks_frame(stacks, stacks_node(stacks, stack).frame);
     add_place(describer, frame);
+    if (frame.is_inlined || frame.kind == FRAME_PYTHON)
+        describer_add_text(describer, "frame",
+                           trace_intern(describer->trace, frame.is_inlined ? "inlined" : "python"));
     return (struct description){frame_text_name(describer->trace, frame), "sampled_frame"};
 }
 

@@ -61,6 +61,11 @@ static const struct known_key argument_keys[] = {
     KNOWN("memcpy_details", ARGUMENT_TRANSFER_DETAILS),
     KNOWN("memset_details", ARGUMENT_TRANSFER_DETAILS),
     KNOWN("avg ms", ARGUMENT_AVERAGE),
+    KNOWN("module", ARGUMENT_MODULE),
+    KNOWN("file", ARGUMENT_FILE),
+    KNOWN("line", ARGUMENT_LINE),
+    KNOWN("frame", ARGUMENT_FRAME),
+    KNOWN("rank", ARGUMENT_RANK),
 };
 
 // Keys of the top level that no event or argument is likely to have.

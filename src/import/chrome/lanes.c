@@ -81,6 +81,8 @@ void chrome_add_metadata(struct chrome_reader *reader, const struct event *event
         process->label = chrome_intern(reader, chrome_value(event, ARGUMENT_LABELS));
     else if (json_equals(kind, "lane_of"))
         join_lanes(reader, event);
+    else if (json_equals(kind, "rank_of"))
+        own_export_add_rank(reader, event);
 }
 
 void chrome_finish_lanes(struct chrome_reader *reader)

@@ -32,6 +32,7 @@ void chrome_reader_init(struct chrome_reader *reader, struct trace *trace, bool 
         .edge_groups = SET_OF(uint32_t[4]),
         .rank = NO_RANK,
         .device_properties = MAP_OF(int64_t, struct device),
+        .ranked_places = MAP_OF(int64_t[2], struct ranked_place),
         .call_stacks = MAP_OF(uint32_t[2], stack_id),
         .call_details = MAP_OF(uint64_t, struct call_details),
     };
@@ -42,8 +43,8 @@ void chrome_reader_deinit(struct chrome_reader *reader)
 {
     void *vectors[] = {&reader->arguments,   &reader->nested_edges, &reader->async_edges,
                        &reader->flow_points, &reader->graph_nodes,  &reader->graph_launches};
-    struct map *maps[] = {&reader->lanes, &reader->edge_groups, &reader->device_properties,
-                          &reader->call_stacks, &reader->call_details};
+    struct map *maps[] = {&reader->lanes,       &reader->edge_groups,  &reader->device_properties,
+                          &reader->call_stacks, &reader->call_details, &reader->ranked_places};
     for (size_t i = 0; i < COUNT_OF(vectors); i++)
         VECTOR_FREE(vectors[i]);
     for (size_t i = 0; i < COUNT_OF(maps); i++)
@@ -147,7 +148,8 @@ static void add_without_category(struct chrome_reader *reader, const struct even
 
 static const struct category *find_category(const char *name)
 {
-    static const struct category *const dialects[] = {kineto_categories, tensorflow_categories};
+    static const struct category *const dialects[] = {kineto_categories, tensorflow_categories,
+                                                      own_export_categories};
     static const struct category other = {"", chrome_add_span}, none = {"", add_without_category};
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
         for (const struct category *row = dialects[i]; row->name; row++)
@@ -227,6 +229,7 @@ void chrome_reader_finish(struct chrome_reader *reader, bool is_unfinished)
     chrome_finish_edges(reader);
     chrome_finish_lanes(reader);
     chrome_finish_header(reader);
+    own_export_finish(reader);
     report_damage(reader, is_unfinished);
     if (reader->withheld_values)
         trace_count_fact(trace, "withheld_values", reader->withheld_values);

@@ -39,7 +39,7 @@ struct category {
 };
 
 // Each ends with a zeroed row.
-extern const struct category kineto_categories[], tensorflow_categories[];
+extern const struct category kineto_categories[], tensorflow_categories[], own_export_categories[];
 
 // A begin or an end, or a point of a flow.
 struct edge {
@@ -75,6 +75,12 @@ struct graph_launch {
     int64_t kernel_start_ns;
     string_id target;
     uint32_t next_alike; // The next with the same target and start, or 0.
+};
+
+// A process or a device, in an export of several ranks.
+struct ranked_place {
+    int64_t device; // Its number within its rank.
+    int32_t rank;
 };
 
 enum privacy { PRIVACY_UNJUDGED, PRIVATE_NEVER, PRIVATE_IF_LINES, PRIVATE_ALWAYS };
@@ -118,6 +124,7 @@ struct chrome_reader {
     int32_t rank;
     string_id host;
     struct map device_properties; // A device's number to a struct device.
+    struct map ranked_places;     // Whether it is a device, and its number or pid, to one of those.
 
     struct map call_stacks;  // The text of one to its stack_id.
     struct map call_details; // By correlation.
@@ -225,4 +232,6 @@ struct json_value kineto_current_name(struct json_value argument_name);
 struct json_value kineto_current_property(struct json_value property_name);
 void kineto_finish(struct chrome_reader *reader);
 void tensorflow_finish(struct chrome_reader *reader);
+void own_export_add_rank(struct chrome_reader *reader, const struct event *event);
+void own_export_finish(struct chrome_reader *reader);
 void xla_add_event(struct chrome_reader *reader, const struct event *event);

@@ -76,7 +76,7 @@ def server(bench: Workbench) -> Result:
 
     def time_burst(twin: int) -> float:
         return bench.run(["redis-benchmark", "-s", sockets[twin], "-t", "set", "-c", 20, "-q",
-                          "-n", bench.size(20_000, 2000)]).wall_s
+                          "-n", bench.size(15_000, 2000)]).wall_s
 
     command = ["redis-server", "--port", 0, "--save", "", "--unixsocket"]
     with bench.started([*command, sockets[0]]) as one, bench.started([*command, sockets[1]]) as two:

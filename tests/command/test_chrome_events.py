@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from chrome_events import complete, exported, exported_events, naming, point, trace_file
+from chrome_events import (complete, exported, exported_events, functions, naming, point,
+                           trace_file)
 from harness import CORPUS, needs_corpus, quality, rows, table
 
 
@@ -83,6 +84,25 @@ def test_clangs_totals_are_listed_but_are_not_work():
                        complete("", "Total Frontend", 0, 9, tid=10, args={"avg ms": 0})])
     assert len(rows(path, "spans")) == 2
     assert [row["function"] for row in rows(path, "functions")] == ["Frontend"]
+
+
+def test_javascript_samples_go_to_the_profiled_thread_inside_its_spans():
+    def node(number, parent, name):
+        return {"id": number, "parent": parent, "callFrame": {"functionName": name}}
+
+    def chunk(time, nodes, samples, delays):
+        data = {"cpuProfile": {"nodes": nodes, "samples": samples}, "timeDeltas": delays}
+        return point("P", "ProfileChunk", time, tid=10, id="0x1", args={"data": data})
+
+    path = trace_file([
+        chunk(900, [node(4, 1, "(idle)")], [3, 4, 4], [-10, 60, 100]),
+        chunk(800, [node(1, 0, "(root)"), node(2, 1, ""), node(3, 2, "paint")], [2, 2], [10, 50]),
+        point("P", "Profile", 100, id="0x1"), complete("task", "RunTask", 50, 160)])
+    found = {(row["tid"], row["state"], *functions(row)): row["time_ns"]
+             for row in rows(path, "stacks", "--strict")}
+    assert found == {(9, None, "RunTask"): 60_000, (9, None, "RunTask", "(anonymous)"): 90_000,
+                     (9, None, "RunTask", "(anonymous)", "paint"): 10_000,
+                     (9, "blocked", "(idle)"): 100_000}
 
 
 def test_events_that_are_not_read_are_counted():

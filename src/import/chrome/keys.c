@@ -28,6 +28,7 @@ static const struct known_key event_keys[] = {
 static const struct known_key argument_keys[] = {
     KNOWN("name", ARGUMENT_NAME),
     KNOWN("labels", ARGUMENT_LABELS),
+    KNOWN("data", ARGUMENT_DATA),
     KNOWN("tid", ARGUMENT_TID),
     KNOWN("External id", ARGUMENT_EXTERNAL_ID),
     KNOWN("external id", ARGUMENT_EXTERNAL_ID),

@@ -51,6 +51,7 @@ void chrome_reader_deinit(struct chrome_reader *reader)
         map_deinit(maps[i]);
     buffer_deinit(&reader->scratch);
     buffer_deinit(&reader->strict_json);
+    v8_free(reader->v8);
 }
 
 void chrome_note_damage(struct chrome_reader *reader, unsigned kind, int64_t count, int64_t offset)
@@ -176,6 +177,8 @@ static void add_by_phase(struct chrome_reader *reader, const struct event *event
         chrome_add_metadata(reader, event);
     } else if (phase == 'C') {
         add_counter_values(reader, event);
+    } else if (phase == 'P') {
+        reader->unread_events += !v8_add_event(reader, event);
     } else if (!strchr("iIRnTpNOD", phase)) {
         reader->unread_events++;
     } else if (reader->keeps_details || phase == 'i' || phase == 'I') {
@@ -233,9 +236,10 @@ void chrome_reader_finish(struct chrome_reader *reader, bool is_unfinished)
     report_damage(reader, is_unfinished);
     if (reader->withheld_values)
         trace_count_fact(trace, "withheld_values", reader->withheld_values);
+    v8_finish(reader);
     if (reader->unread_events)
         trace_remark(trace,
-                     "events of kinds that lanewise does not read, such as samples and memory "
-                     "dumps, were left out",
+                     "events of kinds that lanewise does not read, such as memory dumps, "
+                     "were left out",
                      reader->unread_events);
 }

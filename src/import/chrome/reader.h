@@ -118,6 +118,8 @@ struct chrome_reader {
     uint32_t recent_lanes[RECENT_LANES];
     struct recent_name recent_names[RECENT_NAMES];
 
+    struct v8_profiles *v8; // NULL until one is met.
+
     struct map edge_groups;
     edge_list nested_edges, async_edges, flow_points;
 
@@ -221,6 +223,11 @@ void chrome_add_edge_span(struct chrome_reader *reader, const struct edge *begin
 // that it cannot pair to `unpaired`.
 void chrome_pair_edges(struct chrome_reader *reader, struct edge *edges, size_t count,
                        enum span_flag flags, edge_list *unpaired);
+
+// v8.c
+bool v8_add_event(struct chrome_reader *reader, const struct event *event); // False if not V8's.
+void v8_finish(struct chrome_reader *reader);
+void v8_free(struct v8_profiles *v8);
 
 // header.c
 void chrome_add_header(struct chrome_reader *reader, const struct chrome_member *member);

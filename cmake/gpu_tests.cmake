@@ -1,10 +1,4 @@
 # The programs for tests/gpu/run. They are built only on request: the target gpu_tests.
-
-# A bundle for another machine keeps lanewise's libraries there. The older kind of search path also
-# serves the libraries' own needs. Installing removes it.
-set_property(TARGET lanewise APPEND PROPERTY BUILD_RPATH "$ORIGIN/gpu-libraries")
-target_link_options(lanewise PRIVATE LINKER:--disable-new-dtags)
-
 find_program(NVCC nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
 if(NOT NVCC)
     return()

@@ -97,13 +97,14 @@ static shape_id complete_shape(struct trace *trace, const struct multiprocessor_
 
 void occupancy_estimate(struct trace *trace)
 {
-    AUTO_VECTOR VECTOR(struct multiprocessor_limits) limits = {0};
+    AUTO_FREE struct multiprocessor_limits *limits =
+        memory_new(trace->devices.count, sizeof *limits);
     SCOPED(map) completed = MAP_OF(uint32_t[2], shape_id);
-    VECTOR_EACH (device, &trace->devices)
-        VECTOR_PUSH(&limits, read_limits(trace, device));
+    for (size_t device = 0; device < trace->devices.count; device++)
+        limits[device] = read_limits(trace, &trace->devices.items[device]);
     VECTOR_EACH (operation, &trace->operations) {
         uint32_t device = trace->streams.items[operation->stream].device;
-        const struct multiprocessor_limits *own = &limits.items[device];
+        const struct multiprocessor_limits *own = &limits[device];
         if (!operation->shape || !own->count || !own->compute_major)
             continue;
         shape_id *shape = map_ensure(&completed, (uint32_t[2]){device, operation->shape});

@@ -59,7 +59,7 @@ def _build_libraries():
     release = "580.1" if REAL_CUPTI.suffix == ".13" else "570.1"
     driver = FOLDER / "libcuda.so.1"
     driver.symlink_to(driver.rename(FOLDER / f"libcuda.so.{release}").name)
-    _build_library(REAL_CUPTI.name, "cupti*.c", f'-DREAL_CUPTI="{REAL_CUPTI}"', driver)
+    _build_library(REAL_CUPTI.name, "cupti*.c", driver)
 
 
 def _compile_program(name):
@@ -87,6 +87,7 @@ def simulated_cupti():
 def environment(variables=None, **faults):
     """For a program on the simulation. `dropped=7` sets SIMULATE_DROPPED; None unsets."""
     chosen = {**os.environ, "LD_LIBRARY_PATH": FOLDER, "LANEWISE_CUPTI": simulated_cupti(),
+              "REAL_CUPTI": REAL_CUPTI,
               **{f"SIMULATE_{name.upper()}": value for name, value in faults.items()},
               **(variables or {})}
     return {name: str(value) for name, value in chosen.items() if value is not None}

@@ -44,6 +44,8 @@ def test_the_checks_for_a_gpu_pass_on_the_simulation(name):
 
 def test_occupancy_is_nvidias_for_every_known_architecture_and_unknown_for_another():
     run_checks("answers", "check_occupancy_agrees_with_nvidias_calculator", devices=22)
+    unknown = where(rows(play("occupancy", devices=22), "kernels"), device=21)
+    assert unknown and all(row["occupancy"] is None and row["warps_per_sm"] for row in unknown)
 
 
 @pytest.mark.parametrize("faults", [{"distinct_ids": 1, "same_stream_ids": 1},

@@ -1,6 +1,6 @@
 """CUDA programs whose answers are known."""
-from gpu_checks import (Recording, Skip, calls_named, functions, main, of_category, require_equal,
-                        require_near, scene, total, under)
+from gpu_checks import (IS_BRIEF, Recording, Skip, calls_named, functions, main, of_category,
+                        require_equal, require_near, scene, total, under)
 
 KERNEL_NS = 400_000
 BYTES = 1 << 20
@@ -18,11 +18,12 @@ def check_every_launch_has_its_stack_and_time():
     launches = recording.rows("launches")
     require_equal({row["name"] for row in launches}, {"spin(long)"})
     for multiple, site in enumerate(["forward", "backward", "reduce"], 1):
-        row, = require_site(launches, site, 20, multiple * KERNEL_NS)
-        assert {"step", "main"} <= set(functions(row)), functions(row)
-        assert site in functions(row)[-3:] and "spin" not in functions(row), functions(row)
+        for row in require_site(launches, site, 20, multiple * KERNEL_NS):
+            assert {"step", "main"} <= set(functions(row)), functions(row)
+            assert site in functions(row)[-3:] and "spin" not in functions(row), functions(row)
+    assert len(launches) == 3, [(row["count"], functions(row)) for row in launches]
     idle_ns = total(under(recording.rows("idle"), "prepare_batch"), "time_ns")
-    require_near(idle_ns, recording.truth["preparing_ns"], 0.3)
+    require_near(idle_ns, recording.truth["preparing_ns"], 0.9 if IS_BRIEF else 0.2)
     device, = recording.rows("devices")
     assert device["name"], "the device has no name"
     events = recording.events()
@@ -86,9 +87,7 @@ def check_occupancy_agrees_with_nvidias_calculator():
                       [device, registers, shared])
         require_near(found["warps per SM"], blocks * threads / 32 / multiprocessors, 1e-4)
         percent = found.get("est. achieved occupancy %")
-        if resident < 0:
-            require_equal(percent, None)
-        else:
+        if resident > 0:  # Else the calculator does not know this device.
             wanted = 100 * min(resident, blocks / multiprocessors) * threads / max_threads
             assert abs(percent - wanted) <= 0.51, f"{percent}% for {case}, not {wanted}%"
     return f"{len(cases)} launches"

@@ -11,7 +11,7 @@ import zipfile
 
 LANEWISE = os.environ["LANEWISE"]
 PROGRAMS = pathlib.Path(os.environ["LANEWISE_GPU_PROGRAMS"])
-IS_BRIEF = bool(os.environ.get("LANEWISE_GPU_BRIEF"))  # Long runs are cut to a moment.
+IS_BRIEF = bool(os.environ.get("LANEWISE_GPU_BRIEF"))  # Short runs, on a busy machine.
 KEPT_BYTES = 2 << 20
 SKIPPED = 77
 

@@ -49,8 +49,29 @@ void device_work_add_call(struct device_reader *reader, struct replay *replay,
         VECTOR_PUSH(&reader->launches, span.correlation);
 }
 
+// Where nested calls share a correlation, it goes to the one with a stack, whichever starts first.
+static void yield_correlations(struct joiner *joiner)
+{
+    struct device_reader *reader = joiner->reader;
+    SCOPED(map) is_taken = MAP_OF(uint64_t, bool);
+    VECTOR_EACH (call, &reader->late_calls)
+        map_ensure(&is_taken, &(uint64_t){correlate(reader, call->scope, call->correlation)});
+    if (!is_taken.count)
+        return;
+    VECTOR_EACH (span, &joiner->replay->trace->spans) {
+        bool *taken = span->stack ? map_find(&is_taken, &span->correlation) : NULL;
+        if (taken)
+            *taken = true;
+    }
+    VECTOR_EACH (call, &reader->late_calls)
+        if (*(bool *)map_ensure(&is_taken,
+                                &(uint64_t){correlate(reader, call->scope, call->correlation)}))
+            call->correlation = 0;
+}
+
 static void add_late_calls(struct joiner *joiner)
 {
+    yield_correlations(joiner);
     VECTOR_EACH (call, &joiner->reader->late_calls) {
         if (device_clocks_convert(&joiner->clocks,
                                   (struct scoped){call->scope, RECORDED_SCOPE_CLOCK},

@@ -87,6 +87,14 @@ void address_space_reload(struct address_space *space, struct modules *modules, 
         address_space_assign(space, &now);
 }
 
+bool address_space_is_outdated(const struct address_space *space)
+{
+    VECTOR_EACH (region, &space->regions)
+        if (!region->module->is_readable && region->module->stamp.size)
+            return true;
+    return false;
+}
+
 void address_space_assign(struct address_space *space, const struct address_space *other)
 {
     space->regions.count = 0;

@@ -22,6 +22,9 @@ void address_space_add(struct address_space *space, struct modules *modules, pid
 // Replaces everything with what /proc says now, unless the process is gone.
 void address_space_reload(struct address_space *space, struct modules *modules, pid_t pid);
 
+// Whether some file of its code could be read, and no longer can.
+bool address_space_is_outdated(const struct address_space *space);
+
 // Replaces everything: after fork with the parent's, and after exec with nothing (NULL).
 void address_space_assign(struct address_space *space, const struct address_space *other);
 

@@ -54,10 +54,31 @@ static void write_python_counts(struct capture *capture)
     capture->python_stacks = capture->python_disagreements = 0;
 }
 
+// A file that was only touched is still in use, as a new module.
+static void tend_modules(struct capture *capture)
+{
+    struct modules *modules = &capture->modules;
+    bool has_overwrites = modules_notice_overwrites(modules);
+    VECTOR_EACH (thread, &capture->census.all_threads) {
+        struct address_space *space = &(*thread)->process->space;
+        if (has_overwrites && !(*thread)->ended_ns && address_space_is_outdated(space))
+            address_space_reload(space, modules, (*thread)->tid);
+    }
+    VECTOR_EACH (process, &capture->census.all_processes)
+        VECTOR_EACH (region, &(*process)->space.regions)
+            region->module->is_mapped = true;
+    modules_close_unused(modules, namer_count_answers(capture->namer));
+    if (modules->lacked_descriptors)
+        writer_remark(capture->writer, "some code has no names and cuts its stacks: lanewise ran "
+                                       "out of descriptors; raise 'ulimit -n'");
+    modules->lacked_descriptors = 0;
+}
+
 void capture_maintain(struct capture *capture, int64_t now_ns)
 {
     namer_collect(capture->namer, capture->writer, false);
     census_forget_ended(&capture->census, now_ns);
+    tend_modules(capture);
     write_python_counts(capture);
 }
 

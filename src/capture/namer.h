@@ -12,8 +12,10 @@ struct namer *namer_new(void);
 void namer_free(struct namer *namer);
 
 // The module must be readable, and must outlive the namer.
-void namer_request(struct namer *namer, const struct module *module, uint64_t address,
-                   int64_t location);
+void namer_request(struct namer *namer, struct module *module, uint64_t address, int64_t location);
+
+// Requests are numbered from 1. All up to this one have been answered.
+uint64_t namer_count_answers(struct namer *namer);
 
 // Writes the symbols found so far; with `waits`, all that were requested.
 void namer_collect(struct namer *namer, struct writer *writer, bool waits);

@@ -108,6 +108,8 @@ static struct error *set_up(struct recorder *recorder, const char *output)
         .tick_ns = MIN((int64_t)((double)SECOND_NS / request->rate_hz), LONGEST_TICK_NS),
         .announce = recorder->hooks->announce};
     capture_init(&recorder->capture, session->writer);
+    recorder->capture.modules.keeps_files_open =
+        request->probes.count || request->span_rules.count || request->tapsets.count;
     raise_file_limit(&recorder->original_file_limit);
     TRY(session_start_waiting(session));
     TRY(find_roots(request, &session->roots));
@@ -220,6 +222,7 @@ static struct error *finish(struct recorder *recorder, struct recorder_result *r
 {
     struct writer *writer = &recorder->output.writer;
     int64_t stopped_ns = MIN(clock_now_ns(), recorder->due_ns);
+    capture_maintain(&recorder->capture, stopped_ns);
     close_sources(recorder);
     if (recorder->session.start_ns == INT64_MAX)
         return error_new("nothing was recorded: the run ended before the delay of %s did",

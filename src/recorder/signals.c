@@ -1,7 +1,9 @@
 #include "recorder/signals.h"
 
+#include "base/machine.h"
 #include "base/memory.h"
 
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -9,6 +11,19 @@ static bool is_ignored(int number)
 {
     struct sigaction action;
     return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
+// Programs' files are mapped, and anyone may cut one short. What is gone then reads as zeros.
+static void replace_lost_page(int number, siginfo_t *details, void *context)
+{
+    (void)context;
+    void *page = (void *)((uintptr_t)details->si_addr & ~(uintptr_t)(PAGE_BYTES - 1));
+    if (details->si_code == BUS_ADRERR &&
+        mmap(page, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1,
+             0) == page)
+        return;
+    signal(number, SIG_DFL);
+    raise(number);
 }
 
 struct error *signals_init(struct signals *signals)
@@ -28,6 +43,8 @@ struct error *signals_init(struct signals *signals)
     if (signals->ignored_children)
         signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &taken, &signals->original_mask);
+    sigaction(SIGBUS,
+              &(struct sigaction){.sa_sigaction = replace_lost_page, .sa_flags = SA_SIGINFO}, NULL);
     signals->is_active = true;
     return NULL;
 }

@@ -11,6 +11,10 @@
 // SIGCHLD tells of the stop.
 bool brief_stop_request(pid_t tid);
 
+// The same while other stops are outstanding. A thread in exec waits for us to collect the threads
+// that it killed, and the request would wait for it; so this gives up after a moment, with EINTR.
+bool brief_stop_request_another(pid_t tid);
+
 struct brief_stop {
     pid_t tid;
     int signal; // One that arrived meanwhile, and that release delivers.
@@ -26,6 +30,6 @@ bool brief_stop_is_short_write(pid_t tid, const struct user_regs_struct *saved);
 bool brief_stop_collect(struct brief_stop *stop);
 void brief_stop_release(const struct brief_stop *stop);
 
-// Whether a requested thread ended instead of stopping. Its status is then passed on to its parent,
-// unless we are that parent.
+// Whether a requested thread ended instead of stopping, or lost its id in an exec. Its status is
+// passed on to its parent, unless we are that parent.
 bool brief_stop_has_ended(pid_t tid, bool is_our_child);

@@ -1,6 +1,7 @@
 """A recording's lifetime: launching, attaching, signals, failures, and the file that is left."""
 import json
 import os
+import pathlib
 import signal
 import time
 
@@ -156,6 +157,20 @@ def test_records_lost_while_lanewise_is_stopped_are_counted():
     main = [row for row in rows(path, "stacks") if row["tid"] == said["pid"]]
     assert quality(path)["lost_events"] > 0 and total(row for row in main if not row["state"]) > 0
     assert total(main) == pytest.approx(2500e6, rel=0.05)
+
+
+def test_records_lost_at_the_very_end_are_counted():
+    path = scratch(".lw")
+    script = f"kill -STOP $PPID; {turns(0)[0]} 500; echo $$ >&2"
+    with started([LANEWISE, "record", "-o", path, "-F", 20000, "--", "sh", "-c", script]) as recorder:
+        shell = pathlib.Path("/proc", recorder.stderr.readline().strip(), "status")
+        while "zombie" not in shell.read_text():
+            time.sleep(0.01)
+        recorder.send_signal(signal.SIGCONT)
+        recorder.communicate(timeout=30)
+    if quality(path)["sampler"] != "perf" or int(os.uname().release.split(".")[0]) < 6:
+        pytest.skip("needs perf events and Linux 6.0")
+    assert quality(path)["lost_events"] > 0
 
 
 @each_sampler

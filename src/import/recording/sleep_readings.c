@@ -7,9 +7,10 @@
 // away.
 enum { CLASS_REACH = 3 };
 
-// A longer sleep was missed for some reason other than its length.
+// Among thousands of threads that wake often, even a sleep of many ticks may end before its turn
+// to be read. A longer one was missed for some other reason.
 enum { LONGEST_BORROWER_PERIODS = 8 };
-static const int64_t LONGEST_BORROWER_NS = 50 * MILLISECOND_NS;
+static const int64_t LONGEST_BORROWER_NS = 500 * MILLISECOND_NS;
 
 static void assign_own_readings(stretch_list *stretches, const reading_list *sleeps)
 {

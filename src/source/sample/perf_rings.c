@@ -17,6 +17,7 @@ enum {
     ALL_RINGS_BYTES = 128 << 20,
     LARGEST_STACK_COPY = 63 << 10, // A whole record must be under 64 kB.
     SMALLEST_STACK_COPY = 16 << 10,
+    READS_LOSSES = 1 << 4, // PERF_FORMAT_LOST, from Linux 6.0.
 };
 
 // How long we may be kept from a processor before a ring of samples fills.
@@ -83,10 +84,22 @@ static bool map_rings(struct perf_rings *rings)
     return true;
 }
 
+static bool can_count_losses(void)
+{
+    struct perf_event_attr attributes = {.config = PERF_COUNT_SW_DUMMY,
+                                         .read_format = READS_LOSSES,
+                                         .disabled = true,
+                                         .exclude_kernel = true};
+    AUTO_CLOSE int descriptor = open_event(&attributes, 0, -1);
+    return descriptor >= 0;
+}
+
 struct error *perf_rings_init(struct perf_rings *rings)
 {
     AUTO_CLOSE int privileged = open_silent_event(-1, true);
-    *rings = (struct perf_rings){.ring_bytes = LARGEST_RING_BYTES, .sees_kernel = privileged >= 0};
+    *rings = (struct perf_rings){.ring_bytes = LARGEST_RING_BYTES,
+                                 .sees_kernel = privileged >= 0,
+                                 .counts_losses = can_count_losses()};
     for (int processor = 0, count = (int)sysconf(_SC_NPROCESSORS_CONF); processor < count;
          processor++) {
         int descriptor = open_silent_event(processor, false);
@@ -129,6 +142,7 @@ struct error *perf_events_add(struct perf_events *events, const struct perf_ring
         .sample_period = (uint64_t)events->period_ns,
         .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
                        PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .read_format = rings->counts_losses ? READS_LOSSES : 0,
         .sample_regs_user = registers_perf_mask(),
         .sample_stack_user = choose_stack_copy(rings, events->period_ns),
         .wakeup_events = 1, // For whoever watches a ring's descriptor.
@@ -154,6 +168,18 @@ struct error *perf_events_add(struct perf_events *events, const struct perf_ring
             return error_system("cannot open perf events on thread %d", tid);
     }
     return NULL;
+}
+
+int64_t perf_events_count_losses(const struct perf_events *events)
+{
+    int64_t total = 0;
+    VECTOR_EACH (descriptor, &events->descriptors) {
+        struct {
+            int64_t value, lost;
+        } counts;
+        total += read(*descriptor, &counts, sizeof counts) == sizeof counts ? counts.lost : 0;
+    }
+    return total;
 }
 
 void perf_events_deinit(struct perf_events *events)

@@ -22,6 +22,7 @@ struct perf_rings {
     VECTOR(struct perf_ring) rings;
     size_t ring_bytes;
     bool sees_kernel; // Time in the kernel is sampled too, which needs privilege.
+    bool counts_losses;
     VECTOR(struct perf_entry {
         int64_t time_ns;
         uint64_t position;
@@ -46,6 +47,10 @@ struct perf_events {
 MUST_CHECK struct error *perf_events_add(struct perf_events *events, const struct perf_rings *rings,
                                          pid_t tid, bool waits_for_exec);
 void perf_events_deinit(struct perf_events *events);
+
+// All records that did not fit, or 0 on a kernel that does not say. A ring tells of its losses only
+// with its next record, which may never come.
+int64_t perf_events_count_losses(const struct perf_events *events);
 
 struct perf_record {
     uint32_t type;

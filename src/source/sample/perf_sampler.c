@@ -5,10 +5,11 @@
 #include "source/sample/sampler.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 enum {
     MAX_ATTACH_ROUNDS = 8,
-    SLEEP_READING_DIVISOR = 8, // Reading sleeps may take this part of a tick.
+    SLEEP_READING_DIVISOR = 8, // Reading sleeps may take this part of the time.
     SHORT_LIVED_DIVISOR = 10,  // The part of processor time at which short lives matter.
     MAX_FAST_DESCRIPTORS = 2048,
 };
@@ -18,12 +19,16 @@ enum {
 static const int64_t FAST_PERIOD_NS = 503 * MICROSECOND_NS;
 static const int64_t RATE_REVIEW_NS = SECOND_NS;
 
+// Rings fill while sleeps are read.
+static const int64_t LONGEST_SLEEP_READING_NS = 10 * MILLISECOND_NS;
+
 struct perf_state {
     struct session *session;
     struct perf_rings rings;
     struct perf_events events, fast_events;
     struct perf_threads threads;
-    int64_t rate_reviewed_ns;
+    int64_t rate_reviewed_ns, ticked_ns;
+    int64_t closed_losses; // Of fast events that are gone.
     bool is_fast_refused, is_prompt;
 };
 
@@ -176,6 +181,7 @@ static void recover_from_loss(struct perf_state *perf)
 
 static void sample_slowly(struct perf_state *perf)
 {
+    perf->closed_losses += perf_events_count_losses(&perf->fast_events);
     perf_events_deinit(&perf->fast_events);
     perf->threads.period_ns = perf->events.period_ns;
 }
@@ -227,8 +233,10 @@ static void tick_perf(void *state, int64_t now_ns)
 {
     struct perf_state *perf = state;
     drain(perf);
-    perf_threads_read_sleeps(&perf->threads,
-                             clock_now_ns() + perf->session->tick_ns / SLEEP_READING_DIVISOR);
+    int64_t allowed_ns =
+        MIN((now_ns - perf->ticked_ns) / SLEEP_READING_DIVISOR, LONGEST_SLEEP_READING_NS);
+    perf->ticked_ns = now_ns;
+    perf_threads_read_sleeps(&perf->threads, allowed_ns, LONGEST_SLEEP_READING_NS);
     sleeps_record_owners(&perf->threads.sleeps);
     if (perf->threads.has_lost_records)
         recover_from_loss(perf);
@@ -238,12 +246,25 @@ static void tick_perf(void *state, int64_t now_ns)
         drain_promptly(perf);
 }
 
+static void note_untold_losses(struct perf_state *perf)
+{
+    sample_slowly(perf);
+    int64_t untold =
+        perf_events_count_losses(&perf->events) + perf->closed_losses - perf->threads.lost_records;
+    int64_t since_ns = 0;
+    VECTOR_EACH (ring, &perf->rings.rings)
+        since_ns = MAX(since_ns, ring->last_record_ns);
+    if (untold > 0)
+        perf_threads_note_loss(&perf->threads, untold, since_ns);
+}
+
 static void stop_perf(void *state)
 {
     struct perf_state *perf = state;
     drain(perf);
-    perf_threads_read_sleeps(&perf->threads, INT64_MAX);
+    perf_threads_read_sleeps(&perf->threads, INT64_MAX, INT64_MAX);
     drain(perf);
+    note_untold_losses(perf);
     free_perf(perf);
 }
 

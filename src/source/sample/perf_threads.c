@@ -18,7 +18,7 @@ struct followed {
     struct thread_files files;
     enum recorded_state state;
     int64_t since_ns, running_ns;
-    bool is_queued, is_hidden;
+    bool is_queued, is_hidden, was_read;
 };
 
 void perf_threads_init(struct perf_threads *threads, struct session *session)
@@ -258,18 +258,24 @@ static void on_mapping(struct perf_threads *threads, struct perf_record *record)
                       &mapping);
 }
 
-// Any thread may have changed state since the ring's last record.
-static void on_loss(struct perf_threads *threads, struct perf_record *record)
+void perf_threads_note_loss(struct perf_threads *threads, int64_t count, int64_t since_ns)
 {
-    cursor_take(&record->body, sizeof(uint64_t));
     writer_loss(threads->session->writer,
                 "samples and thread switches were lost because lanewise could not keep up; try a "
                 "lower --rate",
-                (int64_t)cursor_number(&record->body, sizeof(uint64_t)));
+                count);
     VECTOR_EACH (thread, &census_of(threads)->all_threads)
         if ((*thread)->sampling && follow(*thread)->state != RECORDED_UNKNOWN)
-            change_state(threads, *thread, RECORDED_UNKNOWN, record->previous_ns);
+            change_state(threads, *thread, RECORDED_UNKNOWN, since_ns);
+    threads->lost_records += count;
     threads->has_lost_records = true;
+}
+
+static void on_loss(struct perf_threads *threads, struct perf_record *record)
+{
+    cursor_take(&record->body, sizeof(uint64_t));
+    perf_threads_note_loss(threads, (int64_t)cursor_number(&record->body, sizeof(uint64_t)),
+                           record->previous_ns);
 }
 
 void perf_threads_visit(void *threads, struct perf_record *record)
@@ -295,6 +301,7 @@ static bool read_sleep(struct perf_threads *threads, struct live_thread *thread)
     if (sight == THREAD_IS_ASLEEP) {
         struct record_sleep record = sleeps_read(&threads->sleeps, thread, &sleep, seen_ns);
         sleeps_write(&threads->sleeps, thread, &record);
+        followed->was_read = true;
     } else if (sight == THREAD_IS_AWAKE) {
         if (seen_ns - followed->since_ns < SETTLING_NS)
             return false;
@@ -306,19 +313,19 @@ static bool read_sleep(struct perf_threads *threads, struct live_thread *thread)
     return true;
 }
 
-void perf_threads_read_sleeps(struct perf_threads *threads, int64_t deadline_ns)
+void perf_threads_read_sleeps(struct perf_threads *threads, int64_t allowed_ns, int64_t longest_ns)
 {
     size_t kept = 0, read = 0;
-    bool has_time = true;
+    int64_t began_ns = clock_now_ns(), spent_ns = 0;
     VECTOR_EACH (tid, &threads->unread) {
         struct live_thread *thread = census_find_thread(census_of(threads), *tid);
         struct followed *followed = thread ? thread->sampling : NULL;
         if (!followed)
             continue;
         followed->is_queued = followed->state == RECORDED_BLOCKED;
-        if (followed->is_queued && has_time) {
+        if (followed->is_queued && spent_ns <= (followed->was_read ? allowed_ns : longest_ns)) {
             followed->is_queued = !read_sleep(threads, thread);
-            has_time = ++read < SLEEPS_READ_REGARDLESS || clock_now_ns() < deadline_ns;
+            spent_ns = ++read < SLEEPS_READ_REGARDLESS ? 0 : clock_now_ns() - began_ns;
         }
         if (followed->is_queued)
             threads->unread.items[kept++] = *tid;

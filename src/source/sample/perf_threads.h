@@ -11,7 +11,8 @@ struct perf_threads {
     int64_t period_ns; // Samples of any other period are passed over.
     pid_list unread;   // Threads that fell asleep, oldest first.
     pid_list exited;   // Processes whose events ended. The caller empties it.
-    bool has_lost_records;
+    int64_t lost_records;
+    bool has_lost_records; // Since the last recovery.
 
     // Processor time, for choosing the rate. The caller resets them.
     int64_t running_ns;
@@ -29,8 +30,12 @@ bool perf_threads_follows(const struct perf_threads *threads, pid_t tid);
 // Takes up a thread that already runs, in the state that /proc gives, as of `since_ns`.
 void perf_threads_adopt(struct perf_threads *threads, pid_t pid, pid_t tid, int64_t since_ns);
 
+// Any thread may have changed state since then.
+void perf_threads_note_loss(struct perf_threads *threads, int64_t count, int64_t since_ns);
+
 // Asks /proc for every thread's state again, after records were lost.
 void perf_threads_recover(struct perf_threads *threads);
 
-// Reads sleeps that have not been read, oldest first, until the deadline.
-void perf_threads_read_sleeps(struct perf_threads *threads, int64_t deadline_ns);
+// Reads sleeps that have not been read, oldest first, for `allowed_ns`. A thread's first, from
+// which its others can borrow, is read for up to `longest_ns`.
+void perf_threads_read_sleeps(struct perf_threads *threads, int64_t allowed_ns, int64_t longest_ns);

@@ -19,6 +19,7 @@ struct polled_thread {
 
     int64_t named_ns, name_reads; // When, and how often, its name was read.
     bool is_spared;               // It is not to be stopped again.
+    int refusals;                 // Of a stop, in a row.
     bool is_hidden;
 
     // Looks that found it awake, and that wait for its stop to give their stack.

@@ -39,6 +39,7 @@ void polled_tree_deinit(struct polled_tree *tree)
         stop_polling(*thread);
     map_deinit(&tree->processes);
     VECTOR_FREE(&tree->active);
+    lineage_deinit(&tree->lineage);
 }
 
 static struct seen_process *recall(struct polled_tree *tree, const struct live_process *process)
@@ -146,6 +147,15 @@ static void find_new_children(struct polled_tree *tree, const struct live_thread
             polled_tree_add_process(tree, *child, since_ns);
 }
 
+static void find_orphans(struct polled_tree *tree, int64_t since_ns)
+{
+    AUTO_VECTOR pid_list tids = {0};
+    lineage_search(&tree->lineage, &tids);
+    VECTOR_EACH (tid, &tids)
+        if (!is_polled(tree, *tid) && process_of_thread(*tid) == *tid)
+            polled_tree_add_process(tree, *tid, since_ns);
+}
+
 void polled_tree_update(struct polled_tree *tree, int64_t since_ns)
 {
     VECTOR_EACH (tid, &tree->active) {
@@ -156,6 +166,7 @@ void polled_tree_update(struct polled_tree *tree, int64_t since_ns)
         if (!tree->session->request->ignores_children)
             find_new_children(tree, thread, since_ns);
     }
+    find_orphans(tree, since_ns);
     tree->active.count = 0;
     if (tree->processes.count >
         MAX_REMEMBERED_PROCESSES + tree->session->capture->census.all_processes.count)

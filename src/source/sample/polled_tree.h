@@ -3,11 +3,13 @@
 #pragma once
 #include "source/sample/polled_thread.h"
 #include "source/source.h"
+#include "target/lineage.h"
 
 struct polled_tree {
     struct session *session;
     struct map processes; // From a process's number to what was last seen of it.
     pid_list active;      // Threads that ran since the last update.
+    struct lineage lineage;
 };
 
 void polled_tree_init(struct polled_tree *tree, struct session *session);

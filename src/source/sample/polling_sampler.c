@@ -14,11 +14,21 @@ static const int64_t DORMANT_AFTER_NS = 50 * MILLISECOND_NS;
 
 static const int64_t LAST_STOPS_NS = 2 * SECOND_NS;
 
+// A thread that is in exec, or on its way out, is refused for a moment too.
+enum { MAX_REFUSALS = 4 };
+
+// Asking for a stop that has come costs the kernel a walk over all that are outstanding.
+enum { FEW_STOPS = 16, LOOKS_BETWEEN_COLLECTIONS = 32 };
+
+struct requested_stop {
+    pid_t pid, tid;
+};
+
 struct polling {
     struct session *session;
     struct polled_tree tree;
     struct sleeps sleeps;
-    pid_list stopping;
+    VECTOR(struct requested_stop) stopping;
     size_t next_dormant;
     int64_t last_tick_ns;
 };
@@ -31,8 +41,11 @@ static struct error *start_polling(struct session *session, void **state)
     sleeps_init(&polling->sleeps, session->capture);
     AUTO_VECTOR pid_list processes = {0};
     sampler_list_processes(session, &processes);
-    VECTOR_EACH (pid, &processes)
+    VECTOR_EACH (pid, &processes) {
         polled_tree_add_process(&polling->tree, *pid, session->start_ns);
+        if (session->request->command && !session->request->ignores_children)
+            lineage_mark(&polling->tree.lineage, *pid);
+    }
     RECORD_WRITE(session->writer, RECORD_SAMPLER,
                  (struct record_sampler){session->tick_ns, .sees_kernel_time = true,
                                          .samples_runnable = true});
@@ -53,6 +66,23 @@ static void note_pending(struct polled_thread *polled, int64_t weight_ns)
     polled->pending_weight_ns += weight_ns;
 }
 
+static void request_stop(struct polling *polling, struct live_thread *thread, int64_t weight_ns)
+{
+    struct polled_thread *polled = thread->sampling;
+    if (polling->stopping.count ? brief_stop_request_another(thread->tid)
+                                : brief_stop_request(thread->tid)) {
+        polled->refusals = 0;
+        note_pending(polled, weight_ns);
+        VECTOR_PUSH(&polling->stopping, (struct requested_stop){thread->process->pid, thread->tid});
+    } else if (errno != ESRCH && errno != EINTR && ++polled->refusals == MAX_REFUSALS) {
+        polled->is_spared = true;
+        writer_remark(polling->session->writer,
+                      "running stacks of %s could not be read: ptrace is refused, "
+                      "or a debugger is attached",
+                      thread->name);
+    }
+}
+
 static void sample_awake(struct polling *polling, struct live_thread *thread, int64_t weight_ns)
 {
     struct session *session = polling->session;
@@ -67,15 +97,8 @@ static void sample_awake(struct polling *polling, struct live_thread *thread, in
         polled->last_sample.time_ns = polled->looked_ns;
         polled->last_sample.weight_ns = weight_ns;
         RECORD_WRITE(session->writer, RECORD_SAMPLE, polled->last_sample);
-    } else if (brief_stop_request(thread->tid)) {
-        note_pending(polled, weight_ns);
-        VECTOR_PUSH(&polling->stopping, thread->tid);
-    } else if (errno != ESRCH && thread_read_state_letter(thread->process->pid, thread->tid)) {
-        polled->is_spared = true;
-        writer_remark(session->writer,
-                      "running stacks of %s could not be read: ptrace is refused, "
-                      "or a debugger is attached",
-                      thread->name);
+    } else {
+        request_stop(polling, thread, weight_ns);
     }
 }
 
@@ -113,9 +136,9 @@ static void forget_stop(struct polling *polling, pid_t tid)
     struct polled_thread *polled = thread ? thread->sampling : NULL;
     if (polled)
         polled->pending_looks = polled->pending_weight_ns = 0;
-    VECTOR_EACH (pending, &polling->stopping)
-        if (*pending == tid)
-            *pending = polling->stopping.items[--polling->stopping.count];
+    for (size_t i = polling->stopping.count; i--;)
+        if (polling->stopping.items[i].tid == tid)
+            polling->stopping.items[i] = polling->stopping.items[--polling->stopping.count];
 }
 
 static void collect_stops(void *state)
@@ -129,11 +152,35 @@ static void collect_stops(void *state)
         brief_stop_release(&stop);
         forget_stop(polling, stop.tid);
     }
+}
+
+static bool has_ended(const struct polling *polling, pid_t tid)
+{
+    const struct session *session = polling->session;
+    return brief_stop_has_ended(tid, session->request->command && tid == session->roots.items[0]);
+}
+
+static bool is_stopping(const struct polling *polling, pid_t tid)
+{
+    VECTOR_EACH (stop, &polling->stopping)
+        if (stop->tid == tid)
+            return true;
+    return false;
+}
+
+// A thread that calls exec takes the main thread's id, and stops under that.
+static void collect_ends(struct polling *polling)
+{
     for (size_t i = polling->stopping.count; i--;) {
-        pid_t tid = polling->stopping.items[i];
-        if (brief_stop_has_ended(tid, session->request->command && tid == session->roots.items[0]))
-            forget_stop(polling, tid);
+        struct requested_stop stop = polling->stopping.items[i];
+        if (!has_ended(polling, stop.tid))
+            continue;
+        forget_stop(polling, stop.tid);
+        if (stop.tid != stop.pid && !is_stopping(polling, stop.pid) &&
+            !has_ended(polling, stop.pid))
+            VECTOR_PUSH(&polling->stopping, (struct requested_stop){stop.pid, stop.pid});
     }
+    collect_stops(polling);
 }
 
 static bool has_same_schedule(const struct thread_schedule *left,
@@ -211,10 +258,10 @@ static bool is_dormant(const struct live_thread *thread, int64_t now_ns)
 }
 
 // Stops are collected as they come, so that no thread is held for the whole round.
-static void look_and_collect(struct polling *polling, struct live_thread *thread)
+static void look_and_collect(struct polling *polling, struct live_thread *thread, size_t turn)
 {
     look_at(polling, thread, clock_now_ns());
-    if (polling->stopping.count)
+    if (polling->stopping.count <= FEW_STOPS || turn % LOOKS_BETWEEN_COLLECTIONS == 0)
         collect_stops(polling);
 }
 
@@ -226,13 +273,14 @@ static void tick_polling(void *state, int64_t now_ns)
     size_t count = census->all_threads.count;
     int64_t allowance = 1 + DORMANT_LOOKS_PER_SECOND * polling->session->tick_ns / SECOND_NS;
     polling->last_tick_ns = now_ns;
+    collect_ends(polling);
     for (size_t turn = 0, first = polling->next_dormant; turn < count; turn++) {
         struct live_thread *thread = census->all_threads.items[(first + turn) % count];
         if (!thread->sampling || (is_dormant(thread, now_ns) && allowance-- <= 0))
             continue;
         if (!allowance && is_dormant(thread, now_ns))
             polling->next_dormant = (first + turn + 1) % count;
-        look_and_collect(polling, thread);
+        look_and_collect(polling, thread, turn);
     }
     sleeps_record_owners(&polling->sleeps);
     polled_tree_update(&polling->tree, since_ns);
@@ -250,7 +298,7 @@ static void stop_polling(void *state)
     }
     // A thread that has not stopped by then is in an uninterruptible wait; our exit releases it.
     for (int64_t deadline_ns = clock_now_ns() + LAST_STOPS_NS;
-         collect_stops(polling), polling->stopping.count && clock_now_ns() < deadline_ns;)
+         collect_ends(polling), polling->stopping.count && clock_now_ns() < deadline_ns;)
         usleep(200);
     VECTOR_FREE(&polling->stopping);
     sleeps_deinit(&polling->sleeps);

@@ -6,8 +6,6 @@ set(PACKAGE_FILES ${PROJECT_BINARY_DIR}/packaging)
 
 # One run path serves before and after installing. To be able to change it, CMake would pad it with
 # an empty entry, and the loader takes that for the current folder.
-get_property(run_path TARGET lanewise PROPERTY BUILD_RPATH)
-set_property(TARGET lanewise PROPERTY INSTALL_RPATH ${run_path})
 set_target_properties(lanewise lanewise_library PROPERTIES
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 

@@ -9,7 +9,7 @@ static void append_piece(const char *piece, size_t length, void *out)
     buffer_append(out, piece, length);
 }
 
-// Only libiberty's two demanglers are linked: their licence allows it without condition.
+// libiberty is linked statically; THIRD_PARTY.md gives the terms of the parts that this pulls in.
 void demangle(struct buffer *out, const char *symbol, enum demangle_style style)
 {
     size_t start = out->size;

@@ -117,6 +117,8 @@ static enum code_owner judge_native(const struct trace *trace, struct frame fram
 {
     const char *function = trace_text(trace, frame.function), *file = trace_text(trace, frame.file);
     const char *module = trace_text(trace, frame.module), *module_name = text_base_name(module);
+    if (name_is_among(function, "Py_Initialize*,Py_Finalize*")) // They say more than their parts.
+        return CODE_LIBRARY;
     if (name_is_among(function, start_up_functions) || text_ends_with(function, "@plt") ||
         name_is_among(module_name, interpreter_modules) ||
         name_is_among(module_name, "liblanewise*,lanewise-*,lanewise_*"))
@@ -138,6 +140,8 @@ static enum code_owner judge_python(const char *function, const char *file)
     const char *inside = packages ? packages + strlen("-packages/") : file;
     if (!*file)
         return CODE_LIBRARY; // A built-in function, or a module's marker.
+    if (text_starts_with(file, "<frozen importlib"))
+        return CODE_PLUMBING;
     bool is_generated = (!strcmp(file, "<string>") && text_starts_with(function, "__")) ||
                         strstr(file, "/torchinductor_") ||
                         name_is_among(file, "<pyopencl *,<pytools *,<__array_function__*");

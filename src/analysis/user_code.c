@@ -44,14 +44,32 @@ static bool outranks(struct user_code *code, stack_id inner, stack_id outer)
            !frame_has_name(code->trace, stack_top(code->trace, outer));
 }
 
+// A decorator, or other Python code that only passes a call on.
+static bool is_wrapper(const struct trace *trace, struct frame frame)
+{
+    return frame.kind == FRAME_PYTHON && frame.span_kind != SPAN_PYTHON &&
+           (*trace_text(trace, frame.file) == '<' ||
+            name_is_among(trace_text(trace, frame.function),
+                          "wrapper,_wrapper,wrapped,inner,decorate_context,_wrapped_call_impl,"
+                          "_call_impl"));
+}
+
 static bool is_better_callee(struct user_code *code, stack_id stack, struct stack_site outer)
 {
     enum code_owner owner = user_code_top_owner(code, stack);
+    struct frame frame = stack_top(code->trace, stack);
     if (user_code_top_owner(code, outer.site) == CODE_OPERATOR) // Its parts add nothing.
         return false;
-    if (owner == CODE_PLUMBING || !frame_has_name(code->trace, stack_top(code->trace, stack)))
+    if (owner == CODE_PLUMBING || !frame_has_name(code->trace, frame))
         return false;
-    return !outer.callee || (owner >= CODE_OPERATOR && outranks(code, stack, outer.callee));
+    if (!outer.callee)
+        return true;
+    struct frame known = stack_top(code->trace, outer.callee);
+    if (frame_is_import(code->trace, known))
+        return false;
+    return frame_is_import(code->trace, frame) ||
+           (frame.kind == FRAME_PYTHON && is_wrapper(code->trace, known)) ||
+           (owner >= CODE_OPERATOR && outranks(code, stack, outer.callee));
 }
 
 // To its author, a comprehension is a line of the function around it.
@@ -111,9 +129,24 @@ bool frame_has_name(const struct trace *trace, struct frame frame)
     return frame.function && !strstr(trace_text(trace, frame.function), "+0x");
 }
 
+bool frame_is_import(const struct trace *trace, struct frame frame)
+{
+    return frame.kind == FRAME_PYTHON && !strcmp(trace_text(trace, frame.function), "<module>") &&
+           text_ends_with(trace_text(trace, frame.file), ".py");
+}
+
+const char *frame_file_name(const struct trace *trace, struct frame frame)
+{
+    const char *path = trace_text(trace, frame.file), *name = text_base_name(path);
+    if (name > path && name_is_among(name, "__init__.py,__main__.py,mod.rs"))
+        for (name--; name > path && name[-1] != '/';)
+            name--;
+    return name;
+}
+
 void frame_append_place(struct buffer *out, const struct trace *trace, struct frame frame)
 {
-    buffer_append_text(out, text_base_name(trace_text(trace, frame.file)));
+    buffer_append_text(out, frame_file_name(trace, frame));
     if (frame.file && frame.line)
         buffer_format(out, ":%u", frame.line);
 }

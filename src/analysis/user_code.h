@@ -22,9 +22,9 @@ enum code_owner user_code_top_owner(struct user_code *code, stack_id stack);
 // empty stack.
 stack_id user_code_site(struct user_code *code, stack_id stack);
 
-// The stack up to the frame that best says what the site had called: an annotation, a package's
-// function, an operator, or else the way into a library. Empty if it had called nothing with a
-// name.
+// The stack up to the frame that best says what the site had called: an import, an annotation, a
+// package's function, an operator, or else the way into a library. Empty if it had called nothing
+// with a name.
 stack_id user_code_callee(struct user_code *code, stack_id stack);
 
 // The nearest site outside this one that is as much the user's own; or empty.
@@ -38,6 +38,12 @@ static inline struct frame stack_top(const struct trace *trace, stack_id stack)
 
 // False for a function that has no symbol, and is called "module+0x1234".
 bool frame_has_name(const struct trace *trace, struct frame frame);
+
+// Whether it is a Python file's top level, which a callee reaches only by importing it.
+bool frame_is_import(const struct trace *trace, struct frame frame);
+
+// "train.c", or "json/__init__.py" where the name alone says nothing.
+const char *frame_file_name(const struct trace *trace, struct frame frame);
 
 // Appends "train.c:41", or nothing if the frame has no file.
 void frame_append_place(struct buffer *out, const struct trace *trace, struct frame frame);

@@ -119,6 +119,7 @@ static struct error *add_run(struct comparison *comparison, enum diff_side side,
         TRY(view_run(view, &trace, options, &table));
     }
     diff_add(&comparison->diffs[0], side, &table);
+    comparison->names.trace.abilities |= trace.abilities & TRACE_HAS_STEPS;
     keep_warnings(&comparison->names.trace, &table, path);
     add_page_views(comparison, side, &trace);
     return NULL;
@@ -126,15 +127,19 @@ static struct error *add_run(struct comparison *comparison, enum diff_side side,
 
 static struct error *write_page(struct comparison *comparison, char *const *paths)
 {
-    for (size_t i = 1; i < comparison->diff_count; i++)
-        if (!comparison->is_lacking[i] && comparison->diffs[i].rows.count)
-            TRY(diff_finish(&comparison->diffs[i], true,
-                            &comparison->tables[comparison->table_count++]));
+    struct diff_figure totals[COUNT_OF(comparison->tables)] = {*diff_total(comparison->diffs)};
+    for (size_t i = 1; i < comparison->diff_count; i++) {
+        if (comparison->is_lacking[i] || !comparison->diffs[i].rows.count)
+            continue;
+        totals[comparison->table_count] = *diff_total(&comparison->diffs[i]);
+        TRY(diff_finish(&comparison->diffs[i], true,
+                        &comparison->tables[comparison->table_count++]));
+    }
+    struct diff_page page = {paths[DIFF_BEFORE], paths[DIFF_AFTER], comparison->tables, totals,
+                             comparison->table_count};
     SCOPED(outfile) out = {0};
     TRY(outfile_init(&out, comparison->settings->output));
-    TRY(diff_page_write(&(struct diff_page){paths[DIFF_BEFORE], paths[DIFF_AFTER], comparison->tables,
-                                        comparison->table_count},
-                    &out));
+    TRY(diff_page_write(&page, &out));
     reading_print_warnings(&comparison->names.trace);
     return outfile_commit(&out);
 }
@@ -143,7 +148,8 @@ static struct error *write_page(struct comparison *comparison, char *const *path
 static char *describe_total(const struct diff *diff)
 {
     const struct diff_figure *total = diff_total(diff);
-    struct figure (*spell)(int64_t) = total == &diff->total_time ? units_duration : units_count;
+    bool is_time = total == &diff->total_time && !(diff->names->trace.abilities & TRACE_HAS_STEPS);
+    struct figure (*spell)(int64_t) = is_time ? units_duration : units_count;
     SCOPED(buffer) text = {0};
     buffer_format(&text, "%s -> %s", spell(total->sides[DIFF_BEFORE]).text,
                   spell(total->sides[DIFF_AFTER]).text);

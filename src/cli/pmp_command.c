@@ -1,6 +1,5 @@
 // lanewise pmp: gdbpmp's flags and printed tree, without gdb and without stopping the program.
 #include "base/clock.h"
-#include "base/scratch_file.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/reading.h"
@@ -8,7 +7,6 @@
 #include "render/pmp_tree.h"
 
 #include <sys/param.h>
-#include <sys/stat.h>
 
 enum { DEFAULT_WIDTH = 80 };
 
@@ -31,57 +29,61 @@ static int64_t count_instants(const struct trace *trace, int64_t period_ns)
     return MAX((trace->end_ns - trace->start_ns + period_ns / 2) / period_ns, 1);
 }
 
-// `sleep_ns` is 0 for a file that was not recorded just now.
-static struct error *print_file(struct pmp_settings *settings, const char *path, int64_t sleep_ns)
+static void print_tree(struct pmp_settings *settings, const struct trace *trace, int64_t instants)
 {
-    SCOPED(trace) trace = {0};
-    TRY(reading_load(&(struct reading)READING_DEFAULTS, (char *[]){(char *)path}, 1, false,
-                     &trace));
-    reading_print_warnings(&trace);
-    if (!trace.activities.count)
-        return sleep_ns
-                   ? error_new("no stack was sampled; the process may have ended")
-                   : error_new("%s has no sampled stacks; try 'lanewise report --view tree'", path);
-    settings->tree.instants = count_instants(&trace, sleep_ns ? sleep_ns : trace.sample_period_ns);
-    if (sleep_ns)
-        settings->tree.instants = MIN(settings->tree.instants, settings->samples);
+    settings->tree.instants = instants;
     if (!settings->tree.width)
         settings->tree.width = (int64_t)console_width(stdout, DEFAULT_WIDTH);
-    pmp_tree_print(stdout, &trace, &settings->tree);
+    pmp_tree_print(stdout, trace, &settings->tree);
+}
+
+static struct error *print_file(struct pmp_settings *settings)
+{
+    SCOPED(trace) trace = {0};
+    TRY(reading_load(&(struct reading)READING_DEFAULTS, (char *[]){(char *)settings->input}, 1,
+                     false, &trace));
+    reading_print_warnings(&trace);
+    if (!trace.activities.count)
+        return error_new("%s has no sampled stacks; try 'lanewise report --view tree'",
+                         settings->input);
+    print_tree(settings, &trace, count_instants(&trace, trace.sample_period_ns));
     return NULL;
 }
 
-static struct error *record(const struct pmp_settings *settings, const char *pattern)
+static const struct recorder_hooks hooks = {recording_announce};
+
+static struct error *sample_and_save(const struct record_request *request, const char *pattern)
 {
-    struct record_request request = {
-        .pids = &(pid_t){(pid_t)settings->pid},
-        .pid_count = 1,
-        .rate_hz = (double)SECOND_NS / (double)settings->sleep_ns,
-        .gpu = GPU_OFF,
-        .ignores_children = true,
-    };
-    if (__builtin_mul_overflow(settings->samples, settings->sleep_ns, &request.duration_ns) ||
-        request.duration_ns > INT64_MAX / 4)
-        return error_usage("--samples times --sleep is longer than any run");
     struct recorder_result result = {0};
-    struct error *error =
-        recorder_run(&request, pattern, &(struct recorder_hooks){recording_announce}, &result);
-    if (!error && settings->output)
+    struct error *error = recorder_run(request, pattern, &hooks, &result);
+    if (!error)
         console_say("saved %s; 'lanewise pmp -i' prints it", result.path);
     free(result.path);
     return error;
 }
 
-static struct error *sample_and_print(struct pmp_settings *settings)
+static struct error *sample(struct pmp_settings *settings)
 {
-    SCOPED(scratch_file) file = {0};
-    SCOPED(buffer) pattern = {0};
-    umask(S_IRWXG | S_IRWXO); // The recorder replaces the file with one of its own.
-    TRY(scratch_file_init(&file));
-    for (const char *at = file.path; *at; at++)
-        buffer_append(&pattern, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
-    TRY(record(settings, buffer_text(&pattern)));
-    return print_file(settings, file.path, settings->sleep_ns);
+    int64_t sleep_ns = MAX(settings->sleep_ns, SHORTEST_SLEEP_NS);
+    struct record_request request = {
+        .pids = &(pid_t){(pid_t)settings->pid},
+        .pid_count = 1,
+        .rate_hz = (double)SECOND_NS / (double)sleep_ns,
+        .gpu = GPU_OFF,
+        .ignores_children = true,
+    };
+    if (__builtin_mul_overflow(settings->samples, sleep_ns, &request.duration_ns) ||
+        request.duration_ns > INT64_MAX / 4)
+        return error_usage("--samples times --sleep is longer than any run");
+    if (settings->output)
+        return sample_and_save(&request, settings->output);
+    SCOPED(trace) trace = {0};
+    TRY(recording_take(&request, &hooks, &trace));
+    reading_print_warnings(&trace);
+    if (!trace.activities.count)
+        return error_new("no stack was sampled; the process may have ended");
+    print_tree(settings, &trace, MIN(count_instants(&trace, sleep_ns), settings->samples));
+    return NULL;
 }
 
 static struct error *run_pmp(struct invocation *invocation)
@@ -94,12 +96,7 @@ static struct error *run_pmp(struct invocation *invocation)
         return error_usage("give either a process with -p, or a file with -i");
     if (settings->input && settings->output)
         return error_usage("-o saves what -p samples; to convert a file, use 'lanewise export'");
-    if (settings->input)
-        return print_file(settings, settings->input, 0);
-    settings->sleep_ns = MAX(settings->sleep_ns, SHORTEST_SLEEP_NS);
-    if (settings->output)
-        return record(settings, settings->output);
-    return sample_and_print(settings);
+    return settings->input ? print_file(settings) : sample(settings);
 }
 
 #define FIELD(name) offsetof(struct pmp_settings, name)

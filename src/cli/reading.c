@@ -166,12 +166,18 @@ void reading_print_table(const struct table *table, enum render_format format)
 
 struct error *reading_summarize_recording(const char *path)
 {
+    enum { MOST_BYTES = 64 << 20 }; // Reading can take 40 times that, from the program's machine.
+    struct stat file = {0};
+    if (!stat(path, &file) && file.st_size > MOST_BYTES) {
+        console_say("recorded %s (%s), which takes much memory to read; 'lanewise report' on it "
+                    "gives the summary, and says whether events were lost",
+                    path, units_bytes(file.st_size).text);
+        return NULL;
+    }
     SCOPED(trace) trace = {0};
     TRY(reading_load(&(struct reading)READING_DEFAULTS, (char *const *)&path, 1, false, &trace));
     SCOPED(table) table = {&trace};
     findings_collect(&trace, &table.findings);
-    struct stat file = {0};
-    stat(path, &file);
     AUTO_FREE char *hint = make_hint(&table);
     AUTO_FREE char *title =
         memory_format("Recorded %s -> %s (%s)", trace_text(&trace, table.findings.overview), path,

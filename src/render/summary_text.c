@@ -167,12 +167,22 @@ static void append_share(struct buffer *line, double share)
     buffer_format(line, "%*s", GAP, "");
 }
 
+// The comma before it; NULL if there is only one. Those in "1,200" part nothing.
+static char *find_last_item(char *list)
+{
+    char *last = NULL;
+    for (char *at = list; (at = strstr(at, ", ")); at++)
+        last = at;
+    return last;
+}
+
 // Fills the rest of a line with as many whole items of a list as fit.
 static void append_list(const struct screen *screen, struct buffer *line, string_id list)
 {
-    size_t room = screen->options.width - MIN(line->size, screen->options.width - 1);
+    size_t width = screen->options.width;
+    size_t room = width - MIN(name_width(buffer_text(line)), width - 1);
     AUTO_FREE char *text = memory_copy_text(trace_text(screen->trace, list));
-    for (char *comma; name_width(text) > room && (comma = strrchr(text, ','));)
+    for (char *comma; name_width(text) > room && (comma = find_last_item(text));)
         *comma = 0;
     name_cut(line, text, room);
 }
@@ -191,7 +201,7 @@ static void put_row(struct screen *screen, const struct finding *row, struct row
         name_shorten(&place, trace_text(trace, row->place), widths.place);
         line_append_padded(&line, buffer_text(&place), widths.place ? widths.place + GAP : 0,
                            false);
-        name_cut(&line, trace_text(trace, row->detail), widths.detail);
+        append_list(screen, &line, row->detail);
     }
     put_line(screen, &line, STYLE_PLAIN);
     if (!row->breakdown)

@@ -13,7 +13,7 @@
 enum { GAP = 2, LEAST_NAME_WIDTH = 12, LEAST_STACK_WIDTH = 56, STACK_INDENT = 6 };
 
 struct text_column {
-    size_t index, width;
+    size_t index, width, least_width;
     char *heading;
     bool has_text, is_stack, is_below;
     struct short_names names;
@@ -86,7 +86,9 @@ static void add_column(struct layout *layout, size_t index)
     struct text_column column = {index,
                                  .heading = make_heading(layout->table->columns[index].name)};
     SCOPED(buffer) text = {0};
-    column.width = strlen(column.heading);
+    column.width = column.least_width = strlen(column.heading);
+    if (!strcmp(column.heading, "probe")) // It is typed back in, so is the last to be cut.
+        column.least_width = MAX(column.width, layout->options->width * 3 / 5);
     for (size_t row = 0; row < layout->row_count; row++) {
         enum cell_type type = table_row(layout->table, row)[index].type;
         column.is_stack |= type == CELL_STACK;
@@ -102,8 +104,7 @@ static void add_column(struct layout *layout, size_t index)
 
 static size_t fitted_width(const struct text_column *column, size_t limit)
 {
-    return column->has_text ? MIN(column->width, MAX(limit, strlen(column->heading)))
-                            : column->width;
+    return column->has_text ? MIN(column->width, MAX(limit, column->least_width)) : column->width;
 }
 
 // Of all but the stacks, with a gap after each column.

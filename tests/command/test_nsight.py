@@ -3,6 +3,8 @@ import contextlib
 import gzip
 import sqlite3
 
+import pytest
+
 from chrome_events import exported, functions, saved
 from harness import CORPUS, lanewise, needs_corpus, rows, scratch, table, total, where
 
@@ -55,7 +57,8 @@ def training():
         NVTX_EVENTS=[nvtx(800, 990, text_id=4), nvtx(890, 910, "aten::mm, seq = 4, op_id = 17"),
                      nvtx(995, None, "never popped"), nvtx(1, None, "domain", kind=75)],
         ThreadNames=[dict(nameId=3, globalTid=process(50) | 50)],
-        TARGET_INFO_GPU=[dict(id=0, name="NVIDIA L4", smCount=20)])
+        TARGET_INFO_GPU=[dict(id=0, name="NVIDIA L4", smCount=20, maxWarpsPerSm=48, computeMajor=8,
+                              computeMinor=9, maxRegistersPerSm=65536, maxShmemPerSm=102400)])
 
 
 def test_operations_are_named_as_in_other_traces_and_a_whole_graph_is_busy_time():
@@ -65,6 +68,7 @@ def test_operations_are_named_as_in_other_traces_and_a_whole_graph_is_busy_time(
         "gemm<half>": 100, "Memcpy HtoD (Pageable -> Device)": 100, "Memset (Device)": 10,
         "CUDA graph 3": 400}
     assert found["gemm<half>"]["warps_per_sm"] == 4
+    assert found["gemm<half>"]["occupancy"] == pytest.approx(4 / 48, abs=1e-4)
     assert rows(path, "devices")[0]["name"] == "NVIDIA L4"
 
 

@@ -1,4 +1,5 @@
 """pmp, and the files that gdbpmp saves and prints."""
+import contextlib
 import os
 import pickle
 import re
@@ -148,11 +149,19 @@ def test_a_saved_recording_prints_later_and_serves_the_views(pid):
     assert rows(path, "functions")
 
 
+def gathered_bytes(pid):
+    """The size of the recording that a process keeps in memory."""
+    with contextlib.suppress(OSError):
+        return max((entry.stat().st_size for entry in os.scandir(f"/proc/{pid}/fd")
+                    if "memfd:lanewise" in os.readlink(entry)), default=0)
+    return 0
+
+
 def test_an_interrupt_keeps_what_was_gathered_and_leaves_no_file(pid):
     (folder := scratch()).mkdir()
     with started([LANEWISE, "pmp", "-p", pid, "-n", 10 ** 6],
                  env={**os.environ, "TMPDIR": str(folder)}) as sampler:
-        while not any(path.stat().st_size > 500 for path in folder.glob("lanewise-??????")):
+        while sampler.poll() is None and gathered_bytes(sampler.pid) < 500:
             time.sleep(0.02)
         sampler.send_signal(signal.SIGINT)
         text, _ = sampler.communicate(timeout=30)

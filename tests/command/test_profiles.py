@@ -72,6 +72,12 @@ def test_perf_script_is_read_from_its_fixed_fields_so_names_may_hold_spaces():
     assert heat["module"] == "/opt/my shop/bake (deleted)"
 
 
+def test_a_python_script_is_not_taken_for_perf_script():
+    script = saved("class Images:\n    size = 640\n    def load(self):\n        return 640\n"
+                   "limit = 5\n    def run(self): pass\n")
+    assert "not a recording" in lanewise("report", script, status=1).stderr
+
+
 def test_perf_script_says_what_it_lost_and_what_it_left_out():
     facts = {row["name"]: row["value"] for row in rows(saved(PERF), "quality")}
     assert facts["lost_events"] == 12

@@ -90,6 +90,34 @@ def test_the_largest_cost_leads_with_the_users_line():
     assert times == sorted(times, reverse=True)
 
 
+def test_an_import_is_named_by_its_module_and_a_package_by_its_folder():
+    def leading(*calls):
+        path = trace_file([complete("python_function", name, depth, 900 - 2 * depth)
+                           for depth, name in enumerate(["a.py(1): main", *calls])])
+        return rows(path, "summary")[0]["finding"]
+
+    assert "in import torch._dynamo." in leading(
+        "<frozen importlib._bootstrap>(9): _find_and_load",
+        "/x/site-packages/torch/_dynamo/__init__.py(1): <module>")
+    assert "in dumps (json/__init__.py:183)" in leading("json/__init__.py(183): dumps")
+
+
+def test_a_traced_function_has_one_row_and_a_thread_asleep_from_the_start_has_none():
+    path = trace_file([
+        complete("python_function", "a.py(1): train", 0, 900),
+        complete("python_function", "<built-in method acquire of _thread.lock object>", 1, 300),
+        complete("python_function", "threading.py(355): wait", 0, 900, tid=10)])
+    (found,) = where(rows(path, "summary"), kind="host_time")
+    assert (found["subject"], found["time_ns"]) == ("train", 900_000)
+
+
+def test_a_detail_that_does_not_fit_loses_whole_items():
+    path = trace_file([complete("python_function", name, at, 900 - 2 * at, tid=tid)
+                       for tid in (1, 2) for at, name in enumerate([
+                           f"a.py(1): {'f' * 60}", f"json/{'d' * 10}.py(1): {'g' * 15}"])])
+    assert lanewise("report", path).stdout.splitlines()[3].endswith(f"({'d' * 10}.py:1)")
+
+
 def test_launch_latency_is_traced_to_a_slow_call():
     path = steps(lambda at, n: [complete("user_annotation", "replay", at, 900),
                                 call("cudaGraphLaunch", at, 800, n), kernel("k", at + 800, 190, n)])

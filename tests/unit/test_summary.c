@@ -14,6 +14,14 @@ static const char *finding(struct trace *trace, const char *kind, size_t nth)
     return "";
 }
 
+static const char *first_note(struct trace *trace)
+{
+    SCOPED(table) table = {0};
+    trace_finish(trace);
+    sketch_view(trace, "summary", &table);
+    return trace_text(trace, table.findings.sections.items[0].note);
+}
+
 static void assert_says(const char *sentence, const char *part)
 {
     if (!strstr(sentence, part))
@@ -223,6 +231,35 @@ static void ranges_become_outer_frames_and_no_sample_is_lost(void **state)
     assert_int_equal(parts.items[0].samples + parts.items[1].samples + parts.items[2].samples, 7);
 }
 
+static void a_tree_of_programs_has_its_time_shared_out_by_program(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    static const char *const programs[] = {"cc1", "cc1", "cc1", "ld"};
+    for (int pid = 0; pid < 4; pid++) {
+        uint32_t process = trace_add_process(&trace, pid, 0);
+        trace.processes.items[process].name = trace_intern(&trace, programs[pid]);
+        sketch_activity(&trace, trace_add_thread(&trace, process, pid, 0), "main", NULL, 0, 100);
+        assert_string_equal(first_note(&trace), pid < 3 ? "" : "By program: cc1 75%, ld 25%.");
+    }
+}
+
+static void a_stripped_library_that_has_the_time_is_pointed_out(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    struct frame frame = {trace_intern(&trace, "libz.so+0x40"),
+                          trace_intern(&trace, "/lib/libz.so")};
+    sketch_activity(&trace, sketch_thread(&trace, 1), "", NULL, 0, 100)->stack =
+        stacks_push(trace.stacks, 0, stacks_intern_frame(trace.stacks, frame));
+    assert_says(first_note(&trace), "For names in libz.so, record again with its debug symbols.");
+}
+
+static void a_site_that_never_had_a_processor_is_not_called_running(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    sketch_activity(&trace, sketch_thread(&trace, 1), "main", NULL, 0, 100)->state = STATE_RUNNABLE;
+    assert_says(finding(&trace, "host_time", 0), "main, runnable.");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -240,6 +277,9 @@ int main(void)
         cmocka_unit_test(a_wait_for_the_gil_is_named_as_one_and_is_never_parked),
         cmocka_unit_test(a_long_tail_is_pointed_out_with_what_differs_in_it),
         cmocka_unit_test(ranges_become_outer_frames_and_no_sample_is_lost),
+        cmocka_unit_test(a_tree_of_programs_has_its_time_shared_out_by_program),
+        cmocka_unit_test(a_stripped_library_that_has_the_time_is_pointed_out),
+        cmocka_unit_test(a_site_that_never_had_a_processor_is_not_called_running),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

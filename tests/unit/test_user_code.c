@@ -109,6 +109,23 @@ static void a_traced_context_gives_its_annotation_or_else_its_outer_operator(voi
                 SPAN("aten::linear", SPAN_OPERATOR), SPAN("aten::addmm", SPAN_OPERATOR));
 }
 
+static void a_python_call_is_named_past_its_wrappers_and_an_import_by_its_module(void **state)
+{
+    ASSERT_SITE("score", "svd", PYTHON("score", "a.py"),
+                PYTHON("wrapper", "/usr/lib/python3/dist-packages/numpy/tools.py"),
+                PYTHON("svd", "/usr/lib/python3/dist-packages/numpy/linalg.py"));
+    ASSERT_SITE("train", "<module>", PYTHON("train", "a.py"),
+                PYTHON("_find_and_load", "<frozen importlib._bootstrap>"),
+                PYTHON("<module>", "/x/site-packages/torch/__init__.py"),
+                PYTHON("simplify", "/x/site-packages/sympy/core.py"));
+}
+
+static void the_interpreters_exit_is_one_site(void **state)
+{
+    ASSERT_SITE("Py_FinalizeEx", "", {"Py_FinalizeEx", "/usr/bin/python3.11"},
+                {"gc_collect_main", "/usr/bin/python3.11"});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -119,6 +136,8 @@ int main(void)
         cmocka_unit_test(with_no_user_code_a_named_library_function_is_taken),
         cmocka_unit_test(python_names_the_script_before_packages_and_the_interpreter),
         cmocka_unit_test(a_traced_context_gives_its_annotation_or_else_its_outer_operator),
+        cmocka_unit_test(a_python_call_is_named_past_its_wrappers_and_an_import_by_its_module),
+        cmocka_unit_test(the_interpreters_exit_is_one_site),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

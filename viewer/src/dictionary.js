@@ -34,7 +34,8 @@ export class Dictionary {
   /** The frame's source line, else its module. @param {number} frame */
   placeOf(frame) {
     const [, module, file, line] = this.data.frames[frame];
-    const name = this.whole(file || module).replace(/^.*\//s, "");
+    const parts = this.whole(file || module).split("/");
+    const name = parts.slice(parts.at(-1) === "__init__.py" ? -2 : -1).join("/");
     return file && line ? `${name}:${line}` : name;
   }
 

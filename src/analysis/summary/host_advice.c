@@ -69,12 +69,13 @@ static void advise_on_input(struct inquiry *inquiry)
     if (share < 0.1)
         return;
     struct site top = inquiry_top_site(inquiry, &tally);
-    inquiry_advise(
-        inquiry,
-        (struct finding){"starved_input", .time_ns = time_ns, .share = share, .view = "idle",
-                         .subject = top.names[0], .when = top.amount.longest},
-        "Starved of input: the device waited %s for %s. %s", units_duration(time_ns).text,
-        site_short_label(inquiry->trace, &top), cures[kind]);
+    inquiry_advise(inquiry,
+                   (struct finding){"starved_input", .time_ns = time_ns, .share = share,
+                                    .view = "idle", .subject = top.names[0],
+                                    .when = top.amount.longest},
+                   "Starved of input: the device waited %s (%s of its time) for %s. %s",
+                   units_duration(time_ns).text, units_share(share).text,
+                   site_short_label(inquiry->trace, &top), cures[kind]);
 }
 
 // At stake is the time of the thread that queued longest, since the others' overlaps it.

@@ -1,5 +1,7 @@
 #include "analysis/summary/parking.h"
 
+#include "model/row_sort.h"
+
 #include <sys/param.h>
 
 static const double PARKED_SHARE = 0.95, MOSTLY_SHARE = 0.5, COVERED_SHARE = 0.9;
@@ -40,10 +42,13 @@ void thread_time_deinit(struct thread_time *time)
     map_deinit(&time->joining);
 }
 
-static int compare_starts(const void *left, const void *right)
+// A thread that was runnable and then ran needs only one window.
+static void add_running(struct parking *parking, const struct activity *activity)
 {
-    return COMPARE(((const struct window *)left)->start_ns,
-                   ((const struct window *)right)->start_ns);
+    if (parking->running.count && VECTOR_LAST(&parking->running)->end_ns == activity->start_ns)
+        VECTOR_LAST(&parking->running)->end_ns = activity->end_ns;
+    else
+        VECTOR_PUSH(&parking->running, (struct window){activity->start_ns, activity->end_ns});
 }
 
 static void find_running(struct parking *parking)
@@ -53,8 +58,8 @@ static void find_running(struct parking *parking)
         return;
     VECTOR_EACH (activity, &trace->activities)
         if (activity->state == STATE_RUNNING || activity->state == STATE_RUNNABLE)
-            VECTOR_PUSH(&parking->running, (struct window){activity->start_ns, activity->end_ns});
-    VECTOR_SORT(&parking->running, compare_starts);
+            add_running(parking, activity);
+    row_sort(&parking->running, &(struct row_order){sizeof(struct window), 1});
     struct window *last = parking->running.items;
     VECTOR_EACH (window, &parking->running) {
         if (window->start_ns <= last->end_ns) {

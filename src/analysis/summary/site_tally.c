@@ -213,6 +213,9 @@ static struct site_key make_key(struct site_finder *finder, const struct tally_k
     struct site_key site = {chain_of(code->trace, links, count), key->subject};
     site.state = key->state == STATE_RUNNABLE ? STATE_RUNNING : key->state;
     site.wait = key->subject ? WAIT_NONE : site_finder_wait(finder, key);
+    if (site.wait != WAIT_DEVICE && !key->state && key->stack &&
+        stack_top(code->trace, key->stack).span_kind != SPAN_OTHER)
+        site.wait = WAIT_NONE; // Spans show only some of the waits, so a split would mislead.
     site.state = site.wait == WAIT_DEVICE ? STATE_UNKNOWN : site.state;
     site.syscall = site.state == STATE_BLOCKED ? key->syscall : 0;
     if (!count)
@@ -262,7 +265,7 @@ static void add_to_site(struct grouping *grouping, const struct tally_key *key,
     }
     if (callee) {
         struct frame called = stack_top(code->trace, callee);
-        called.line = called.kind == FRAME_PYTHON ? called.line : 0;
+        called.line = called.span_kind == SPAN_PYTHON ? called.line : 0; // Where it is defined.
         cast_vote(grouping,
                   (struct vote_key){number, BALLOT_CALLEE, stacks_intern_frame(stacks, called)},
                   amount->time_ns);

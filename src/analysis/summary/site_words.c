@@ -7,7 +7,7 @@
 
 enum { ROW_LIMIT = 8, NAME_WIDTH = 60, CALLEE_WIDTH = 32 };
 
-static const double LEAST_ROW_SHARE = 0.01, LARGE_ROW_SHARE = 0.25;
+static const double LEAST_ROW_SHARE = 0.01, LARGE_ROW_SHARE = 0.25, ONLY_QUEUED_SHARE = 0.99;
 static const double MAIN_CALLEE_SHARE = 0.75, LEAST_CALLEE_SHARE = 0.08;
 
 static const char *keep(const struct trace *trace, struct buffer *text)
@@ -55,13 +55,27 @@ const char *short_name_of(const struct trace *trace, string_id name)
     return keep(trace, &text);
 }
 
+// "import torch._dynamo". Outside the folders of installed packages, only the last part is known.
+static void append_import(struct buffer *out, const struct trace *trace, struct frame frame)
+{
+    const char *packages = strstr(trace_text(trace, frame.file), "-packages/");
+    AUTO_FREE char *name = memory_copy_text(packages ? packages + strlen("-packages/")
+                                                     : frame_file_name(trace, frame));
+    const char *ending = text_ends_with(name, "/__init__.py") ? "/__init__.py" : ".py";
+    name[strlen(name) - strlen(ending)] = 0;
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '.';
+    buffer_append_text(out, "import ");
+    name_shorten(out, name, CALLEE_WIDTH);
+}
+
 // Python has many functions of one name, so their files tell them apart.
 static void append_callee(struct buffer *out, const struct trace *trace, frame_id callee)
 {
     struct frame frame = stacks_frame(trace->stacks, callee);
     const char *name = trace_text(trace, frame.function);
-    if (text_starts_with(trace_text(trace, frame.file), "<frozen importlib")) {
-        buffer_append_text(out, "an import");
+    if (frame_is_import(trace, frame)) {
+        append_import(out, trace, frame);
         return;
     }
     name += text_starts_with(name, "__GI_") ? strlen("__GI_") : 0; // An alias inside glibc.
@@ -78,6 +92,11 @@ static bool has_main_callee(const struct site *site)
     return share_of(site->callees[0].time_ns, site->amount.time_ns) >= MAIN_CALLEE_SHARE;
 }
 
+static bool only_queued(const struct site *site)
+{
+    return share_of(site->runnable_ns, site->amount.time_ns) >= ONLY_QUEUED_SHARE;
+}
+
 static void append_activity(struct buffer *out, const struct trace *trace, const struct site *site)
 {
     const char *syscall = trace_text(trace, site->syscall);
@@ -86,7 +105,10 @@ static void append_activity(struct buffer *out, const struct trace *trace, const
         return;
     }
     if (site->state != STATE_UNKNOWN)
-        buffer_append_text(out, thread_state_name(site->state));
+        buffer_append_text(out,
+                           thread_state_name(only_queued(site) ? STATE_RUNNABLE : site->state));
+    else if (site->wait != WAIT_NONE)
+        buffer_append_text(out, "waiting");
     // Every lock and condition is a futex, so the function says more.
     if (has_main_callee(site) && name_is_among(syscall, "futex*,restart_syscall") == !!*syscall) {
         buffer_append_text(out, out->size ? " in " : "in ");
@@ -101,7 +123,7 @@ const char *site_doing(const struct trace *trace, const struct site *site)
     SCOPED(buffer) text = {0};
     double runnable_share = share_of(site->runnable_ns, site->amount.time_ns);
     append_activity(&text, trace, site);
-    if (site->state == STATE_RUNNING && runnable_share >= LARGE_ROW_SHARE)
+    if (site->state == STATE_RUNNING && runnable_share >= LARGE_ROW_SHARE && !only_queued(site))
         buffer_format(&text, ", %s runnable", units_share(runnable_share).text);
     if (site->thread_count > 1)
         buffer_format(&text, "%s%u threads", text.size ? ", " : "", site->thread_count);

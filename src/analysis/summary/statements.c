@@ -47,6 +47,11 @@ static size_t count_ranks(const struct trace *trace)
     return ranks.count;
 }
 
+static void append_samples(struct buffer *out, int64_t count)
+{
+    buffer_format(out, "%s sample%s", units_count(count).text, units_plural(count));
+}
+
 string_id state_overview(const struct inquiry *inquiry)
 {
     const struct trace *trace = inquiry->trace;
@@ -57,7 +62,7 @@ string_id state_overview(const struct inquiry *inquiry)
         buffer_format(&text, "%zu ranks. Rank %d in detail (--rank picks another), ",
                       count_ranks(trace), trace->detailed_rank);
     if (!(trace->abilities & TRACE_HAS_TIMELINE))
-        buffer_format(&text, "%s samples", units_count(stack_quality_measure(trace).samples).text);
+        append_samples(&text, stack_quality_measure(trace).samples);
     else if (trace->selected.count)
         buffer_format(&text, "%s selected of %s", units_duration(inquiry->run_ns).text,
                       units_duration(trace->end_ns - trace->start_ns).text);

@@ -4,6 +4,7 @@
 // threads, so what remains is the time around the device's use, and the other threads.
 #include "analysis/summary/hubs.h"
 #include "analysis/summary/parking.h"
+#include "analysis/summary/programs.h"
 #include "analysis/summary/site_words.h"
 
 #include <sys/param.h>
@@ -133,7 +134,14 @@ static void report_whole_run(struct inquiry *inquiry)
     struct finding_section *section = inquiry_add_section(
         inquiry, elapsed_ns, "Where the time went (%s):", describe_total(inquiry, &time.active));
     list_sites(inquiry, section, "host_time", &time.active);
-    section->note = describe_parked(inquiry, &time);
+    SCOPED(buffer) note = {0};
+    string_id sentences[] = {programs_describe_shares(inquiry->trace, &time.active),
+                             describe_parked(inquiry, &time),
+                             programs_describe_nameless(&inquiry->finder.code, &time.active)};
+    for (size_t i = 0; i < COUNT_OF(sentences); i++)
+        buffer_format(&note, "%s%s", note.size && sentences[i] ? " " : "",
+                      trace_text(inquiry->trace, sentences[i]));
+    section->note = trace_intern(inquiry->trace, buffer_text(&note));
 }
 
 static int64_t selected_ns(const struct trace *trace, struct interval period)

@@ -13,7 +13,7 @@ static const struct {
      "clFinish,clWaitForEvents,DeviceSynchronize,StreamSynchronize,EventSynchronize,"
      "CtxSynchronize,clEnqueueRead,clEnqueueMap",
      ""},
-    {WAIT_GIL, "take_gil", ""},
+    {WAIT_GIL, "take_gil,[waiting for the GIL]", ""},
     {WAIT_LOCK, "pthread_mutex_lock,lll_lock_wait,pthread_rwlock_", ""},
     {WAIT_JOIN, "pthread_join,pthread_clockjoin,thread::join,_wait_for_tstate_lock,waitpid",
      "wait4,waitid"},
@@ -27,6 +27,15 @@ static const struct {
     {WAIT_INPUT, "", "read,readv,pread*,recv*"},
 };
 
+// A wait that began before PyTorch's profiler did has no frame for the built-in that it sleeps in.
+static const char *telling_name(const struct trace *trace, struct frame frame)
+{
+    const char *function = trace_text(trace, frame.function);
+    bool is_condition = frame.kind == FRAME_PYTHON && !strcmp(function, "wait") &&
+                        !strcmp(frame_file_name(trace, frame), "threading.py");
+    return is_condition ? "acquire of _thread" : function;
+}
+
 // The position in `signs` of the first that a frame of a library shows.
 static size_t find_sign(struct user_code *code, stack_id stack)
 {
@@ -34,7 +43,7 @@ static size_t find_sign(struct user_code *code, stack_id stack)
     for (int depth = 0; stack && depth < FRAME_LIMIT; depth++) {
         if (user_code_top_owner(code, stack) >= CODE_LABEL)
             break;
-        const char *function = trace_text(code->trace, stack_top(code->trace, stack).function);
+        const char *function = telling_name(code->trace, stack_top(code->trace, stack));
         for (size_t i = 0; i < found; i++)
             if (text_contains_any(function, signs[i].parts_of_functions))
                 found = i;

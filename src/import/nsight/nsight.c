@@ -1,5 +1,6 @@
 // The SQLite export of an Nsight Systems report: `nsys export --type sqlite`.
 #include "import/nsight/database.h"
+#include "import/occupancy.h"
 
 static const char sqlite_signature[] = "SQLite format 3";
 static const char report_signature[] = "NVIDIA Tegra Profiler Report";
@@ -48,6 +49,7 @@ static struct error *read_nsight(struct input *input, const struct import_option
     nsight_read_table(&nsight, "TARGET_INFO_SESSION_START_TIME", read_start_time);
     nsight_read_host(&nsight);
     nsight_read_devices(&nsight);
+    occupancy_estimate(trace);
     trace->abilities = TRACE_HAS_TIMELINE | TRACE_HAS_DURATIONS;
     if (trace->operations.count || trace->spans.count || trace->marks.count)
         return NULL;

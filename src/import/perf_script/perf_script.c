@@ -35,10 +35,11 @@ static bool is_indented(const char *line)
     return *line == ' ' || *line == '\t';
 }
 
+// The module must stand apart, or Python's "def f(x)" would be an address and a symbol.
 static bool is_full_frame(char *text)
 {
     struct perf_frame frame;
-    return strchr(text, '(') && perf_parse_frame(text, &frame);
+    return strstr(text, " (") && perf_parse_frame(text, &frame);
 }
 
 // The fewer fields `-F` left in a header, the more its frames must look like perf's.

@@ -1,6 +1,5 @@
 #include "render/html/diff_page.h"
 
-#include "analysis/durations.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "render/html/flame.h"
@@ -46,24 +45,10 @@ static string_id text_at(const struct cell *row, int column)
     return column >= 0 && row[column].type == CELL_TEXT ? row[column].text : 0;
 }
 
-// The summary's rows overlap, and its total is its elapsed time where it has one.
-static int64_t column_total(const struct table *table, const char *name)
-{
-    int column = table_find_column(table, name);
-    int kind = strcmp(table->name, "summary") ? -1 : table_find_column(table, "kind");
-    string_id elapsed = trace_intern(table->trace, "elapsed");
-    int64_t total = 0, elapsed_total = 0;
-    for (size_t row = 0; row < table_row_count(table); row++)
-        total_add(text_at(table_row(table, row), kind) == elapsed ? &elapsed_total : &total,
-                  table_amount(table, row, column));
-    return elapsed_total ? elapsed_total : total;
-}
-
-static struct finding describe_total(const struct table *table)
+static struct finding describe_total(const struct table *table, const struct diff_figure *total)
 {
     const struct measure *measure = measure_of(table);
-    int64_t before = column_total(table, measure->before);
-    int64_t after = column_total(table, measure->after);
+    int64_t before = total->sides[DIFF_BEFORE], after = total->sides[DIFF_AFTER];
     string_id detail = trace_intern_format(
         table->trace, "%s \u2192 %s", measure->format(before).text, measure->format(after).text);
     return (struct finding){.kind = "change",
@@ -80,7 +65,7 @@ static void put_verdict(struct page *page, const struct diff_page *diff)
     struct finding_section section = {trace_intern(page->trace, "What changed in total")};
     for (size_t i = 0; i < diff->table_count; i++)
         if (table_find_column(&diff->tables[i], by_time.change) >= 0)
-            VECTOR_PUSH(&section.findings, describe_total(&diff->tables[i]));
+            VECTOR_PUSH(&section.findings, describe_total(&diff->tables[i], &diff->totals[i]));
     VECTOR_PUSH(&findings.sections, section);
     verdict_put(page, &findings);
 

@@ -83,18 +83,18 @@ def probe_hit(bench: Workbench) -> Result:
 
 def step(bench: Workbench) -> Result:
     require("gdb")
-    program = [bench.compile(WORKLOADS / "compute.c"), bench.size(20_000, 200)]
+    program = [bench.compile(WORKLOADS / "sorter.c"), bench.size(400, 10)]
     path, script = bench.scratch(".lw"), bench.scratch(".py")
     script.write_text(GDB_STEPS.format(steps=bench.size(3000, 50)))
 
     def by_gdb() -> float:
         return bench.run(["gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-ex",
-                          "break scramble", "-ex", "run", "-x", script, "--args", *program],
-                         "\n").said("step_s")
+                          "break sort_numbers", "-ex", "run", "-x", script, "--args", *program]
+                         ).said("step_s")
 
     def by_lanewise() -> float:
-        outcome = bench.run([bench.lanewise, "step", "-o", path, "--function", "scramble", "--",
-                             *program], "\n")
+        outcome = bench.run([bench.lanewise, "step", "-o", path, "--function", "sort_numbers", "--",
+                             *program])
         return outcome.wall_s / bench.total(path, "instructions", "count")
 
     peer_s, ours_s = in_turn(bench.size(5, 1), by_gdb, by_lanewise)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import lanewise, scratch, total, under, where
+from harness import build, lanewise, scratch, total, under, where
 from training import save, save_job, training_trace
 
 
@@ -98,3 +98,12 @@ def test_what_cannot_be_compared_is_refused(before):
                                 status=1).stderr
     lanewise("diff", before, status=2)
     lanewise("diff", before, before, "-f", "html", status=2)
+
+
+def test_stepped_instructions_are_compared_as_counts_and_not_as_time():
+    paths = [scratch(".lw"), scratch(".lw")]
+    for path, count in zip(paths, (20, 30)):
+        lanewise("step", "-o", path, "--function", "rest", "--max-steps", count, "--",
+                 build("record/turns.c"), 20)
+    text = lanewise("diff", *paths, "--view", "stacks").stdout
+    assert text.startswith("Total: 20 -> 30 ") and " ns" not in text

@@ -2,7 +2,7 @@
 import pytest
 
 from chrome_events import call, complete, kernel, point, saved, trace_file
-from harness import CORPUS, lanewise, needs_corpus, rows, where
+from harness import CORPUS, lanewise, needs_corpus, rows, scratch, where
 
 
 def steps(make_step, count=40, period=1000):
@@ -173,3 +173,9 @@ def test_every_real_trace_is_summed_up_on_one_screen():
                  CORPUS / "kineto-dlrm8"]:
         lines = lanewise("report", path).stdout.splitlines()
         assert len(lines) <= 30 and max(map(len, lines)) <= 100, path
+
+
+def test_record_leaves_the_summary_of_a_huge_recording_to_report():
+    grow = f"truncate -s 65M {(path := scratch('.lw'))}"
+    said = lanewise("record", "-o", path, "--", "sh", "-c", f"sleep 0.3; {grow}").stderr
+    assert "'lanewise report' on it" in said and "Where the time went" not in said

@@ -260,6 +260,20 @@ static void a_site_that_never_had_a_processor_is_not_called_running(void **state
     assert_says(finding(&trace, "host_time", 0), "main, runnable.");
 }
 
+static void a_childs_sleep_counts_only_while_nothing_else_runs(void **state)
+{
+    for (int is_pause = 0; is_pause <= 1; is_pause++) {
+        SCOPED(trace) trace = sketch_new();
+        uint32_t parent = sketch_thread(&trace, 1);
+        uint32_t child = trace_add_thread(&trace, trace_add_process(&trace, 2, 0), 2, 0);
+        sketch_activity(&trace, parent, "main;compute", NULL, 0, 400);
+        sketch_activity(&trace, parent, "main;compute", is_pause ? "wait4" : NULL, 400, 1000);
+        sketch_activity(&trace, child, "main;nap", "clock_nanosleep", 400, 1000);
+        assert_says(finding(&trace, "host_time", 0), is_pause ? "nap" : "compute");
+        assert_says(finding(&trace, "host_time", 0), is_pause ? "(60%" : "(100%");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -280,6 +294,7 @@ int main(void)
         cmocka_unit_test(a_tree_of_programs_has_its_time_shared_out_by_program),
         cmocka_unit_test(a_stripped_library_that_has_the_time_is_pointed_out),
         cmocka_unit_test(a_site_that_never_had_a_processor_is_not_called_running),
+        cmocka_unit_test(a_childs_sleep_counts_only_while_nothing_else_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,12 +17,13 @@ struct pool {
 
 struct parking {
     struct inquiry *inquiry;
-    VECTOR(struct window) running; // When any thread was.
-    struct map all;                // A SITE_TALLY.
-    struct map covered;            // Its blocked keys, to their time while others were running.
-    struct map threads;            // A thread to its struct thread_share.
-    struct map pools;              // A function's name to its struct pool.
-    VECTOR(enum wait_kind) waits;  // For each entry of `all`.
+    VECTOR(struct window) running;  // When any thread was.
+    struct map all;                 // A SITE_TALLY.
+    struct map covered;             // Its blocked keys, to their time while others were running.
+    struct map threads;             // A thread to its struct thread_share.
+    struct map pools;               // A function's name to its struct pool.
+    VECTOR(enum wait_kind) waits;   // For each entry of `all`.
+    VECTOR(uint32_t) thread_counts; // For each process.
 };
 
 static void parking_deinit(struct parking *parking)
@@ -33,6 +34,7 @@ static void parking_deinit(struct parking *parking)
     map_deinit(&parking->threads);
     map_deinit(&parking->pools);
     VECTOR_FREE(&parking->waits);
+    VECTOR_FREE(&parking->thread_counts);
 }
 
 void thread_time_deinit(struct thread_time *time)
@@ -107,6 +109,9 @@ static bool is_passive(enum wait_kind wait)
 
 static void survey_waits(struct parking *parking)
 {
+    VECTOR_EXTEND(&parking->thread_counts, parking->inquiry->trace->processes.count);
+    VECTOR_EACH (thread, &parking->inquiry->trace->threads)
+        parking->thread_counts.items[thread->process]++;
     for (size_t i = 0; i < parking->all.count; i++) {
         const struct tally_key *key = map_key(&parking->all, i);
         int64_t time_ns = ((const struct tally_amount *)map_value(&parking->all, i))->time_ns;
@@ -123,6 +128,15 @@ static void survey_waits(struct parking *parking)
     }
 }
 
+// A whole process that sleeps while little else runs is a pause, such as a script's `sleep 5`.
+static bool holds_everything_up(struct parking *parking, const struct tally_key *key,
+                                int64_t time_ns)
+{
+    uint32_t process = parking->inquiry->trace->threads.items[key->thread].process;
+    return parking->thread_counts.items[process] == 1 &&
+           share_of(*(int64_t *)map_ensure(&parking->covered, key), time_ns) < MOSTLY_SHARE;
+}
+
 static bool is_parked(struct parking *parking, size_t entry)
 {
     const struct tally_key *key = map_key(&parking->all, entry);
@@ -130,6 +144,8 @@ static bool is_parked(struct parking *parking, size_t entry)
     const struct thread_share *thread = map_ensure(&parking->threads, &key->thread);
     enum wait_kind wait = parking->waits.items[entry];
     double passive_share = share_of(thread->passive_ns, thread->all_ns);
+    if (wait == WAIT_SLEEP && holds_everything_up(parking, key, amount->time_ns))
+        return false;
     if (is_passive(wait) && passive_share >= PARKED_SHARE)
         return true;
     struct user_code *code = &parking->inquiry->finder.code;

@@ -1,8 +1,9 @@
 // parking.h: tells the time that threads spent at work, or held up, from the time they were parked.
 //
-// A wait for a lock or a device always counts. Any other wait is parked if its thread hardly does
-// anything else; if it is a wait for work that several threads share, as in a pool; or if its
-// thread mostly waits, for work or for data, while other threads are running.
+// A wait for a lock or a device always counts, as does a lone process's sleep while nothing runs.
+// Any other wait is parked if its thread hardly does anything else; if it is a wait for work that
+// several threads share, as in a pool; or if its thread mostly waits, for work or for data, while
+// other threads are running.
 #pragma once
 #include "analysis/summary/inquiry.h"
 

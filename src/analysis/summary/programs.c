@@ -57,8 +57,9 @@ string_id programs_describe_nameless(struct user_code *code, const struct map *t
     const struct trace *trace = code->trace;
     SCOPED(map) times = NAMED_TIMES;
     for (size_t i = 0; i < tally->count; i++) {
-        stack_id site = user_code_site(code, ((const struct tally_key *)map_key(tally, i))->stack);
-        if (site && !frame_has_name(trace, stack_top(trace, site)))
+        const struct tally_key *key = map_key(tally, i);
+        stack_id site = user_code_site(code, key->stack);
+        if (site && key->state != STATE_BLOCKED && !frame_has_name(trace, stack_top(trace, site)))
             add_time(&times, stack_top(trace, site).module, tally, i);
     }
     int64_t time_ns;

@@ -9,6 +9,10 @@ static const char start_up_functions[] =
     "execute_native_thread_routine,std::thread::_*,std::__invoke*,std::_Function_handler*,"
     "std::rt::lang_start*,runtime.goexit*";
 
+// What nvcc puts between a kernel's host function and cudaLaunchKernel.
+static const char launch_stubs[] =
+    "__device_stub__*,__wrapper__device_stub_*,__cudaLaunchKernel_helper*";
+
 static const char interpreter_modules[] = "python,python2*,python3*,libpython*";
 
 static const char device_runtime_modules[] =
@@ -119,13 +123,12 @@ static enum code_owner judge_native(const struct trace *trace, struct frame fram
     const char *module = trace_text(trace, frame.module), *module_name = text_base_name(module);
     if (name_is_among(function, "Py_Initialize*,Py_Finalize*")) // They say more than their parts.
         return CODE_LIBRARY;
-    if (name_is_among(function, start_up_functions) || text_ends_with(function, "@plt") ||
-        name_is_among(module_name, interpreter_modules) ||
+    if (name_is_among(function, start_up_functions) || name_is_among(function, launch_stubs) ||
+        text_ends_with(function, "@plt") || name_is_among(module_name, interpreter_modules) ||
         name_is_among(module_name, "liblanewise*,lanewise-*,lanewise_*"))
         return CODE_PLUMBING;
     if (name_is_among(module_name, system_modules) || code_is_device_runtime(trace, frame) ||
         text_contains_any(file, system_sources) || is_standard_library(function, file) ||
-        text_starts_with(function, "__device_stub__") ||
         (!frame.file && (name_is_among(function, system_functions) || is_cuda_call(function))))
         return CODE_SYSTEM;
     if (is_installed_library(trace, module) || text_contains_any(file, package_folders) ||

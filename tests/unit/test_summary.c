@@ -127,7 +127,7 @@ static void a_device_that_waits_for_a_read_is_starved_but_not_one_that_waits_for
     SCOPED(trace) computing = sketch_new();
     sketch_training(&reading, "main;next_rows;read", "read");
     sketch_training(&computing, "main;update_mesh", NULL);
-    assert_says(finding(&reading, "starved_input", 0), "7.20 us for next_rows");
+    assert_says(finding(&reading, "starved_input", 0), "7.20 us (78% of its time) for next_rows");
     assert_says(finding(&computing, "device_idle", 0), "update_mesh, running");
     assert_string_equal(finding(&computing, "starved_input", 0), "");
 }
@@ -274,6 +274,16 @@ static void a_childs_sleep_counts_only_while_nothing_else_runs(void **state)
     }
 }
 
+static void our_own_agents_thread_is_not_mentioned(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t flusher = sketch_thread(&trace, 2);
+    trace.threads.items[flusher].name = trace_intern(&trace, "lanewise-cuda");
+    sketch_activity(&trace, flusher, "flush", "futex", 0, 100);
+    sketch_activity(&trace, sketch_thread(&trace, 1), "main", NULL, 0, 100);
+    assert_string_equal(first_note(&trace), "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -295,6 +305,7 @@ int main(void)
         cmocka_unit_test(a_stripped_library_that_has_the_time_is_pointed_out),
         cmocka_unit_test(a_site_that_never_had_a_processor_is_not_called_running),
         cmocka_unit_test(a_childs_sleep_counts_only_while_nothing_else_runs),
+        cmocka_unit_test(our_own_agents_thread_is_not_mentioned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -126,6 +126,12 @@ static void the_interpreters_exit_is_one_site(void **state)
                 {"gc_collect_main", "/usr/bin/python3.11"});
 }
 
+static void the_stubs_of_nvcc_are_passed_over(void **state)
+{
+    ASSERT_SITE("step", "cudaLaunchKernel", OWN("step"), OWN("__device_stub__Z4spinl"),
+                {"cudaLaunchKernel", "/home/me/train"});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +144,7 @@ int main(void)
         cmocka_unit_test(a_traced_context_gives_its_annotation_or_else_its_outer_operator),
         cmocka_unit_test(a_python_call_is_named_past_its_wrappers_and_an_import_by_its_module),
         cmocka_unit_test(the_interpreters_exit_is_one_site),
+        cmocka_unit_test(the_stubs_of_nvcc_are_passed_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

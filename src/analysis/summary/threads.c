@@ -37,9 +37,12 @@ static uint8_t *find_roles(struct inquiry *inquiry)
 {
     const struct trace *trace = inquiry->trace;
     uint8_t *roles = memory_new(trace->threads.count, sizeof *roles);
-    for (uint32_t thread = 0; thread < trace->threads.count; thread++)
-        roles[thread] =
-            inquiry->device_count && is_runtime_thread(inquiry, thread) ? ROLE_RUNTIME : ROLE_OTHER;
+    for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
+        bool is_ours =
+            !strcmp(trace_text(trace, trace->threads.items[thread].name), "lanewise-cuda");
+        bool is_runtime = is_ours || (inquiry->device_count && is_runtime_thread(inquiry, thread));
+        roles[thread] = is_runtime ? ROLE_RUNTIME : ROLE_OTHER;
+    }
     VECTOR_EACH (operation, &trace->operations)
         if (operation->launch != NO_ROW)
             roles[trace->spans.items[operation->launch].thread] = ROLE_LAUNCHER;

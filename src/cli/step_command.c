@@ -5,6 +5,7 @@
 #include "cli/stepping.h"
 #include "recorder/step_recorder.h"
 #include "recording/writer.h"
+#include "target/debug/front_process.h"
 
 struct step_settings {
     struct step_request request;
@@ -25,6 +26,7 @@ static struct error *run(struct invocation *invocation)
     struct step_settings *settings = invocation->settings;
     settings->request.command = invocation->operands;
     TRY(step_request_complete(&settings->request));
+    TRY(front_process_start());
     AUTO_FREE char *path = NULL;
     struct error *error =
         step_recorder_run(&settings->request, settings->output, recording_announce, &path);

@@ -1,16 +1,22 @@
 #include "inject/mirror.h"
 
-#include "base/file.h"
 #include "base/text.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/param.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-// Every run pays for what is copied.
-enum { MAX_COPIED_FILE_BYTES = 256 << 10, MAX_COPIED_BYTES = 2 << 20, MAX_OPTIONAL_ENTRIES = 128 };
+struct budget {
+    enum mirror_need need;
+    int64_t file_bytes, total_bytes, entries;
+};
+
+static const struct budget FOR_EVERY_RUN = {MIRROR_CHEAP, 256 << 10, 2 << 20, 128};
+static const struct budget FOR_FIRST_RUN = {MIRROR_PRECAUTION, 512 << 20, 512 << 20, 4096};
 
 // Paths here are absolute and have no slash at the end, so the root is "".
 static const char *resolve(struct mirror *mirror, const char *relative)
@@ -64,26 +70,12 @@ static bool leads_to_compared(const struct mirror *mirror, const char *path, boo
     return false;
 }
 
-static void add_entry(struct mirror *mirror, const char *path)
+static void add_entry(struct mirror *mirror, const char *path, size_t parent)
 {
-    struct mirror_entry entry = {path, S_IFLNK};
     struct stat status;
-    SCOPED(buffer) contents = {0};
-    if (leads_to_compared(mirror, path, true))
-        return;
-    if (is_within(path, mirror->current) && !lstat(path, &status) && S_ISREG(status.st_mode) &&
-        !(status.st_mode & S_IXUSR) && status.st_size <= MAX_COPIED_FILE_BYTES &&
-        mirror->copied_bytes < MAX_COPIED_BYTES) {
-        struct error *error = file_read(path, &contents);
-        if (!error)
-            entry = (struct mirror_entry){
-                path, status.st_mode,
-                arena_copy_text(&mirror->arena, buffer_text(&contents), contents.size),
-                contents.size};
-        mirror->copied_bytes += contents.size;
-        error_free(error);
-    }
-    VECTOR_PUSH(&mirror->entries, entry);
+    if (!leads_to_compared(mirror, path, true) && !lstat(path, &status))
+        VECTOR_PUSH(&mirror->entries, (struct mirror_entry){path, parent, status.st_mode,
+                                                            status.st_size, status.st_mtim});
 }
 
 static int is_not_dots(const struct dirent *entry)
@@ -92,32 +84,45 @@ static int is_not_dots(const struct dirent *entry)
 }
 
 // Lists a folder's entries, unless it has more than `room`.
-static bool add_folder(struct mirror *mirror, const char *path, size_t room)
+static bool add_folder(struct mirror *mirror, const char *path, size_t index, int64_t room)
 {
     struct dirent **names = NULL;
     int count = scandir(*path ? path : "/", &names, is_not_dots, alphasort);
-    bool fits = count >= 0 && (size_t)count <= room;
+    bool fits = count >= 0 && count <= room;
     for (int i = 0; i < count; i++) {
         if (fits)
-            add_entry(mirror, arena_format(&mirror->arena, "%s/%s", path, names[i]->d_name));
+            add_entry(mirror, arena_format(&mirror->arena, "%s/%s", path, names[i]->d_name), index);
         free(names[i]);
     }
     free(names);
     return fits;
 }
 
-// Turns a link into a folder of its own where it must be one, or where that is cheap.
-static void expand_entry(struct mirror *mirror, size_t index, size_t *room)
+static bool afford(struct mirror *mirror, size_t index, struct budget *budget)
 {
-    const char *path = mirror->entries.items[index].path;
+    struct mirror_entry entry = mirror->entries.items[index];
     size_t count = mirror->entries.count;
-    struct stat status;
-    bool is_needed = is_within(mirror->current, path) || leads_to_compared(mirror, path, false);
-    bool is_optional = *room && is_within(path, mirror->current) && *text_base_name(path) != '.' &&
-                       !lstat(path, &status) && S_ISDIR(status.st_mode);
-    if ((is_needed || is_optional) && add_folder(mirror, path, is_needed ? SIZE_MAX : *room))
-        mirror->entries.items[index].mode = S_IFDIR | S_IRWXU;
-    *room -= is_needed ? 0 : mirror->entries.count - count;
+    if (S_ISDIR(entry.mode)) {
+        bool fits = budget->entries && strcmp(text_base_name(entry.path), ".git") != 0 &&
+                    add_folder(mirror, entry.path, index, budget->entries);
+        budget->entries -= (int64_t)(mirror->entries.count - count);
+        return fits;
+    }
+    // A program finds its files from where it really is, and its symbols are read only once.
+    bool fits = S_ISREG(entry.mode) && !(entry.mode & S_IXUSR) && !access(entry.path, R_OK) &&
+                entry.size <= MIN(budget->file_bytes, budget->total_bytes) &&
+                (budget->need == MIRROR_CHEAP || !access(entry.path, W_OK));
+    budget->total_bytes -= fits ? entry.size : 0;
+    return fits;
+}
+
+// Turns links within `folder` into copies, the shallowest first, as far as the budget goes.
+static void spend(struct mirror *mirror, const char *folder, struct budget *budget)
+{
+    for (size_t i = 0; i < mirror->entries.count; i++)
+        if (!mirror->entries.items[i].need && is_within(mirror->entries.items[i].path, folder) &&
+            afford(mirror, i, budget))
+            mirror->entries.items[i].need = budget->need;
 }
 
 struct error *mirror_init(struct mirror *mirror, const struct inject_request *request)
@@ -130,10 +135,19 @@ struct error *mirror_init(struct mirror *mirror, const struct inject_request *re
     for (size_t i = 0; i < request->compared_count; i++)
         if (*request->compared[i] != '/')
             VECTOR_PUSH(&mirror->compared, resolve(mirror, request->compared[i]));
-    add_folder(mirror, mirror->base, SIZE_MAX);
-    size_t room = MAX_OPTIONAL_ENTRIES;
-    for (size_t i = 0; i < mirror->entries.count; i++)
-        expand_entry(mirror, i, &room);
+    add_folder(mirror, mirror->base, SIZE_MAX, INT64_MAX);
+    for (size_t i = 0; i < mirror->entries.count; i++) {
+        const char *path = mirror->entries.items[i].path;
+        if ((is_within(mirror->current, path) || leads_to_compared(mirror, path, false)) &&
+            add_folder(mirror, path, i, INT64_MAX)) {
+            mirror->entries.items[i].need = MIRROR_ALWAYS;
+            mirror->entries.items[i].mode = S_IFDIR; // It may be a link to one.
+        }
+    }
+    struct budget every = FOR_EVERY_RUN, first = FOR_FIRST_RUN;
+    spend(mirror, mirror->current, &every);
+    spend(mirror, mirror->current, &first);
+    spend(mirror, mirror->base, &first);
     return NULL;
 }
 
@@ -144,26 +158,79 @@ void mirror_deinit(struct mirror *mirror)
     arena_deinit(&mirror->arena);
 }
 
+static bool copy_file(const struct mirror_entry *entry, const char *path)
+{
+    AUTO_CLOSE int from = open(entry->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (from < 0)
+        return errno == ENOENT; // It is gone, so the run does not find it either.
+    AUTO_CLOSE int to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, entry->mode & 0777);
+    ssize_t sent = to < 0 ? -1 : 1;
+    while (sent > 0)
+        sent = TEMP_FAILURE_RETRY(sendfile(to, from, NULL, INT32_MAX));
+    return !sent;
+}
+
 static bool create_entry(const struct mirror_entry *entry, const char *path)
 {
-    if (S_ISLNK(entry->mode))
+    if (!entry->need)
         return !symlink(entry->path, path);
-    if (S_ISDIR(entry->mode))
-        return !mkdir(path, S_IRWXU);
-    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, entry->mode & 0777);
-    return file >= 0 && file_write_all(file, entry->contents, entry->size);
+    return S_ISDIR(entry->mode) ? !mkdir(path, S_IRWXU) : copy_file(entry, path);
+}
+
+static bool is_present(const struct mirror *mirror, const struct mirror_entry *entry)
+{
+    return entry->parent == SIZE_MAX || mirror->entries.items[entry->parent].need;
+}
+
+static char *place_in(const struct mirror *mirror, const char *top, const char *path)
+{
+    return memory_format("%s%s", top, path + strlen(mirror->base));
 }
 
 struct error *mirror_build(const struct mirror *mirror, const char *top, char **current)
 {
-    size_t skipped = strlen(mirror->base);
     if (mkdir(top, S_IRWXU))
         return error_system("cannot create %s", top);
     VECTOR_EACH (entry, &mirror->entries) {
-        AUTO_FREE char *path = memory_format("%s%s", top, entry->path + skipped);
-        if (!create_entry(entry, path))
+        AUTO_FREE char *path =
+            is_present(mirror, entry) ? place_in(mirror, top, entry->path) : NULL;
+        if (path && !create_entry(entry, path))
             return error_system("cannot create %s (TMPDIR chooses another place)", path);
     }
-    *current = memory_format("%s%s", top, mirror->current + skipped);
+    // Only now, since filling a folder changes its time.
+    VECTOR_EACH (entry, &mirror->entries) {
+        AUTO_FREE char *path = entry->need ? place_in(mirror, top, entry->path) : NULL;
+        const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, entry->modified};
+        if (path)
+            utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW);
+    }
+    *current = place_in(mirror, top, mirror->current);
     return NULL;
+}
+
+static bool was_written(const struct mirror *mirror, const char *top,
+                        const struct mirror_entry *entry)
+{
+    AUTO_FREE char *copy = entry->need ? place_in(mirror, top, entry->path) : NULL;
+    struct stat status;
+    if (lstat(copy ? copy : entry->path, &status))
+        return copy;
+    return status.st_mtim.tv_sec != entry->modified.tv_sec ||
+           status.st_mtim.tv_nsec != entry->modified.tv_nsec;
+}
+
+const char *mirror_narrow(struct mirror *mirror, const char *top)
+{
+    const char *shared = NULL;
+    for (size_t i = mirror->entries.count; i--;) {
+        struct mirror_entry *entry = &mirror->entries.items[i];
+        if (entry->need == MIRROR_PRECAUTION)
+            entry->need = was_written(mirror, top, entry) ? MIRROR_ALWAYS : MIRROR_LINK;
+        else if (!entry->need && is_within(entry->path, mirror->current) &&
+                 was_written(mirror, top, entry))
+            shared = entry->path;
+        if (entry->need == MIRROR_ALWAYS && entry->parent != SIZE_MAX)
+            mirror->entries.items[entry->parent].need = MIRROR_ALWAYS;
+    }
+    return shared;
 }

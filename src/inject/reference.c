@@ -90,7 +90,7 @@ static struct error *judge_clean_run(struct reference *reference, struct run *ru
     return has_passed ? NULL : error_new("the --check command fails even after a clean run");
 }
 
-static struct error *run_clean(struct reference *reference, const struct bench *bench,
+static struct error *run_clean(struct reference *reference, struct bench *bench,
                                struct start_finder *finder, struct step_recording *recording)
 {
     SCOPED(run) run = {0};
@@ -99,6 +99,12 @@ static struct error *run_clean(struct reference *reference, const struct bench *
     struct error *error = follow_to_end(reference, &run, recording);
     if (!error && !run.is_cancelled)
         error = judge_clean_run(reference, &run);
+    const char *shared = error ? NULL : mirror_narrow(&bench->mirror, run.scratch.files);
+    if (shared)
+        writer_remark(&recording->output.writer,
+                      "%s changed during a clean run, and is too large to copy or is executable; "
+                      "if the program writes to it, so does every trial",
+                      shared);
     if (!run.is_cancelled)
         return quote_last_words(&run, error);
     error_free(error);
@@ -112,7 +118,7 @@ static struct timespec read_change_time(const char *path)
 }
 
 // Nothing is ever removed that the program was not seen to write.
-static struct error *run_first(struct reference *reference, const struct bench *bench,
+static struct error *run_first(struct reference *reference, struct bench *bench,
                                struct start_finder *finder, struct step_recording *recording)
 {
     const struct inject_request *request = bench->request;
@@ -161,7 +167,7 @@ static struct error *compare_runs(struct reference *first, const struct referenc
     return NULL;
 }
 
-struct error *reference_init(struct reference *reference, const struct bench *bench,
+struct error *reference_init(struct reference *reference, struct bench *bench,
                              struct step_recording *recording)
 {
     SCOPED(start_finder) finder = {0};

@@ -14,7 +14,7 @@ struct reference {
 
 // Records the first clean run's steps. Fails, with the reason, if the runs disagree or give
 // nothing to corrupt.
-MUST_CHECK struct error *reference_init(struct reference *reference, const struct bench *bench,
+MUST_CHECK struct error *reference_init(struct reference *reference, struct bench *bench,
                                         struct step_recording *recording);
 void reference_deinit(struct reference *reference);
 

@@ -3,7 +3,7 @@
 #include "inject/scratch.h"
 #include "inject/watchdog.h"
 
-// What all of a campaign's runs share. They only read it.
+// What all of a campaign's runs share. Trials only read it.
 struct bench {
     const struct inject_request *request;
     struct mirror mirror;

@@ -29,10 +29,10 @@ struct error *scratch_init(struct scratch *scratch, const struct mirror *mirror,
     *scratch = (struct scratch){.isolation.descriptors = {-1, -1, -1}};
     if (!mkdtemp(pattern) || !(scratch->top = realpath(pattern, NULL)))
         return error_system("cannot make a folder in %s (TMPDIR chooses another place)", parent);
-    AUTO_FREE char *files = memory_format("%s/files", scratch->top);
+    scratch->files = memory_format("%s/files", scratch->top);
     scratch->stdout_path = memory_format("%s/stdout", scratch->top);
     scratch->stderr_path = memory_format("%s/stderr", scratch->top);
-    TRY(mirror_build(mirror, files, &scratch->current));
+    TRY(mirror_build(mirror, scratch->files, &scratch->current));
     scratch->isolation.folder = scratch->current;
     return open_streams(scratch, input_path);
 }
@@ -53,6 +53,7 @@ void scratch_deinit(struct scratch *scratch)
     // It follows no link, so the user's own files are never reached.
     nftw(scratch->top, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     memory_release(&scratch->top);
+    memory_release(&scratch->files);
     memory_release(&scratch->current);
     memory_release(&scratch->stdout_path);
     memory_release(&scratch->stderr_path);

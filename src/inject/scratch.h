@@ -4,7 +4,7 @@
 #include "source/step/stepper.h"
 
 struct scratch {
-    char *top, *current;
+    char *top, *files, *current;
     char *stdout_path, *stderr_path;
     struct isolation isolation;
 };

@@ -70,6 +70,19 @@ def test_a_hung_trial_is_ended_with_its_children_and_leaves_no_folder(user):
     assert not is_running(mark) and not list(temporary.iterdir())
 
 
+@pytest.mark.parametrize("name", ["large", "crowded/7", "crowded/new", ".hidden/new", "../up/new"])
+def test_no_run_writes_to_the_users_files(name):
+    top = folder()
+    for inner in ("work/crowded", "work/.hidden", "up"):
+        (top / inner).mkdir(parents=True)
+    (top / "work/large").write_bytes(bytes(3 << 20))
+    for number in range(200):
+        (top / f"work/crowded/{number}").touch()
+    before = {path: path.stat().st_size for path in top.rglob("*")}
+    inject("printed", "--ignore-stdout", words=[name], trials=1, cwd=top / "work")
+    assert {path: path.stat().st_size for path in top.rglob("*")} == before
+
+
 def test_a_runaway_trial_is_ended_before_it_fills_the_disk():
     path, _ = inject("babbled", "--timeout", 100, trials=1)
     assert where(rows(path, "trials"), outcome="hang", cause="printed too much")

@@ -35,6 +35,11 @@ def step_harmlessly(options, *words, program=None, **more):
     return path
 
 
+def only_child(pid):
+    with open(f"/proc/{pid}/task/{pid}/children") as children:
+        return int(children.read())
+
+
 def mnemonics(steps):
     return [row["instruction"].split()[0] for row in steps]
 
@@ -252,6 +257,28 @@ def test_a_signal_ends_the_stepping_and_the_program_runs_on():
     assert quality(path)["ending"] == "interrupted" and rows(path, "steps")
 
 
+@each_engine
+def test_the_program_survives_a_sigkill_of_lanewise(engine):
+    command = [LANEWISE, "step", "-o", path := scratch(".lw"), "--function", "triangle", *engine,
+               "--", subject(), "triangle", 10**8]
+    with started(command) as process:
+        while not path.exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+        out, _ = process.communicate(timeout=60)
+    assert truth(out)["results"][0] == 10**8 * (10**8 + 1) // 2
+    assert quality(path)["ending"] == "interrupted" and rows(path, "steps")
+
+
+@needs_program("gdb")
+def test_the_program_gets_its_own_sigtraps_and_they_change_no_step():
+    by_ptrace, by_gdb = (
+        mnemonics(rows(step_harmlessly(["--function", "trap_thrice", "--call", 2, *engine],
+                                       "trap_around"), "steps"))
+        for engine in ([], ["--engine", "gdb"]))
+    assert by_ptrace == by_gdb and by_gdb.count("int3") == 1
+
+
 @needs_program("gdb")
 @pytest.mark.parametrize("number, message", [(signal.SIGKILL, "ended unexpectedly"),
                                              (signal.SIGSTOP, "stopped answering")])
@@ -261,8 +288,7 @@ def test_a_real_debugger_that_dies_or_hangs_is_noticed(number, message):
     with started(command) as process:
         while not path.exists() and process.poll() is None:
             time.sleep(0.01)
-        with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
-            os.kill(int(children.read()), number)
+        os.kill(only_child(only_child(process.pid)), number)
         _, err = process.communicate(timeout=60)
     assert message in err and process.returncode == 1 and rows(path, "steps")
 

@@ -217,6 +217,22 @@ struct error *debugger_run(struct debugger *debugger, const char *command, bool 
     return check_reply(debugger, command);
 }
 
+bool debugger_holds_own_trap(const struct debugger *debugger)
+{
+    return !debugger->stepper->request->is_on_device &&
+           debugger_stopped_for(debugger, "signal-received") &&
+           !strcmp(mi_text(&debugger->stop.results, "signal-name"), "SIGTRAP");
+}
+
+struct error *debugger_continue(struct debugger *debugger)
+{
+    bool passes_trap = debugger->owes_trap || debugger_holds_own_trap(debugger);
+    debugger->owes_trap = false;
+    return debugger_run(
+        debugger, passes_trap ? "-interpreter-exec console \"signal SIGTRAP\"" : "-exec-continue",
+        false);
+}
+
 bool debugger_stopped_for(const struct debugger *debugger, const char *reason)
 {
     return !strcmp(mi_text(&debugger->stop.results, "reason"), reason);
@@ -271,11 +287,7 @@ struct error *debugger_release(struct debugger *debugger)
         if (*stepper->device_fault && stepper->isolation)
             break;
         faults += text_starts_with(signal, "CUDA_EXCEPTION");
-        bool is_own_trap = !stepper->request->is_on_device && !strcmp(signal, "SIGTRAP");
-        TRY(debugger_run(debugger,
-                         is_own_trap ? "-interpreter-exec console \"signal SIGTRAP\""
-                                     : "-exec-continue",
-                         false));
+        TRY(debugger_continue(debugger));
     }
     return NULL;
 }

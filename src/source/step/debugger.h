@@ -14,6 +14,7 @@ struct debugger {
     pid_t pid;
     int socket;
     bool is_broken;
+    bool owes_trap; // The program raised SIGTRAP, though the debugger does not know it.
     uint64_t token;
     struct buffer input; // From `consumed` on, not yet parsed.
     size_t consumed;
@@ -40,6 +41,12 @@ bool debugger_was_refused(const struct debugger *debugger);
 // program itself cannot be the reason for a long silence.
 MUST_CHECK struct error *debugger_run(struct debugger *debugger, const char *command,
                                       bool is_brief);
+
+// Whether the program last stopped for a SIGTRAP of its own, which the debugger would keep from it.
+bool debugger_holds_own_trap(const struct debugger *debugger);
+
+// Runs the program until it stops or ends, and gives it such a signal.
+MUST_CHECK struct error *debugger_continue(struct debugger *debugger);
 
 // Whether the program last stopped for that reason, such as "breakpoint-hit".
 bool debugger_stopped_for(const struct debugger *debugger, const char *reason);

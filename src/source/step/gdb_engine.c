@@ -1,5 +1,6 @@
 // The host engine that works through gdb. The debugger runs and steps the program and reads its
 // registers; finding, decoding and naming code are shared with the ptrace engine.
+#include "base/text.h"
 #include "source/step/debugger.h"
 #include "source/step/engine.h"
 #include "source/step/host_walk.h"
@@ -101,7 +102,7 @@ static struct error *wait_for_start(struct stepper *stepper)
             TRY(place_breakpoints(stepper, &placed));
         else if (++visits == stepper->request->visit)
             return NULL;
-        TRY(debugger_run(debugger, "-exec-continue", false));
+        TRY(debugger_continue(debugger));
     }
     return engine_fail_to_reach(stepper, start_finder_explain(stepper->finder, visits));
 }
@@ -155,7 +156,9 @@ static struct error *run_to(struct gdb_state *state, uint64_t address, int64_t a
     struct debugger *debugger = &state->debugger;
     TRY(debugger_ask(debugger, "-break-insert -p %" PRIu64 " *%#" PRIx64, state->thread, address));
     while (arrivals-- && !debugger->stepper->ending && !debugger->stepper->pulse->order) {
-        TRY(debugger_run(debugger, "-exec-continue", false));
+        do
+            TRY(debugger_continue(debugger));
+        while (debugger_holds_own_trap(debugger));
         note_departure(state);
     }
     return debugger_ask(debugger, "-break-delete");
@@ -173,6 +176,29 @@ static struct error *foresee_ending(struct gdb_state *state)
     return NULL;
 }
 
+// The debugger takes the program's own SIGTRAP for the end of a step. One that was waiting ends the
+// step before its instruction has run.
+static struct error *step_past_own_traps(struct gdb_state *state, const struct executed *executed)
+{
+    struct debugger *debugger = &state->debugger;
+    for (bool has_moved = false; !has_moved && !debugger->stepper->ending;) {
+        TRY(debugger_run(debugger, "-exec-step-instruction", false));
+        if (!debugger_holds_own_trap(debugger))
+            note_departure(state);
+        has_moved = stop_address(debugger) != executed->address;
+        bool may_have_trapped = !has_moved || executed->instruction->flow == FLOW_SYSTEM_CALL ||
+                                text_starts_with(executed->instruction->text, "int");
+        uint64_t code = TRAP_TRACE;
+        if (may_have_trapped && !debugger->stepper->ending)
+            TRY(debugger_evaluate(debugger, "$_siginfo.si_code", &code, 1));
+        if ((int64_t)code > 0 && code != SI_KERNEL)
+            return NULL;
+        debugger->owes_trap = true;
+        TRY(run_to(state, stop_address(debugger), 1));
+    }
+    return NULL;
+}
+
 static struct error *execute(struct gdb_state *state, const struct executed *executed)
 {
     const struct instruction *instruction = executed->instruction;
@@ -184,9 +210,7 @@ static struct error *execute(struct gdb_state *state, const struct executed *exe
     // A step would stop after one element, or leave the trap flag among those pushed.
     if (instruction->flow == FLOW_REPEAT || instruction->pushes_flags)
         return run_to(state, executed->address + instruction->length, 1);
-    TRY(debugger_run(debugger, "-exec-step-instruction", false));
-    note_departure(state);
-    return NULL;
+    return step_past_own_traps(state, executed);
 }
 
 static struct error *step(struct stepper *stepper, struct executed *executed)

@@ -12,15 +12,14 @@ static const uint64_t ARITHMETIC_FLAGS = CARRY | PARITY | ADJUST | ZERO | SIGN |
 // `values`, which is in DWARF's order. Stores the registers back, and returns the new flags.
 uint64_t shadow_call(uint64_t *values, const uint8_t *code, uint64_t flags);
 
-#define EACH_REGISTER(ACTION)                                                                \
-    ACTION(0, rax)                                                                           \
-    ACTION(1, rdx) ACTION(2, rcx) ACTION(3, rbx) ACTION(4, rsi) ACTION(6, rbp) ACTION(8, r8) \
-        ACTION(9, r9) ACTION(10, r10) ACTION(11, r11) ACTION(12, r12) ACTION(13, r13)        \
-            ACTION(14, r14) ACTION(15, r15)
+// clang-format off
+#define EACH_REGISTER(ACTION) \
+    ACTION(0, rax) ACTION(1, rdx) ACTION(2, rcx) ACTION(3, rbx) ACTION(4, rsi) ACTION(6, rbp) \
+    ACTION(8, r8) ACTION(9, r9) ACTION(10, r10) ACTION(11, r11) ACTION(12, r12) \
+    ACTION(13, r13) ACTION(14, r14) ACTION(15, r15)
 #define LOAD(number, name) "mov 8*" #number "(%rdi), %" #name "\n"
 #define STORE(number, name) "mov %" #name ", 8*" #number "(%rdi)\n"
 
-// clang-format off
 __asm__(".pushsection .text\n"
         ".type shadow_call, @function\n"
         "shadow_call:\n"

@@ -106,7 +106,10 @@ static enum step_result step_through_signals(struct stepped_thread *thread)
         if (result != STEP_DONE)
             return result;
         has_faulted |= stop.is_fault;
-        has_begun |= stop.kind == STOP_STEPPED || stop.kind == STOP_BREAKPOINT;
+        // A SIGTRAP that the instruction sent takes the place of the step's own.
+        has_begun |=
+            stop.kind == STOP_STEPPED || stop.kind == STOP_BREAKPOINT ||
+            (stop.signal == SIGTRAP && program_counter(&thread->state) != program_counter(&before));
         if (stop.kind == STOP_STEPPED && !cpu_state_call_is_unfinished(&thread->state))
             return STEP_DONE;
         if (stop.kind == STOP_HANDLER &&

@@ -33,7 +33,8 @@ static struct call_node *find_branch(struct branches *branches, stack_id stack)
         stack = *VECTOR_LAST(&branches->pending);
         struct frame frame =
             stacks_frame(branches->stacks, stacks_node(branches->stacks, stack).frame);
-        struct branch_key key = {branch, {frame.function, frame.module}};
+        string_id module = frame.kind == FRAME_PYTHON ? frame.file : frame.module;
+        struct branch_key key = {branch, {frame.function, module}};
         branch = map_intern(&branches->nodes, &key);
         *(uint32_t *)map_ensure(&branches->by_stack, &stack) = branch;
     }

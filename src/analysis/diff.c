@@ -201,9 +201,11 @@ static void read_figures(struct diff *diff, enum diff_side side, struct reader *
     else if (layout->time < 0 && count == NO_NUMBER)
         count = 1;
     if (count != NO_NUMBER) {
-        double variance = samples == NO_NUMBER ? 0 : (double)samples;
+        bool is_exact = samples == NO_NUMBER || reader->table->trace->abilities & TRACE_HAS_STEPS;
+        double variance = is_exact ? 0 : (double)samples;
         figure_add(&figures->count, side, count, variance);
-        figure_add(&diff->total_count, side, count, variance);
+        if (is_in_total)
+            figure_add(&diff->total_count, side, count, variance);
         diff->has_counts = true;
     }
 }

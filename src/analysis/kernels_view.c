@@ -48,7 +48,7 @@ static void mean_add(struct weighted_mean *mean, double value, int64_t length_ns
 
 static double mean_value(struct weighted_mean mean)
 {
-    return mean.weight ? mean.sum / mean.weight : NAN;
+    return mean.weight > 0 ? mean.sum / mean.weight : NAN;
 }
 
 static void add_operation(const struct trace *trace, const struct operation *operation,

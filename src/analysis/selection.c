@@ -41,12 +41,12 @@ static bool limits_time(const struct selection *selection)
 bool selection_keeps_everything(const struct selection *selection)
 {
     return !limits_time(selection) && selection->rank == NO_RANK && !selection->threads &&
-           !selection->excluded_threads && !selection->slowest_percent;
+           !selection->excluded_threads && selection->slowest_percent == 0;
 }
 
 struct error *selection_check(const struct selection *selection)
 {
-    if (selection->slowest_percent && !selection->within)
+    if (selection->slowest_percent > 0 && !selection->within)
         return error_usage("--slowest needs --within, to say of which spans");
     if (selection->to_ns <= selection->from_ns)
         return error_usage("--to must be later than --from");
@@ -163,7 +163,7 @@ static void gather_spans(struct selector *selector, string_id name, bool takes_e
         selector->has_spans[span->thread] = true;
         if ((takes_excluded || !selector->is_excluded[span->thread]) &&
             is_rank_chosen(selector, trace_thread_process(trace, span->thread)->rank) &&
-            !(selector->selection->slowest_percent && span->flags & SPAN_IS_UNCLOSED) &&
+            !(selector->selection->slowest_percent > 0 && span->flags & SPAN_IS_UNCLOSED) &&
             span->start_ns < selector->period.end_ns && span->end_ns > selector->period.start_ns)
             VECTOR_PUSH(&selector->spans,
                         (struct chosen_span){span->thread, {span->start_ns, span->end_ns}});
@@ -182,8 +182,8 @@ static struct error *choose_spans(struct selector *selector)
         return refuse_span_name(selector->trace, selection->within);
     if (!selector->spans.count)
         return error_new("no %sspan named '%s' lies in the selection",
-                         selection->slowest_percent ? "closed " : "", selection->within);
-    if (selection->slowest_percent) {
+                         selection->slowest_percent > 0 ? "closed " : "", selection->within);
+    if (selection->slowest_percent > 0) {
         double count = (double)selector->spans.count * selection->slowest_percent / 100;
         VECTOR_SORT(&selector->spans, compare_longer_first);
         selector->spans.count = MIN(selector->spans.count, (size_t)MAX(1, ceil(count - 1e-9)));

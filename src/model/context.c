@@ -108,11 +108,11 @@ stack_id context_sweep_at(struct context_sweep *sweep, int64_t time_ns, int64_t 
     return stack_to_depth(sweep, sweep->open.count);
 }
 
-// A captured stack already shows any call that this one was made from.
+// A captured stack already shows any calls that this one was made from.
 static stack_id join_own_stack(struct context_sweep *sweep, stack_id own, struct map *joined)
 {
     size_t depth = sweep->open.count;
-    if (depth && sweep->open.items[depth - 1].span->kind == SPAN_CALL)
+    while (depth && sweep->open.items[depth - 1].span->kind == SPAN_CALL)
         depth--;
     stack_id outer = stack_to_depth(sweep, depth);
     if (!outer)

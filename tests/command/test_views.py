@@ -76,6 +76,13 @@ def test_a_tree_lists_parents_first_and_functions_count_recursion_once():
         ("leaf", 11, 11), ("main", 2, 14), ("walk", 1, 5), ("parse", 0, 7)]
 
 
+def test_python_functions_of_one_name_in_two_files_are_two_rows():
+    path = trace_file([complete("python_function", "encoder.py(3): forward", 0, 10),
+                       complete("python_function", "decoder.py(8): forward", 10, 5)])
+    assert [(row["module"], row["self_ns"]) for row in rows(path, "functions")] == [
+        ("encoder.py", 10_000), ("decoder.py", 5000)]
+
+
 def test_span_percentiles_are_lengths_that_occurred_and_leave_out_the_unclosed():
     steps = [complete("app", f"Step#{n}", 200 * n, n) for n in range(1, 101)]
     (row,) = rows(trace_file([*steps, point("B", "Step#101", 21_000)]), "spans")

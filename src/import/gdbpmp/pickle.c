@@ -315,7 +315,8 @@ struct error *pickle_read(struct pickle *pickle, struct input *input, const char
 {
     struct machine machine = {pickle, input, classes, .memo = MAP_OF(uint64_t, uint32_t)};
     VECTOR_PUSH(&pickle->values, (struct pickle_value){PICKLE_NONE});
-    for (enum opcode opcode; (opcode = read_number(&machine, 1)) != OP_STOP && !machine.fault;) {
+    for (enum opcode opcode;
+         (opcode = (enum opcode)read_number(&machine, 1)) != OP_STOP && !machine.fault;) {
         if (!run_scalar(&machine, opcode) && !run_container(&machine, opcode) &&
             !run_object(&machine, opcode) && !run_bookkeeping(&machine, opcode))
             fail(&machine, "the pickle holds more than plain data, and lanewise never runs one");

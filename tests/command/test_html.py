@@ -5,7 +5,7 @@ import time
 import pytest
 
 from harness import CORPUS, lanewise, needs_corpus, rows, scratch, total
-from html_pages import exported, page_data, saved, span, training
+from html_pages import exported, launched, page_data, saved, span, training
 
 
 def lane_time(detail, role):
@@ -115,3 +115,12 @@ def test_open_replaces_no_file_but_a_report(tmp_path):
     before = source.read_bytes()
     assert "not a report" in opened(source, "-o", source, folder=tmp_path, status=1).stderr
     assert source.read_bytes() == before
+
+
+def test_an_operation_names_the_one_that_it_waited_for():
+    events = [*launched(1, "produce", 0, 200, 500),
+              span("cuda_runtime", "cudaLaunchKernel", 110, 50, correlation=2),
+              span("kernel", "consume", 710, 90, pid=0, tid=8, correlation=2, device=0, stream=8,
+                   **{"waits for": [1]})]
+    particulars = page_data(exported(saved(events)))[1]["timeline"]["particulars"]
+    assert {"fields": [["waited for", "produce, on stream 7"]]} in particulars

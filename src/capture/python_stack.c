@@ -14,7 +14,8 @@ struct merge {
     struct python_process *process;
     const struct native_frame *evaluator;
     struct python_reading *reading;
-    size_t first; // The innermost Python frame that is kept.
+    size_t first;    // The innermost Python frame that is kept.
+    int64_t read_ns; // When the innermost was read. The others change less often.
     int64_t stack;
 };
 
@@ -29,6 +30,7 @@ static bool read_own_frames(struct merge *merge, uint64_t state)
 {
     const native_frame_list *natives = &merge->capture->frames;
     struct python_reading *reading = merge->reading;
+    merge->read_ns = clock_now_ns();
     reading->count = python_read_frames(&merge->process->python, state, reading->frames);
     merge->first = python_agreement_check_anchors(merge->process, natives, reading);
     if (merge->first == reading->count)
@@ -169,7 +171,7 @@ static bool keep_what_agrees(struct merge *merge, const struct thread_snapshot *
 {
     read_details(merge);
     if (!snapshot->is_still &&
-        (calls_other_code(merge) || clock_now_ns() - snapshot->time_ns > PROMPT_NS))
+        (calls_other_code(merge) || merge->read_ns - snapshot->time_ns > PROMPT_NS))
         merge->first = python_agreement_check_code(merge->process, &merge->capture->frames,
                                                    snapshot, merge->reading, merge->first);
     // Nor may the thread have returned from an evaluator that the sample was still in.

@@ -62,12 +62,6 @@ static struct error *name_path(const char *pattern, char **path)
     return NULL;
 }
 
-struct error *output_choose_path(const char *pattern, char **path)
-{
-    TRY(pattern ? NULL : keep_old_default());
-    return name_path(pattern, path);
-}
-
 struct error *output_init(struct output *output, const char *pattern)
 {
     *output = (struct output){.is_default = !pattern};

@@ -4,10 +4,6 @@
 
 #define DEFAULT_RECORDING_PATH "lanewise.lw"
 
-// Expands %r (rank), %h (host), %p (our pid) and %%. With no pattern it gives the default, and
-// keeps an existing one as ".old". The caller frees `*path`.
-MUST_CHECK struct error *output_choose_path(const char *pattern, char **path);
-
 // A recording that is written under a temporary name until it is known to have begun, so that a
 // call that fails at once costs no earlier file.
 struct output {
@@ -16,6 +12,8 @@ struct output {
     bool is_default, is_temporary;
 };
 
+// Expands %r (rank), %h (host), %p (our pid) and %%. With no pattern it takes the default, and an
+// existing one is kept as ".old".
 MUST_CHECK struct error *output_init(struct output *output, const char *pattern);
 MUST_CHECK struct error *output_publish(struct output *output);
 

@@ -112,6 +112,7 @@ static struct error *set_up(struct recorder *recorder, const char *output)
         request->probes.count || request->span_rules.count || request->tapsets.count;
     raise_file_limit(&recorder->original_file_limit);
     TRY(session_start_waiting(session));
+    TRY(process_check_view());
     TRY(find_roots(request, &session->roots));
     TRY(signals_init(&recorder->signals));
     TRY(output_init(&recorder->output, output));

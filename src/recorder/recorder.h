@@ -23,7 +23,7 @@ struct recorder_result {
     int64_t start_ns, end_ns;
 };
 
-// `output` is as for `output_choose_path`; a call that fails before recording leaves that file
+// `output` is as for `output_init`; a call that fails before recording leaves that file
 // alone.
 MUST_CHECK struct error *recorder_run(const struct record_request *request, const char *output,
                                       const struct recorder_hooks *hooks,

@@ -68,14 +68,15 @@ void signals_prepare_child(const struct signals *signals)
 struct signal_news signals_take(struct signals *signals)
 {
     struct signal_news news = {0};
-    for (struct signalfd_siginfo arrived;
-         read(signals->descriptor, &arrived, sizeof arrived) > 0;) {
-        int number = (int)arrived.ssi_signo;
+    struct signalfd_siginfo arrived[16]; // Each may be pending for the thread and for the process.
+    ssize_t size = read(signals->descriptor, arrived, sizeof arrived);
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof *arrived; i++) {
+        int number = (int)arrived[i].ssi_signo;
         news.has_child_changed |= number == SIGCHLD;
         if (number == SIGCHLD || number == SIGPIPE || number == SIGXFSZ)
             continue;
         news.stop_signal = number;
-        news.is_from_terminal = arrived.ssi_code == SI_KERNEL && number != SIGHUP;
+        news.is_from_terminal = arrived[i].ssi_code == SI_KERNEL && number != SIGHUP;
     }
     return news;
 }

@@ -28,7 +28,9 @@ bool brief_stop_is_short_write(pid_t tid, const struct user_regs_struct *saved);
 // Finds a thread that has stopped, without waiting. A call that the stop interrupted is set to
 // start again, so that the program does not see EINTR.
 bool brief_stop_collect(struct brief_stop *stop);
-void brief_stop_release(const struct brief_stop *stop);
+
+// Returns false if the thread was killed meanwhile: it is still traced, and must be seen to end.
+bool brief_stop_release(const struct brief_stop *stop);
 
 // Whether a requested thread ended instead of stopping, or lost its id in an exec. Its status is
 // passed on to its parent, unless we are that parent.

@@ -1,6 +1,7 @@
 #include "target/brief_stop.h"
 
 #include "base/file.h"
+#include "target/debug/cpu_state.h"
 #include "target/process.h"
 
 #include <errno.h>
@@ -14,8 +15,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-// The kernel's own code for "start again, unless a signal handler runs".
-enum { RESTART_UNLESS_HANDLED = 514, MAX_VECTORS = 1024, SEIZE_PATIENCE_US = 5000 };
+enum { MAX_VECTORS = 1024, SEIZE_PATIENCE_US = 5000 };
 
 bool brief_stop_request(pid_t tid)
 {
@@ -96,15 +96,6 @@ bool brief_stop_is_short_write(pid_t tid, const struct user_regs_struct *saved)
     return saved->rax < wanted && is_blocking(tid, saved->rdi);
 }
 
-// `close` gives up its descriptor even when interrupted, so it must not run twice.
-static void undo_interruption(pid_t tid, struct user_regs_struct *saved)
-{
-    if ((long)saved->orig_rax < 0 || saved->orig_rax == SYS_close || (long)saved->rax != -EINTR)
-        return;
-    saved->rax = (unsigned long long)-RESTART_UNLESS_HANDLED;
-    ptrace(PTRACE_SETREGS, tid, NULL, saved);
-}
-
 bool brief_stop_collect(struct brief_stop *stop)
 {
     for (;;) {
@@ -118,14 +109,15 @@ bool brief_stop_collect(struct brief_stop *stop)
         *stop = (struct brief_stop){event.si_pid, is_event ? 0 : event.si_status,
                                     registers_from_ptrace(&saved),
                                     brief_stop_is_short_write(event.si_pid, &saved)};
-        undo_interruption(stop->tid, &saved);
+        if ((long)saved.rax == -EINTR)
+            cpu_state_restart_interrupted_call(stop->tid);
         return true;
     }
 }
 
-void brief_stop_release(const struct brief_stop *stop)
+bool brief_stop_release(const struct brief_stop *stop)
 {
-    ptrace(PTRACE_DETACH, stop->tid, NULL, (void *)(long)stop->signal);
+    return !ptrace(PTRACE_DETACH, stop->tid, NULL, (void *)(long)stop->signal);
 }
 
 bool brief_stop_has_ended(pid_t tid, bool is_our_child)
@@ -133,8 +125,9 @@ bool brief_stop_has_ended(pid_t tid, bool is_our_child)
     siginfo_t event = {0};
     if (waitid(P_PID, (id_t)tid, &event, WEXITED | WNOHANG | WNOWAIT | __WALL))
         return true;
-    if (!event.si_pid) // A child of ours answers so even when it is no longer traced.
-        return is_our_child && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    // After an exec, the id may be that of a thread that is not traced, or that missed the request.
+    if (!event.si_pid)
+        return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
     if (event.si_code == CLD_TRAPPED)
         return false;
     if (!is_our_child)

@@ -21,37 +21,45 @@ static pid_t read_last_id(const struct lineage *lineage)
     return word ? (pid_t)strtol(word, NULL, 10) : 0;
 }
 
+void lineage_init(struct lineage *lineage)
+{
+    *lineage = (struct lineage){.counter_file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC)};
+    lineage->last_ids[0] = lineage->last_ids[1] = read_last_id(lineage);
+}
+
 void lineage_deinit(struct lineage *lineage)
 {
-    if (lineage->has_marked)
-        descriptor_close(&lineage->counter_file);
-    lineage->has_marked = false;
+    descriptor_close(&lineage->counter_file);
 }
 
 void lineage_mark(struct lineage *lineage, pid_t pid)
 {
     struct rlimit limit;
-    if (prlimit(pid, RLIMIT_LOCKS, NULL, &limit) ||
-        prlimit(pid, RLIMIT_LOCKS, &(struct rlimit){own_mark(), limit.rlim_max}, NULL) ||
-        lineage->has_marked)
-        return;
-    lineage->has_marked = true;
-    lineage->counter_file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
-    lineage->older = lineage->newer = read_last_id(lineage);
+    lineage->has_marked |=
+        !prlimit(pid, RLIMIT_LOCKS, NULL, &limit) &&
+        !prlimit(pid, RLIMIT_LOCKS, &(struct rlimit){own_mark(), limit.rlim_max}, NULL);
+}
+
+void lineage_refresh(struct lineage *lineage)
+{
+    lineage->last_ids[2] = lineage->last_ids[1];
+    lineage->last_ids[1] = lineage->last_ids[0];
+    lineage->last_ids[0] = read_last_id(lineage);
+}
+
+pid_t lineage_quiet_id(const struct lineage *lineage)
+{
+    return lineage->last_ids[0] == lineage->last_ids[2] ? lineage->last_ids[0] : 0;
 }
 
 // Each id is tried twice, since one is given out a moment before its thread can be found.
-void lineage_search(struct lineage *lineage, pid_list *out)
+void lineage_search(const struct lineage *lineage, pid_list *out)
 {
-    if (!lineage->has_marked)
-        return;
-    pid_t last = read_last_id(lineage), first = lineage->older <= last ? lineage->older : 0;
-    rlim_t mark = first < last ? own_mark() : 0;
-    for (pid_t id = last; id > MAX(first, last - MAX_SEARCHED_IDS); id--) {
+    pid_t last = lineage->last_ids[0], before = lineage->last_ids[2];
+    pid_t first = MAX(before <= last ? before : 0, last - MAX_SEARCHED_IDS);
+    for (pid_t id = last; lineage->has_marked && id > first; id--) {
         struct rlimit limit;
-        if (!prlimit(id, RLIMIT_LOCKS, NULL, &limit) && limit.rlim_cur == mark)
+        if (!prlimit(id, RLIMIT_LOCKS, NULL, &limit) && limit.rlim_cur == own_mark())
             VECTOR_PUSH(out, id);
     }
-    lineage->older = lineage->newer;
-    lineage->newer = last;
 }

@@ -6,15 +6,19 @@
 #pragma once
 #include "target/process.h"
 
-// Zeroed has marked nothing.
 struct lineage {
     bool has_marked;
     int counter_file;
-    pid_t older, newer; // The last ids that the system had given out, at the last two searches.
+    pid_t last_ids[3]; // That the system had given out, at the last refreshes; newest first.
 };
 
+void lineage_init(struct lineage *lineage);
 void lineage_deinit(struct lineage *lineage);
 void lineage_mark(struct lineage *lineage, pid_t pid);
+void lineage_refresh(struct lineage *lineage);
 
-// Appends the marked threads that began since the search before last.
-void lineage_search(struct lineage *lineage, pid_list *out);
+// While this stays the same, no thread has begun anywhere. 0 if that cannot be said.
+pid_t lineage_quiet_id(const struct lineage *lineage);
+
+// Appends the marked threads that began since the refresh before last.
+void lineage_search(const struct lineage *lineage, pid_list *out);

@@ -163,6 +163,15 @@ long process_read_setting(const char *name, long fallback)
     return read_whole(path, &text) ? strtol(buffer_text(&text), NULL, 10) : fallback;
 }
 
+struct error *process_check_view(void)
+{
+    char own[PATH_BYTES] = "";
+    if (readlink("/proc/self", own, sizeof own - 1) > 0 && strtol(own, NULL, 10) == getpid())
+        return NULL;
+    return error_new("/proc is missing, or belongs to another process namespace; mount it, as "
+                     "'unshare --mount-proc' does");
+}
+
 struct error *process_check_access(pid_t pid)
 {
     if (!process_is_alive(pid))

@@ -35,6 +35,9 @@ void process_read_command_line(pid_t pid, struct buffer *out);
 // Returns the number of bytes read, which is short if the memory ends.
 size_t process_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);
 
+// Fails unless /proc numbers processes as we do.
+MUST_CHECK struct error *process_check_view(void);
+
 // Fails, with the cause and the cure, unless we may read the process's memory.
 MUST_CHECK struct error *process_check_access(pid_t pid);
 

@@ -132,16 +132,18 @@ def test_a_library_loaded_in_anothers_place_has_its_own_names(sampler):
         assert total(under(found, "plugins", name)) == pytest.approx(400e6, rel=0.25)
 
 
-def test_threads_shorter_than_a_period_are_sampled():
-    found, said = shape("perf", "brief_threads")
-    assert len({row["tid"] for row in found}) == 301
-    assert total(under(found, "brief_job")) > 0.7 * said["brief_job"]
+@each_sampler
+def test_threads_shorter_than_a_period_are_sampled(sampler):
+    found, said = shape(sampler, "brief_threads")
+    assert sampler != "perf" or len({row["tid"] for row in found}) == 301
+    assert total(under(found, "brief_job")) > (0.7 if sampler == "perf" else 0.5) * said["brief_job"]
 
 
 @each_sampler
-def test_a_thousand_sleeping_threads_all_have_stacks(sampler):
-    found, _ = shape(sampler, "crowd", 400)
+def test_a_thousand_sleeping_threads_all_have_stacks_and_hide_no_other(sampler):
+    found, _ = shape(sampler, "amid_crowd")
     assert len({row["tid"] for row in under(found, "park")}) == 1000
+    assert total(under(found, "spin")) > 0.7 * 450e6 and total(under(found, "nap")) > 0.7 * 450e6
 
 
 @each_sampler

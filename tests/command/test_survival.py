@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from harness import AS_USER, build, lanewise, record, rows, scratch, table, total, under, where
+from harness import (AS_USER, build, lanewise, needs_root, record, rows, run, scratch, table, total,
+                     under, where)
 
 each_sampler = pytest.mark.parametrize("sampler", ["perf", "ptrace"])
 
@@ -30,6 +31,15 @@ def test_an_exec_among_busy_threads_stops_neither_the_program_nor_its_samples(sa
 def test_a_process_whose_parent_ends_at_once_is_recorded(sampler):
     path, _ = record([shapes(), "orphan"], "--sampler", sampler, user=AS_USER)
     assert total(under(rows(path, "stacks"), "orphan", "in_child", "nap")) > 100e6
+
+
+@needs_root
+def test_a_foreign_proc_is_refused_rather_than_misread():
+    foreign = ["unshare", "--pid", "--fork"]
+    if run([*foreign, "true"], status=None).returncode:
+        pytest.skip("needs process namespaces")
+    said = lanewise("record", "-o", scratch(), "--", "true", user=foreign, status=125)
+    assert "--mount-proc" in said.stderr
 
 
 def test_a_thousand_threads_that_wake_often_have_stacks():

@@ -18,6 +18,8 @@ struct polled_thread {
     enum recorded_state written;
 
     int64_t named_ns, name_reads; // When, and how often, its name was read.
+    int64_t searched_ns;          // When what it has started was last looked for,
+    pid_t searched_id;            // and the system's last id then.
     bool is_spared;               // It is not to be stopped again.
     int refusals;                 // Of a stop, in a row.
     bool is_hidden;

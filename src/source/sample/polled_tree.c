@@ -10,8 +10,11 @@
 enum { MAX_REMEMBERED_PROCESSES = 4096, EARLY_NAME_READS = 4 };
 
 // A library that is unloaded, and another loaded in its place, shows only on a fresh look at the
-// mappings. Looks are this many times further apart than they take.
-enum { MAPS_PAUSE_FACTOR = 300 };
+// mappings. Looks are this many times further apart than they take; more where each of many
+// threads adds its stack to them.
+enum { MAPS_PAUSE_FACTOR = 300, CROWDED_MAPS_PAUSE_FACTOR = 1500, MANY_THREADS = 200 };
+static const int64_t LONGEST_MAPS_PAUSE_NS = 3 * SECOND_NS;
+static const int64_t SEARCH_PAUSE_NS = 50 * MILLISECOND_NS;
 static const int64_t NAME_PAUSE_NS = 250 * MILLISECOND_NS;
 
 struct seen_process {
@@ -23,6 +26,7 @@ struct seen_process {
 void polled_tree_init(struct polled_tree *tree, struct session *session)
 {
     *tree = (struct polled_tree){session, MAP_OF(int64_t, struct seen_process)};
+    lineage_init(&tree->lineage);
 }
 
 static void stop_polling(struct live_thread *thread)
@@ -39,6 +43,7 @@ void polled_tree_deinit(struct polled_tree *tree)
         stop_polling(*thread);
     map_deinit(&tree->processes);
     VECTOR_FREE(&tree->active);
+    VECTOR_FREE(&tree->newcomers);
     lineage_deinit(&tree->lineage);
 }
 
@@ -61,6 +66,7 @@ static void add_thread(struct polled_tree *tree, pid_t pid, pid_t tid, int64_t s
     *polled = (struct polled_thread){
         .is_awake = true, .has_schedule = true, .looked_ns = since_ns, .last_ran_ns = since_ns};
     thread_files_init(&polled->files, pid, tid);
+    VECTOR_PUSH(&tree->newcomers, tid);
     if (since_ns == tree->session->start_ns)
         polled->has_schedule = thread_read_schedule(&polled->files, &polled->schedule);
 }
@@ -101,7 +107,9 @@ void polled_tree_note_activity(struct polled_tree *tree, struct live_thread *thr
         int64_t spent_ns = -clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         address_space_reload(&process->space, &capture->modules, thread->tid);
         spent_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        seen->next_refresh_ns = now_ns + MIN(spent_ns * MAPS_PAUSE_FACTOR, SECOND_NS);
+        bool is_crowded = process->running_thread_count > MANY_THREADS;
+        int64_t pause_ns = spent_ns * (is_crowded ? CROWDED_MAPS_PAUSE_FACTOR : MAPS_PAUSE_FACTOR);
+        seen->next_refresh_ns = now_ns + MIN(pause_ns, LONGEST_MAPS_PAUSE_NS);
     }
     // Threads mostly name themselves as they start, so young ones are asked at every look.
     if (has_new_program || polled->name_reads++ < EARLY_NAME_READS ||
@@ -156,11 +164,27 @@ static void find_orphans(struct polled_tree *tree, int64_t since_ns)
             polled_tree_add_process(tree, *tid, since_ns);
 }
 
+// A fork may be held up long after it takes its id, so a search is only ever put off.
+static bool may_have_started_any(struct polled_tree *tree, struct polled_thread *polled,
+                                 int64_t since_ns)
+{
+    pid_t quiet_id = lineage_quiet_id(&tree->lineage);
+    if (!polled)
+        return true;
+    if (quiet_id && quiet_id == polled->searched_id && polled->is_awake &&
+        since_ns - polled->searched_ns < SEARCH_PAUSE_NS)
+        return false;
+    polled->searched_id = quiet_id;
+    polled->searched_ns = since_ns;
+    return true;
+}
+
 void polled_tree_update(struct polled_tree *tree, int64_t since_ns)
 {
+    lineage_refresh(&tree->lineage);
     VECTOR_EACH (tid, &tree->active) {
         struct live_thread *thread = census_find_thread(&tree->session->capture->census, *tid);
-        if (!thread)
+        if (!thread || !may_have_started_any(tree, thread->sampling, since_ns))
             continue;
         find_new_threads(tree, thread->process, since_ns);
         if (!tree->session->request->ignores_children)

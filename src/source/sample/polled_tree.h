@@ -9,6 +9,7 @@ struct polled_tree {
     struct session *session;
     struct map processes; // From a process's number to what was last seen of it.
     pid_list active;      // Threads that ran since the last update.
+    pid_list newcomers;   // Threads that were added. The caller empties it.
     struct lineage lineage;
 };
 

@@ -6,11 +6,15 @@
 #include "target/brief_stop.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-// Threads that have not run for a while are looked at in turn, this many in each second.
-enum { DORMANT_LOOKS_PER_SECOND = 5000 };
-static const int64_t DORMANT_AFTER_NS = 50 * MILLISECOND_NS;
+// Threads that have not run for a while are looked at in turn. Those that have done some work
+// lately take turns among themselves, so that a crowd of parked ones does not hide their waking.
+enum attention { ATTENTION_RESTING, ATTENTION_PARKED, ATTENTION_FULL, ATTENTION_COUNT };
+static const int64_t LOOKS_PER_SECOND[] = {[ATTENTION_RESTING] = 5000, [ATTENTION_PARKED] = 2000};
+static const int64_t RESTING_AFTER_NS = 50 * MILLISECOND_NS, PARKED_AFTER_NS = 5 * SECOND_NS;
+static const int64_t SOME_WORK_NS = MILLISECOND_NS;
 
 static const int64_t LAST_STOPS_NS = 2 * SECOND_NS;
 
@@ -29,7 +33,7 @@ struct polling {
     struct polled_tree tree;
     struct sleeps sleeps;
     VECTOR(struct requested_stop) stopping;
-    size_t next_dormant;
+    pid_list queues[ATTENTION_COUNT]; // Each polled thread is in one, or among the newcomers.
     int64_t last_tick_ns;
 };
 
@@ -149,8 +153,8 @@ static void collect_stops(void *state)
         struct live_thread *thread = census_find_thread(&session->capture->census, stop.tid);
         if (thread && thread->sampling)
             record_stopped(polling, thread, &stop);
-        brief_stop_release(&stop);
-        forget_stop(polling, stop.tid);
+        if (brief_stop_release(&stop))
+            forget_stop(polling, stop.tid);
     }
 }
 
@@ -251,39 +255,64 @@ static void look_at(struct polling *polling, struct live_thread *thread, int64_t
         sample_awake(polling, thread, elapsed_ns);
 }
 
-static bool is_dormant(const struct live_thread *thread, int64_t now_ns)
+static enum attention choose_attention(const struct polled_thread *polled, int64_t now_ns)
 {
-    const struct polled_thread *polled = thread->sampling;
-    return now_ns - polled->last_ran_ns > DORMANT_AFTER_NS && !polled->is_awake;
+    int64_t idle_ns = now_ns - polled->last_ran_ns;
+    if (polled->is_awake || idle_ns <= RESTING_AFTER_NS)
+        return ATTENTION_FULL;
+    return idle_ns < PARKED_AFTER_NS && polled->schedule.running_ns > SOME_WORK_NS
+               ? ATTENTION_RESTING
+               : ATTENTION_PARKED;
 }
 
-// Stops are collected as they come, so that no thread is held for the whole round.
-static void look_and_collect(struct polling *polling, struct live_thread *thread, size_t turn)
+// Looks at the first threads of a queue, and sends each to the back of the one that it now belongs
+// in. Stops are collected as they come, so that no thread is held for the whole round.
+static void serve_queue(struct polling *polling, pid_list *queue, size_t turns)
 {
-    look_at(polling, thread, clock_now_ns());
-    if (polling->stopping.count <= FEW_STOPS || turn % LOOKS_BETWEEN_COLLECTIONS == 0)
-        collect_stops(polling);
+    for (size_t turn = 0; turn < turns; turn++) {
+        struct live_thread *thread =
+            census_find_thread(&polling->session->capture->census, queue->items[turn]);
+        int64_t now_ns = clock_now_ns();
+        if (thread && thread->sampling)
+            look_at(polling, thread, now_ns);
+        pid_list *next = thread && thread->sampling
+                             ? &polling->queues[choose_attention(thread->sampling, now_ns)]
+                             : NULL;
+        if (next)
+            VECTOR_PUSH(next, thread->tid);
+        if (polling->stopping.count <= FEW_STOPS || turn % LOOKS_BETWEEN_COLLECTIONS == 0)
+            collect_stops(polling);
+    }
+    queue->count -= turns;
+    if (turns)
+        memmove(queue->items, queue->items + turns, queue->count * sizeof *queue->items);
+}
+
+static size_t count_turns(const struct polling *polling, enum attention attention)
+{
+    size_t waiting = polling->queues[attention].count;
+    if (attention == ATTENTION_FULL)
+        return waiting;
+    return MIN(waiting,
+               (size_t)(1 + LOOKS_PER_SECOND[attention] * polling->session->tick_ns / SECOND_NS));
 }
 
 static void tick_polling(void *state, int64_t now_ns)
 {
     struct polling *polling = state;
-    struct census *census = &polling->session->capture->census;
     int64_t since_ns = polling->last_tick_ns + (now_ns - polling->last_tick_ns) / 2;
-    size_t count = census->all_threads.count;
-    int64_t allowance = 1 + DORMANT_LOOKS_PER_SECOND * polling->session->tick_ns / SECOND_NS;
+    size_t turns[ATTENTION_COUNT];
     polling->last_tick_ns = now_ns;
     collect_ends(polling);
-    for (size_t turn = 0, first = polling->next_dormant; turn < count; turn++) {
-        struct live_thread *thread = census->all_threads.items[(first + turn) % count];
-        if (!thread->sampling || (is_dormant(thread, now_ns) && allowance-- <= 0))
-            continue;
-        if (!allowance && is_dormant(thread, now_ns))
-            polling->next_dormant = (first + turn + 1) % count;
-        look_and_collect(polling, thread, turn);
-    }
-    sleeps_record_owners(&polling->sleeps);
+    for (enum attention attention = 0; attention < ATTENTION_COUNT; attention++)
+        turns[attention] = count_turns(polling, attention);
+    // Those that may be stopped come last, and so do not wait for the others.
+    for (enum attention attention = 0; attention < ATTENTION_COUNT; attention++)
+        serve_queue(polling, &polling->queues[attention], turns[attention]);
     polled_tree_update(&polling->tree, since_ns);
+    // One that lives for less than a tick is seen by chance, and then counts for a whole one.
+    serve_queue(polling, &polling->tree.newcomers, polling->tree.newcomers.count);
+    sleeps_record_owners(&polling->sleeps);
 }
 
 static void stop_polling(void *state)
@@ -301,6 +330,8 @@ static void stop_polling(void *state)
          collect_ends(polling), polling->stopping.count && clock_now_ns() < deadline_ns;)
         usleep(200);
     VECTOR_FREE(&polling->stopping);
+    for (size_t attention = 0; attention < ATTENTION_COUNT; attention++)
+        VECTOR_FREE(&polling->queues[attention]);
     sleeps_deinit(&polling->sleeps);
     polled_tree_deinit(&polling->tree);
     free(polling);

@@ -122,6 +122,10 @@ void agent_forget_definitions(struct agent_thread *thread);
 // The calling thread's stack, without the agent's own frames.
 uint32_t agent_stack(struct agent_thread *thread);
 
+// Before a call that may hang, so that it has a span even so. The thread's next record_call takes
+// its place; a NULL `name` withdraws it. Needs no `agent_enter`.
+void agent_open_call(enum agent_interface interface, const char *name, int64_t start);
+
 // One line for the user. That of a loss says what was lost and why, and holds no figure.
 void agent_remark(struct agent_thread *thread, const char *message);
 void agent_loss(struct agent_thread *thread, const char *message, int64_t count);

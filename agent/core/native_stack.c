@@ -164,6 +164,8 @@ static struct native_stack *list_addresses(const struct walk *walk)
     stack->stack_pointers = stack->addresses + walk->count;
     for (size_t i = walk->count; i--;) {
         uint64_t address = walk->frames[i].value - 1;
+        if (i == NATIVE_STACK_MAX_FRAMES - 1)
+            address = STACK_CUT;
         if (address >= (uintptr_t)__ehdr_start && address < (uintptr_t)&unwinder)
             continue;
         stack->stack_pointers[stack->count] = (uintptr_t)(walk->frames[i].slot + 1);

@@ -16,7 +16,9 @@ struct native_stack {
     uint32_t definition, epoch; // For the caller to keep its number in; 0 in a new stack.
     size_t count;
     uint64_t *stack_pointers; // Of each frame: its locals lie from there to its caller's.
-    uint64_t addresses[]; // Outermost first, each within its call. The agent's own are left out.
+    // Outermost first, each within its call. The agent's own are left out. The first may be
+    // STACK_CUT.
+    uint64_t addresses[];
 };
 
 // Makes `*stacks` at the first call. The result is good until the next call, and NULL if there is

@@ -16,7 +16,8 @@ static uint32_t define_native(struct agent_thread *thread, struct native_stack *
 {
     if (native->definition && native->epoch == thread->epoch)
         return native->definition;
-    known_code_send(thread, native->addresses, native->count);
+    bool is_cut = native->count && native->addresses[0] == STACK_CUT;
+    known_code_send(thread, native->addresses + is_cut, native->count - is_cut);
     native->definition = agent_define(thread, MESSAGE_DEFINE_STACK, native->addresses,
                                       native->count * sizeof *native->addresses);
     native->epoch = thread->epoch;
@@ -38,4 +39,19 @@ uint32_t agent_stack(struct agent_thread *thread)
     uint32_t definition = define_native(thread, native);
     uint32_t with_python = definition ? python_define_stack(thread, native) : 0;
     return with_python ? with_python : definition;
+}
+
+void agent_open_call(enum agent_interface interface, const char *name, int64_t start)
+{
+    struct agent_thread *thread = agent_enter();
+    if (!thread)
+        return;
+    struct record_call call = {start, start, .flags = RECORDED_IS_UNCLOSED};
+    if (name) {
+        call.stack = agent_stack(thread);
+        call.name = agent_text(thread, name);
+    }
+    agent_send(thread, (struct message){MESSAGE_OPEN_CALL, interface, name ? sizeof call : 0},
+               &call);
+    agent_leave(thread);
 }

@@ -27,11 +27,18 @@ static bool is_operation(const struct command *command)
     return command->role <= COMMAND_SET;
 }
 
+static bool may_hang(const struct command *command)
+{
+    return command->role == COMMAND_HOST_WAIT || command->is_blocking;
+}
+
 cl_event *command_begin(struct command *command)
 {
     if (!agent_wants_events())
         return command->event;
     command->start = agent_now();
+    if (may_hang(command))
+        agent_open_call(INTERFACE_OPENCL, command->call_name, command->start);
     return command->event || !is_operation(command) ? command->event : &command->own_event;
 }
 
@@ -178,6 +185,8 @@ cl_int command_end(struct command *command, cl_int status)
 {
     if (command->start && status == CL_SUCCESS)
         record_command(command);
+    else if (command->start && may_hang(command))
+        agent_open_call(INTERFACE_OPENCL, NULL, 0);
     // The driver keeps an event until its callbacks have run.
     if (command->own_event && status == CL_SUCCESS)
         driver.clReleaseEvent(command->own_event);

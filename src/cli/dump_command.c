@@ -42,8 +42,10 @@ static void print_dump(const struct table *table, enum render_format format)
 static struct error *run(struct invocation *invocation)
 {
     struct settings *settings = invocation->settings;
-    struct record_request request = {
-        .duration_ns = GLANCE_NS, .rate_hz = RATE_HZ, .sampler = settings->sampler, .gpu = GPU_OFF};
+    struct record_request request = {.duration_ns = GLANCE_NS,
+                                     .rate_hz = RATE_HZ,
+                                     .sampler = settings->sampler,
+                                     .gpu = GPU_NO_AGENT};
     AUTO_VECTOR pid_list pids = {0};
     if (!settings->pids.count || invocation->operand_count)
         return error_usage("name the process with -p PID");
@@ -62,8 +64,9 @@ const struct command dump_command = {
     .name = "dump",
     .summary = "Print every thread's stack now, with equal threads merged",
     .usage = "-p PID[,PID...] [OPTIONS]",
-    .description = "A sleeping thread is never disturbed, and with perf events neither is a running\n"
-                   "one. So the stacks are not all of one instant, but of the same 80 ms.",
+    .description =
+        "A sleeping thread is never disturbed, and with perf events neither is a running\n"
+        "one. So the stacks are not all of one instant, but of the same 80 ms.",
     .examples = "# Where is it stuck?\n"
                 "lanewise dump -p 4242",
     .groups = (const struct option_group[]){{options}, {0}},

@@ -69,7 +69,7 @@ static struct error *sample(struct pmp_settings *settings)
         .pids = &(pid_t){(pid_t)settings->pid},
         .pid_count = 1,
         .rate_hz = (double)SECOND_NS / (double)sleep_ns,
-        .gpu = GPU_OFF,
+        .gpu = GPU_NO_AGENT,
         .ignores_children = true,
     };
     if (__builtin_mul_overflow(settings->samples, sleep_ns, &request.duration_ns) ||

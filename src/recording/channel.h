@@ -71,6 +71,9 @@ enum message_type {
     MESSAGE_LOADED, // The agent for `interface` is in place.
     MESSAGE_PUSH,
     MESSAGE_POP,
+    // A call that may never return has begun: a record_call, which the thread's next one replaces.
+    // With no body, it has returned and will have no record.
+    MESSAGE_OPEN_CALL,
     MESSAGE_MAPPING, // From here on they only serve later messages.
     // Each defines the number `value` for later messages of the same thread.
     MESSAGE_DEFINE_TEXT,
@@ -81,6 +84,7 @@ enum message_type {
 };
 
 #define STACK_NAMED_FRAME (UINT64_C(1) << 63)
+#define STACK_CUT UINT64_C(0) // A word that stands for the outer frames of too deep a stack.
 
 // Its body follows, padded to whole words.
 struct message {

@@ -75,6 +75,7 @@ enum recorded_call_flag {
     RECORDED_IS_BLOCKING = 1,    // It returns only when its own operations have ended.
     RECORDED_IS_LAUNCH = 2,      // It is counted if no operation with its correlation ever ends.
     RECORDED_IS_DRIVER_CALL = 4, // Rather than a runtime's.
+    RECORDED_IS_UNCLOSED = 8,    // It had not returned when the recording or the program ended.
 };
 
 struct record_call {

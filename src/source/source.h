@@ -5,7 +5,11 @@
 #include "target/launch.h"
 
 enum sampler_choice { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_PTRACE, SAMPLER_OFF };
-enum gpu_choice { GPU_AUTO, GPU_OFF };
+enum gpu_choice {
+    GPU_AUTO,
+    GPU_OFF,      // NVTX needs no GPU, and is still recorded.
+    GPU_NO_AGENT, // Nothing is loaded into the program.
+};
 
 struct word_span {
     const char *const *items;

@@ -108,6 +108,10 @@ def test_names_stay_right_when_there_are_too_many_to_remember():
         "outer": 1, **{f"item {i}": 1 for i in range(40_000)}}
 
 
+def test_gpu_off_keeps_the_ranges():
+    assert counts_of(annotate("slow", 2, options=["--gpu", "off"])[0]) == {"step": 2, "whole": 1}
+
+
 def test_ranges_that_are_never_popped_are_counted():
     spans = spans_of(annotate("leak", 5000)[0])
     assert spans["leaked"]["unclosed"] == 4999  # The program pops once as it ends.

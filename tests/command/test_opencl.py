@@ -161,7 +161,15 @@ def test_the_users_own_layer_still_runs():
     assert total(rows(path, "kernels"), "count") == 4
 
 
-def test_gpu_off_loads_nothing_and_says_nothing():
+def test_a_wait_that_hangs_has_a_span_and_a_cut_stack_has_a_mark():
+    lanewise("record", "-o", path := scratch(".lw"), "--", program(), "hang", status=142)
+    assert [(row["name"], row["unclosed"]) for row in rows(path, "spans") if row["unclosed"]] == [
+        ("clFinish", 1)]
+    (launch,) = rows(path, "launches")
+    assert [frame["function"] for frame in launch["stack"][:2]] == ["[outer frames cut]", "descend"]
+
+
+def test_gpu_off_records_no_work_and_says_nothing():
     path, _ = record_work("coroutine", options=["--gpu", "off"])
     assert rows(path, "devices") == [] and "OpenCL" not in warnings_of(path)
 

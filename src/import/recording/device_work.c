@@ -43,7 +43,8 @@ void device_work_add_call(struct device_reader *reader, struct replay *replay,
     if (call->flags & RECORDED_IS_DRIVER_CALL)
         span.category = trace_intern(replay->trace, "cuda_driver");
     span.flags = (span.stack ? SPAN_HAS_OWN_STACK : 0) |
-                 (call->flags & RECORDED_IS_BLOCKING ? SPAN_IS_BLOCKING : 0);
+                 (call->flags & RECORDED_IS_BLOCKING ? SPAN_IS_BLOCKING : 0) |
+                 (call->flags & RECORDED_IS_UNCLOSED ? SPAN_IS_UNCLOSED : 0);
     VECTOR_PUSH(&replay->trace->spans, span);
     if (call->flags & RECORDED_IS_LAUNCH)
         VECTOR_PUSH(&reader->launches, span.correlation);

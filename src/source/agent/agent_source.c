@@ -55,7 +55,7 @@ static struct error *start_listening(struct agents *agents)
 
 static struct error *open_agents(struct session *session, void **state)
 {
-    if (session->request->gpu == GPU_OFF)
+    if (session->request->gpu == GPU_NO_AGENT)
         return NULL;
     struct agents *agents = *state = memory_new(1, sizeof *agents);
     agents->intake.session = session;

@@ -43,15 +43,22 @@ static int64_t locate(struct lane *lane, uint64_t address)
     return capture_native_location(capture, thread ? thread : &as_told, address);
 }
 
+static int64_t read_frame(struct lane *lane, uint64_t word)
+{
+    static const char mark[] = "[outer frames cut]";
+    if (word == STACK_CUT)
+        return capture_named_location(lane->sender->intake->session->capture, LOCATION_NATIVE,
+                                      writer_string(lane_writer(lane), mark, strlen(mark)), 0, 0);
+    return word & STACK_NAMED_FRAME ? lane_definition(lane, (int64_t)(word & ~STACK_NAMED_FRAME))
+                                    : locate(lane, word);
+}
+
 static int64_t define_stack(struct lane *lane, const uint64_t *words, size_t count)
 {
     int64_t stack = 0;
-    for (size_t i = 0; i < count; i++) {
-        int64_t location = words[i] & STACK_NAMED_FRAME
-                               ? lane_definition(lane, (int64_t)(words[i] & ~STACK_NAMED_FRAME))
-                               : locate(lane, words[i]);
-        stack = capture_push(lane->sender->intake->session->capture, stack, location);
-    }
+    for (size_t i = 0; i < count; i++)
+        stack =
+            capture_push(lane->sender->intake->session->capture, stack, read_frame(lane, words[i]));
     return stack;
 }
 

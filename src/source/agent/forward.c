@@ -71,6 +71,26 @@ static int64_t translate(struct lane *lane, enum field_kind kind, const int64_t 
     }
 }
 
+static void translate_fields(struct lane *lane, const struct layout *layout, unsigned interface,
+                             const void *body, int64_t *fields)
+{
+    memcpy(fields, body, layout->size);
+    for (size_t i = 0; i < layout->size / sizeof *fields; i++)
+        fields[i] = translate(lane, layout->fields[i], &fields[i], interface);
+}
+
+bool lane_open_call(struct lane *lane, struct message message, const void *body)
+{
+    int64_t fields[MAX_FIELDS];
+    lane->open_call.thread = 0;
+    if (message.size != sizeof lane->open_call)
+        return !message.size;
+    translate_fields(lane, &layouts[RECORD_CALL], message.interface, body, fields);
+    if (!lane->sender->intake->is_delayed)
+        memcpy(&lane->open_call, fields, sizeof lane->open_call);
+    return true;
+}
+
 bool lane_forward_record(struct lane *lane, struct message message, const void *body)
 {
     int64_t fields[MAX_FIELDS];
@@ -79,9 +99,9 @@ bool lane_forward_record(struct lane *lane, struct message message, const void *
         return false;
     if (layout->purpose == EVENT && lane->sender->intake->is_delayed)
         return true;
-    memcpy(fields, body, message.size);
-    for (size_t i = 0; i < message.size / sizeof *fields; i++)
-        fields[i] = translate(lane, layout->fields[i], &fields[i], message.interface);
+    if (message.type == RECORD_CALL)
+        lane->open_call.thread = 0;
+    translate_fields(lane, layout, message.interface, body, fields);
     writer_append(lane_writer(lane), message.type, fields, message.size);
     return true;
 }

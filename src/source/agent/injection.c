@@ -43,8 +43,10 @@ struct error *injection_prepare(struct intake *intake, const struct listener *li
     AUTO_FREE char *address = memory_format("%s %s %u %d", listener->name, listener->secret,
                                             geteuid(), intake->clock.uses_ticks);
     session_set_variable(intake->session, CHANNEL_VARIABLE, address);
-    add_opencl_layer(intake->session, library);
     inject(intake->session, "NVTX_INJECTION64_PATH", library, "NVTX ranges are");
+    if (intake->session->request->gpu == GPU_OFF)
+        return NULL;
+    add_opencl_layer(intake->session, library);
     if (!inject(intake->session, "CUDA_INJECTION64_PATH", library, "CUDA work is"))
         intake->loaded_interfaces |= 1u << INTERFACE_CUDA; // That was the explanation.
     return NULL;
@@ -90,6 +92,8 @@ static void explain_opencl(const struct intake *intake)
 
 void injection_explain_absence(const struct intake *intake)
 {
+    if (intake->session->request->gpu == GPU_OFF)
+        return;
     if (intake->session->request->command) {
         if (!(intake->loaded_interfaces & 1u << INTERFACE_OPENCL))
             explain_opencl(intake);

@@ -3,6 +3,8 @@
 void lane_deinit(struct lane *lane)
 {
     lane_announce_ranges(lane);
+    if (lane->open_call.thread && !lane->has_ended)
+        RECORD_WRITE(lane_writer(lane), RECORD_CALL, lane->open_call);
     VECTOR_FREE(&lane->open_ranges);
     VECTOR_FREE(&lane->definitions);
     address_space_deinit(&lane->code.space);
@@ -40,6 +42,8 @@ static bool read_message(struct lane *lane, struct message message, const void *
         return lane_push_range(lane, message, body);
     case MESSAGE_POP:
         return lane_pop_range(lane, message, body);
+    case MESSAGE_OPEN_CALL:
+        return lane_open_call(lane, message, body);
     case MESSAGE_MAPPING:
         return lane_add_mapping(lane, message, body);
     case MESSAGE_THREAD_ENDS:

@@ -38,9 +38,10 @@ struct lane {
     VECTOR(int64_t) definitions; // What each is numbered in the recording.
     struct live_process code;    // Only its `space`: the mappings that the thread has told of.
     VECTOR(struct open_range) open_ranges;
+    struct record_call open_call; // If it has a `thread`.
 };
 
-// Writes the ranges that are still open.
+// Writes the ranges and the call that are still open.
 void lane_deinit(struct lane *lane);
 
 // Reads whole messages, from memory of our own. Returns false if they make no sense.
@@ -71,6 +72,7 @@ int64_t sender_thread_number(struct sender *sender, int64_t inner_tid);
 bool lane_add_mapping(struct lane *lane, struct message message, const void *body);
 bool lane_define(struct lane *lane, struct message message, const void *body);
 bool lane_forward_record(struct lane *lane, struct message message, const void *body);
+bool lane_open_call(struct lane *lane, struct message message, const void *body);
 bool lane_push_range(struct lane *lane, struct message message, const void *body);
 bool lane_pop_range(struct lane *lane, struct message message, const void *body);
 

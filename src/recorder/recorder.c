@@ -266,6 +266,7 @@ static struct error *record_started(struct recorder *recorder, struct recorder_r
 {
     const struct record_request *request = recorder->request;
     TRY(request->delay_ns ? NULL : output_publish(&recorder->output));
+    writer_flush(&recorder->output.writer); // So that the file reads from its first moment.
     if (!request->command && !request->duration_ns)
         announce(recorder, "recording; press Ctrl-C to stop");
     TRY(run_loop(recorder));

@@ -24,7 +24,8 @@ def script(name):
 
 
 def python_frames(row):
-    return [(frame["function"], frame["line"]) for frame in row["stack"] if frame["kind"] == "python"]
+    return [(frame["function"], frame["line"]) for frame in row["stack"]
+            if frame["kind"] == "python"]
 
 
 def line_of(name, text):
@@ -104,4 +105,4 @@ def test_an_unknown_version_gives_native_frames_and_says_so():
     path, _ = record([build("python/future.c", "-rdynamic")])
     found = table(path, "stacks")
     assert under(found["rows"], "main", "_PyEval_EvalFrameDefault")
-    assert any("3.99" in warning and "native frames only" in warning for warning in found["warnings"])
+    assert any("3.99" in text and "native frames only" in text for text in found["warnings"])

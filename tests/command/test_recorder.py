@@ -17,6 +17,10 @@ def turns(milliseconds):
     return [build("record/turns.c"), milliseconds]
 
 
+def recording(path, *words):
+    return started(["env", "--default-signal=INT", LANEWISE, "record", "-o", path, *words])
+
+
 def wait_for_stacks(path):
     """Until a recording in progress holds a named stack."""
     for _ in range(400):
@@ -92,7 +96,7 @@ def test_attaching_covers_existing_and_later_children(sampler):
     script = f"{turns(0)[0]} 1500 & read go; {later} signalled; wait"
     path = scratch(".lw")
     with started(["sh", "-c", script], stdin=-1) as shell:
-        with started([LANEWISE, "record", "-o", path, "--sampler", sampler, "-p", shell.pid]) as recorder:
+        with recording(path, "--sampler", sampler, "-p", shell.pid) as recorder:
             wait_for_stacks(path)
             assert "work" in shell.communicate("go\n", timeout=30)[0]
             assert recorder.wait(timeout=30) == 0
@@ -109,7 +113,7 @@ def test_delay_and_duration_choose_the_time_and_the_program_runs_on():
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_the_program_and_the_file_survive_a_signal_to_lanewise(sampler, number):
     path = scratch(".lw")
-    with started([LANEWISE, "record", "-o", path, "--sampler", sampler, "--", *turns(1500)]) as recorder:
+    with recording(path, "--sampler", sampler, "--", *turns(1500)) as recorder:
         wait_for_stacks(path)
         recorder.send_signal(number)
         assert truth(recorder.communicate(timeout=30)[0])["disturbances"] <= (sampler == "ptrace")
@@ -119,7 +123,7 @@ def test_the_program_and_the_file_survive_a_signal_to_lanewise(sampler, number):
 
 def test_an_interrupt_to_the_whole_group_leaves_a_whole_file():
     path = scratch(".lw")
-    with started(["env", "--default-signal=INT", LANEWISE, "record", "-o", path, "--", *turns(30000)]) as recorder:
+    with recording(path, "--", *turns(30000)) as recorder:
         wait_for_stacks(path)
         os.killpg(recorder.pid, signal.SIGINT)
         assert "Recorded" in recorder.communicate(timeout=20)[1]
@@ -146,7 +150,7 @@ def test_low_limits_still_give_every_stack(limit):
 
 def test_records_lost_while_lanewise_is_stopped_are_counted():
     path = scratch(".lw")
-    with started([LANEWISE, "record", "-o", path, "-F", 4000, "--", *turns(2500)]) as recorder:
+    with recording(path, "-F", 4000, "--", *turns(2500)) as recorder:
         wait_for_stacks(path)
         recorder.send_signal(signal.SIGSTOP)
         time.sleep(0.8)
@@ -162,7 +166,7 @@ def test_records_lost_while_lanewise_is_stopped_are_counted():
 def test_records_lost_at_the_very_end_are_counted():
     path = scratch(".lw")
     script = f"kill -STOP $PPID; {turns(0)[0]} 500; echo $$ >&2"
-    with started([LANEWISE, "record", "-o", path, "-F", 20000, "--", "sh", "-c", script]) as recorder:
+    with recording(path, "-F", 20000, "--", "sh", "-c", script) as recorder:
         shell = pathlib.Path("/proc", recorder.stderr.readline().strip(), "status")
         while "zombie" not in shell.read_text():
             time.sleep(0.01)

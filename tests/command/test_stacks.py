@@ -104,7 +104,8 @@ def test_a_stack_is_followed_past_a_page_that_was_never_touched():
 @each_sampler
 def test_a_stack_is_followed_out_of_generated_code(sampler):
     found, _ = shape(sampler, "generated")
-    inside = [row for row in found if row["stack"] and row["stack"][-1]["module"] == "[generated code]"]
+    inside = [row for row in found
+              if row["stack"] and row["stack"][-1]["module"] == "[generated code]"]
     assert inside == under(where(inside, unwind="recovered"), "main", "generated") != []
 
 
@@ -136,7 +137,8 @@ def test_a_library_loaded_in_anothers_place_has_its_own_names(sampler):
 def test_threads_shorter_than_a_period_are_sampled(sampler):
     found, said = shape(sampler, "brief_threads")
     assert sampler != "perf" or len({row["tid"] for row in found}) == 301
-    assert total(under(found, "brief_job")) > (0.7 if sampler == "perf" else 0.5) * said["brief_job"]
+    least = 0.7 if sampler == "perf" else 0.5
+    assert total(under(found, "brief_job")) > least * said["brief_job"]
 
 
 @each_sampler

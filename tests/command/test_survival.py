@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from harness import (AS_USER, build, lanewise, needs_root, record, rows, run, scratch, table, total,
-                     under, where)
+from harness import (AS_USER, PYTHON, build, lanewise, needs_root, record, rows, run, scratch,
+                     table, total, under, where)
 
 each_sampler = pytest.mark.parametrize("sampler", ["perf", "ptrace"])
 
@@ -60,7 +60,13 @@ def test_names_are_not_taken_from_a_file_that_was_written_over():
     program = scratch()
     found = record_script(f"cp {shapes()} {program}; {program} moment; sleep 0.02; : > {program}",
                           "-F", 2000)
-    assert under(found["rows"], "moment") or any("overwritten" in text for text in found["warnings"])
+    assert under(found["rows"], "moment") or "overwritten" in str(found["warnings"])
+
+
+def test_running_out_of_descriptors_is_reported():
+    script = f"{PYTHON} -c 'import ssl, time; time.sleep(0.1)'"
+    found = record_script(script, "--sampler", "ptrace", user=["prlimit", "--nofile=18:18"])
+    assert "ulimit -n" in str(found["warnings"])
 
 
 def test_a_program_that_is_only_touched_keeps_its_names():

@@ -206,7 +206,7 @@ static struct error *prepare(struct campaign *campaign)
     TRY(standard_input_prepare(&campaign->bench, &campaign->input, &note));
     if (note)
         campaign->hooks->announce(campaign->hooks->context, note);
-    TRY(mirror_init(&campaign->bench.mirror, campaign->request));
+    TRY(mirror_init(&campaign->bench.mirror, campaign->request, scratch_parent()));
     TRY(reference_init(&campaign->reference, &campaign->bench, &campaign->recording));
     TRY(error_wrap(terms_complete(&campaign->reference, &campaign->earlier, &campaign->terms),
                    "%s is another campaign", campaign->recording.output.path));

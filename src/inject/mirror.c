@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 struct budget {
@@ -98,12 +99,20 @@ static bool add_folder(struct mirror *mirror, const char *path, size_t index, in
     return fits;
 }
 
+// 0 for the likes of /proc, where even reading can have effects.
+static int64_t measure_free_bytes(const char *folder)
+{
+    struct statvfs system;
+    return statvfs(folder, &system) ? 0 : (int64_t)(system.f_bavail * system.f_frsize);
+}
+
 static bool afford(struct mirror *mirror, size_t index, struct budget *budget)
 {
     struct mirror_entry entry = mirror->entries.items[index];
     size_t count = mirror->entries.count;
     if (S_ISDIR(entry.mode)) {
         bool fits = budget->entries && strcmp(text_base_name(entry.path), ".git") != 0 &&
+                    measure_free_bytes(entry.path) &&
                     add_folder(mirror, entry.path, index, budget->entries);
         budget->entries -= (int64_t)(mirror->entries.count - count);
         return fits;
@@ -125,7 +134,8 @@ static void spend(struct mirror *mirror, const char *folder, struct budget *budg
             mirror->entries.items[i].need = budget->need;
 }
 
-struct error *mirror_init(struct mirror *mirror, const struct inject_request *request)
+struct error *mirror_init(struct mirror *mirror, const struct inject_request *request,
+                          const char *scratch_parent)
 {
     AUTO_FREE char *current = getcwd(NULL, 0);
     if (!current)
@@ -145,6 +155,7 @@ struct error *mirror_init(struct mirror *mirror, const struct inject_request *re
         }
     }
     struct budget every = FOR_EVERY_RUN, first = FOR_FIRST_RUN;
+    first.total_bytes = MIN(first.total_bytes, measure_free_bytes(scratch_parent) / 4);
     spend(mirror, mirror->current, &every);
     spend(mirror, mirror->current, &first);
     spend(mirror, mirror->base, &first);

@@ -28,7 +28,9 @@ struct mirror {
     struct arena arena;
 };
 
-MUST_CHECK struct error *mirror_init(struct mirror *mirror, const struct inject_request *request);
+// The copies will be made under `scratch_parent`, and must leave room there.
+MUST_CHECK struct error *mirror_init(struct mirror *mirror, const struct inject_request *request,
+                                     const char *scratch_parent);
 void mirror_deinit(struct mirror *mirror);
 
 // Creates the folder `top`, and fills it. The caller frees `*current`, the run's working folder.

@@ -20,11 +20,16 @@ static struct error *open_streams(struct scratch *scratch, const char *input_pat
     return NULL;
 }
 
+const char *scratch_parent(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    return chosen && *chosen ? chosen : "/tmp";
+}
+
 struct error *scratch_init(struct scratch *scratch, const struct mirror *mirror,
                            const char *input_path)
 {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
+    const char *parent = scratch_parent();
     AUTO_FREE char *pattern = memory_format("%s/lanewise-run-XXXXXX", parent);
     *scratch = (struct scratch){.isolation.descriptors = {-1, -1, -1}};
     if (!mkdtemp(pattern) || !(scratch->top = realpath(pattern, NULL)))

@@ -9,6 +9,9 @@ struct scratch {
     struct isolation isolation;
 };
 
+// Where runs' folders are made.
+const char *scratch_parent(void);
+
 // Standard input will be the file `input_path`.
 MUST_CHECK struct error *scratch_init(struct scratch *scratch, const struct mirror *mirror,
                                       const char *input_path);

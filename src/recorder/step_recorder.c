@@ -1,7 +1,11 @@
 #include "recorder/step_recorder.h"
 
+#include "base/clock.h"
 #include "recorder/signals.h"
 #include "recorder/step_recording.h"
+
+// A signal to our whole group comes twice, since the front process passes it on.
+static const int64_t ECHO_NS = 200 * MILLISECOND_NS;
 
 struct step_recorder {
     struct signals signals;
@@ -10,6 +14,7 @@ struct step_recorder {
     struct pulse pulse;
     struct stepper stepper;
     void (*announce)(const char *message);
+    int64_t signalled_ns;
 };
 
 static void step_recorder_deinit(struct step_recorder *recorder)
@@ -30,8 +35,9 @@ static enum pulse_order beat(void *context)
     step_recording_maintain(&recorder->recording);
     if (recorder->recording.step_count) // A failure comes again when the stepping ends.
         error_free(output_publish(&recorder->recording.output));
-    if (!news.stop_signal)
+    if (!news.stop_signal || clock_now_ns() - recorder->signalled_ns < ECHO_NS)
         return PULSE_GO_ON;
+    recorder->signalled_ns = clock_now_ns();
     // Under a debugger the program is in another session, which Ctrl-C does not reach.
     if (news.is_from_terminal && stepper->request->engine == ENGINE_GDB && stepper->pid)
         kill(-stepper->pid, news.stop_signal);

@@ -14,6 +14,13 @@ enum { TRAP_BYTE = 0x06, NOTHING_BYTE = 0x90 };
 bool stopped_thread_read(pid_t tid, struct registers *registers);
 bool stopped_thread_read_vector(pid_t tid, unsigned number, uint64_t *low_bytes);
 
+// For one that stopped for a ptrace event: the new child, or after an exec its former id. Else 0.
+pid_t stopped_thread_event_pid(pid_t tid);
+
+// A thread can stop for another reason between a fault or trap and its signal. Detaching then would
+// leave that signal to kill the program.
+bool stopped_thread_has_fault_queued(pid_t tid, int signal);
+
 void stopped_thread_jump(pid_t tid, uint64_t address);
 
 // Leaves a function that has done nothing yet, and whose first byte was `first_byte`.

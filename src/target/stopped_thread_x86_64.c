@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "target/brief_stop.h"
+#include "target/debug/cpu_state.h"
 #include "target/process.h"
 #include "target/thread_state.h"
 
@@ -13,8 +14,8 @@
 #include <sys/user.h>
 
 enum {
-    RESTART_UNLESS_HANDLED = 514, // The kernel's own code.
-    BRANCH_TARGET_BYTES = 4,      // Of `endbr64`,
+    QUEUED_SIGNALS_SEEN = 32,
+    BRANCH_TARGET_BYTES = 4, // Of `endbr64`,
     BRANCH_TARGET_FIRST_BYTE = 0xf3,
     BRANCH_TARGET_SECOND_BYTE = 0x0f,
 };
@@ -38,6 +39,25 @@ bool stopped_thread_read_vector(pid_t tid, unsigned number, uint64_t *low_bytes)
         return false;
     memcpy(low_bytes, &saved.xmm_space[number * 4], sizeof *low_bytes);
     return true;
+}
+
+pid_t stopped_thread_event_pid(pid_t tid)
+{
+    unsigned long message = 0;
+    ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message);
+    return (pid_t)message;
+}
+
+bool stopped_thread_has_fault_queued(pid_t tid, int signal)
+{
+    siginfo_t queued[QUEUED_SIGNALS_SEEN];
+    struct __ptrace_peeksiginfo_args range = {.nr = COUNT_OF(queued)};
+    for (long count; (count = ptrace(PTRACE_PEEKSIGINFO, tid, &range, queued)) > 0;
+         range.off += (uint64_t)count)
+        for (long i = 0; i < count; i++)
+            if (queued[i].si_signo == signal && queued[i].si_code > 0)
+                return true;
+    return false;
 }
 
 void stopped_thread_jump(pid_t tid, uint64_t address)
@@ -109,7 +129,7 @@ void stopped_thread_resume_call(pid_t pid, pid_t tid, struct prolonged_call *pro
     bool is_epoll = saved.orig_rax == SYS_epoll_wait || saved.orig_rax == SYS_epoll_pwait;
     int64_t patience_ns = is_epoll ? (int)saved.r10 * MILLISECOND_NS : SECOND_NS;
     if (patience_ns < 0 || prolonged_ns < patience_ns) {
-        SET_REGISTER(tid, rax, -(long)RESTART_UNLESS_HANDLED);
+        cpu_state_restart_interrupted_call(tid);
         return;
     }
     prolonged->since_ns = 0;

@@ -12,7 +12,6 @@
 enum {
     FOLLOWED = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |
                PTRACE_O_TRACEEXIT,
-    QUEUED_SIGNALS_SEEN = 32,
 };
 
 struct traced_thread {
@@ -77,16 +76,9 @@ int traced_tree_seize(struct traced_tree *tree, pid_t pid)
     return 0;
 }
 
-static pid_t read_event_pid(pid_t tid)
-{
-    unsigned long message = 0;
-    ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message);
-    return (pid_t)message;
-}
-
 static void note_exec(struct traced_tree *tree, struct traced_event *event)
 {
-    pid_t former = read_event_pid(event->tid);
+    pid_t former = stopped_thread_event_pid(event->tid);
     event->kind = TRACED_EXEC;
     event->replaced_leader = former && former != event->tid;
     if (event->replaced_leader)
@@ -148,7 +140,7 @@ static void note_status(struct traced_tree *tree, pid_t tid, int status)
     int cause = status >> 16;
     bool has_child =
         cause == PTRACE_EVENT_FORK || cause == PTRACE_EVENT_VFORK || cause == PTRACE_EVENT_CLONE;
-    pid_t child = has_child ? read_event_pid(tid) : 0;
+    pid_t child = has_child ? stopped_thread_event_pid(tid) : 0;
     int child_status;
     if (child && !find_thread(tree, child) && waitpid(child, &child_status, __WALL) == child)
         note_status(tree, child, child_status);
@@ -179,26 +171,13 @@ void traced_tree_hold(struct traced_tree *tree, pid_t tid)
         thread->hold_count++;
 }
 
-// A thread can stop for another reason between a fault and its signal.
-static bool has_fault_queued(pid_t tid)
-{
-    siginfo_t queued[QUEUED_SIGNALS_SEEN];
-    struct __ptrace_peeksiginfo_args range = {.nr = COUNT_OF(queued)};
-    for (long count; (count = ptrace(PTRACE_PEEKSIGINFO, tid, &range, queued)) > 0;
-         range.off += (uint64_t)count)
-        for (long i = 0; i < count; i++)
-            if (queued[i].si_signo == SIGILL && queued[i].si_code > 0)
-                return true;
-    return false;
-}
-
 void traced_tree_release(struct traced_tree *tree, pid_t tid)
 {
     struct traced_thread *thread = find_thread(tree, tid);
     if (!thread || !thread->hold_count || --thread->hold_count)
         return;
     void *signal = (void *)(long)thread->signal;
-    if (tree->is_leaving && !has_fault_queued(tid)) {
+    if (tree->is_leaving && !stopped_thread_has_fault_queued(tid, SIGILL)) {
         ptrace(PTRACE_DETACH, tid, NULL, signal);
         thread->pid = 0;
     } else {

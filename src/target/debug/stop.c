@@ -1,12 +1,12 @@
 #include "target/debug/stop.h"
 
-#include "base/memory.h"
 #include "target/debug/cpu_state.h"
+#include "target/stopped_thread.h"
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-enum { SYSTEM_CALL_TRAP = SIGTRAP | 0x80, MAX_PEEKED_SIGNALS = 32 };
+enum { SYSTEM_CALL_TRAP = SIGTRAP | 0x80 };
 
 void stop_resume(pid_t tid, int request, int signal)
 {
@@ -23,21 +23,9 @@ static bool can_be_fault(int signal)
     return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
 }
 
-// An interruption is reported before a trap that came at the same moment. Detaching then would
-// leave that trap to kill the program.
-static bool has_pending_trap(pid_t tid)
-{
-    siginfo_t pending[MAX_PEEKED_SIGNALS];
-    struct __ptrace_peeksiginfo_args range = {.nr = COUNT_OF(pending)};
-    for (long left = ptrace(PTRACE_PEEKSIGINFO, tid, &range, pending); left-- > 0;)
-        if (pending[left].si_signo == SIGTRAP && pending[left].si_code > 0)
-            return true;
-    return false;
-}
-
 static struct stop examine_interruption(pid_t tid, int signal)
 {
-    if (has_pending_trap(tid)) {
+    if (stopped_thread_has_fault_queued(tid, SIGTRAP)) {
         stop_resume(tid, PTRACE_CONT, 0);
         return (struct stop){STOP_NONE};
     }

@@ -3,6 +3,7 @@
 #include "target/debug/cpu_state.h"
 #include "target/debug/stop.h"
 #include "target/process.h"
+#include "target/stopped_thread.h"
 
 #include <sys/ptrace.h>
 
@@ -68,10 +69,9 @@ static bool take_early(struct tracer *tracer, pid_t tid)
 
 static void adopt_child(struct tracer *tracer, struct traced_thread *parent, int event)
 {
-    unsigned long message = 0;
-    if (ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &message))
+    pid_t tid = stopped_thread_event_pid(parent->tid);
+    if (!tid)
         return;
-    pid_t tid = (pid_t)message;
     struct traced_process *process = parent->process;
     parent->is_in_vfork = event == PTRACE_EVENT_VFORK;
     if (process_of_thread(tid) != process->pid) {

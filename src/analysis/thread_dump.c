@@ -22,7 +22,8 @@ struct group {
 };
 
 // The first activity whose stack was read in it; failing that, the first.
-static const struct activity *choose_activity(const struct trace *trace, const struct thread *thread)
+static const struct activity *choose_activity(const struct trace *trace,
+                                              const struct thread *thread)
 {
     const struct activity *first = &trace->activities.items[thread->activities.first];
     for (uint32_t i = 0; i < thread->activities.count; i++)

@@ -37,7 +37,8 @@ static struct error *run(struct invocation *invocation)
             print_diagnosis(check->name, &diagnosis);
         TABLE_ADD(&table, cell_word(&table, check->name),
                   cell_word(&table, health_names[diagnosis.health]),
-                  cell_word(&table, buffer_text(&diagnosis.detail)), cell_word(&table, diagnosis.cure));
+                  cell_word(&table, buffer_text(&diagnosis.detail)),
+                  cell_word(&table, diagnosis.cure));
         buffer_deinit(&diagnosis.detail);
         if (diagnosis.health == HEALTH_BROKEN)
             invocation->exit_status = EXIT_FAILURE;

@@ -39,7 +39,8 @@ struct error *recording_choose_target(const word_list *pid_words,
     return NULL;
 }
 
-struct error *recording_take(const struct record_request *request, const struct recorder_hooks *hooks, struct trace *trace)
+struct error *recording_take(const struct record_request *request,
+                             const struct recorder_hooks *hooks, struct trace *trace)
 {
     AUTO_CLOSE int memory = memfd_create("lanewise", MFD_CLOEXEC);
     if (memory < 0)

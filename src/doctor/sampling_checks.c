@@ -15,7 +15,8 @@ void check_perf_events(struct diagnosis *diagnosis)
     SCOPED(perf_rings) rings = {0};
     struct error *refusal = perf_rings_init(&rings);
     if (refusal)
-        diagnose(diagnosis, HEALTH_LIMITED, NULL, "the fallback is used instead: %s", refusal->message);
+        diagnose(diagnosis, HEALTH_LIMITED, NULL, "the fallback is used instead: %s",
+                 refusal->message);
     else if (rings.sees_kernel)
         diagnose(diagnosis, HEALTH_OK, NULL, "stacks are sampled without stopping the program");
     else
@@ -49,11 +50,12 @@ void check_fallback_sampler(struct diagnosis *diagnosis)
     if (error)
         diagnose(diagnosis, HEALTH_BROKEN, NULL, "%s", error->message);
     else if (process_read_memory(child.pid, (uintptr_t)cure, copy, sizeof copy) != sizeof copy)
-        diagnose(diagnosis, HEALTH_BROKEN, cure, "a child's memory cannot be read, so sleeping "
-                                                 "threads will have no stacks");
+        diagnose(diagnosis, HEALTH_BROKEN, cure,
+                 "a child's memory cannot be read, so sleeping "
+                 "threads will have no stacks");
     else if (!can_stop(child.pid))
-        diagnose(diagnosis, HEALTH_LIMITED, cure, "ptrace fails (%s), so running stacks need perf events",
-                 strerror(errno));
+        diagnose(diagnosis, HEALTH_LIMITED, cure,
+                 "ptrace fails (%s), so running stacks need perf events", strerror(errno));
     else
         diagnose(diagnosis, HEALTH_OK, NULL, "it can stand in where perf events are refused");
     error_free(error);
@@ -63,7 +65,8 @@ void check_attaching(struct diagnosis *diagnosis)
 {
     long scope = process_read_setting("kernel/yama/ptrace_scope", 0);
     if (scope >= 3)
-        diagnose(diagnosis, HEALTH_BROKEN, NULL, "kernel.yama.ptrace_scope is 3 until the next boot");
+        diagnose(diagnosis, HEALTH_BROKEN, NULL,
+                 "kernel.yama.ptrace_scope is 3 until the next boot");
     else if (scope && geteuid())
         diagnose(diagnosis, HEALTH_LIMITED, "sudo sysctl kernel.yama.ptrace_scope=0",
                  "kernel.yama.ptrace_scope is %ld, so -p needs sudo", scope);

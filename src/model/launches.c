@@ -74,11 +74,13 @@ static bool lie_far_apart(const struct trace *trace)
 {
     struct interval host = {INT64_MAX, INT64_MIN};
     VECTOR_EACH (span, &trace->spans)
-        host = (struct interval){MIN(host.start_ns, span->start_ns), MAX(host.end_ns, span->end_ns)};
+        host =
+            (struct interval){MIN(host.start_ns, span->start_ns), MAX(host.end_ns, span->end_ns)};
     if (!trace->spans.count)
         return false;
     VECTOR_EACH (operation, &trace->operations)
-        if (operation->start_ns - host.end_ns <= LONGEST_DELAY_NS && host.start_ns - operation->end_ns <= LONGEST_DELAY_NS)
+        if (operation->start_ns - host.end_ns <= LONGEST_DELAY_NS &&
+            host.start_ns - operation->end_ns <= LONGEST_DELAY_NS)
             return false;
     return true;
 }
@@ -95,7 +97,8 @@ static void report_skew(struct trace *trace)
         unrelated += delay_ns < -GREATEST_SKEW_NS || delay_ns > LONGEST_DELAY_NS;
         skew_ns = -delay_ns > skew_ns ? -delay_ns : skew_ns;
     }
-    trace->has_disjoint_clocks = linked ? unrelated == linked : trace->operations.count && lie_far_apart(trace);
+    trace->has_disjoint_clocks =
+        linked ? unrelated == linked : trace->operations.count && lie_far_apart(trace);
     if (trace->has_disjoint_clocks) {
         trace_set_boolean_fact(trace, "disjoint_clocks", true);
         trace_remark(trace,

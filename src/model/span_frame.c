@@ -81,7 +81,8 @@ stack_id span_push(const struct trace *trace, stack_id parent, const struct span
         stacks->recent_pushes = memory_new(1 << RECENT_PUSH_BITS, sizeof *stacks->recent_pushes);
     uint64_t hash = ((uint64_t)parent << 32 | span->name) * UINT64_C(0x9e3779b97f4a7c15);
     struct recent_push *recent = &stacks->recent_pushes[hash >> (64 - RECENT_PUSH_BITS)];
-    if (!recent->stack || recent->parent != parent || recent->name != span->name || recent->kind != span->kind)
+    if (!recent->stack || recent->parent != parent || recent->name != span->name ||
+        recent->kind != span->kind)
         *recent = (struct recent_push){parent, stacks_push(stacks, parent, span_frame(trace, span)),
                                        span->name, span->kind};
     return recent->stack;

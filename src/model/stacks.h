@@ -26,8 +26,8 @@ struct stack_node {
 };
 
 struct stacks {
-    struct map frames;      // A set of struct frame.
-    struct map nodes;       // struct stack_node to its depth. Stack N is entry N - 1.
+    struct map frames; // A set of struct frame.
+    struct map nodes;  // struct stack_node to its depth. Stack N is entry N - 1.
     // What span_frame.c has worked out.
     struct map span_frames;
     struct recent_push *recent_pushes;

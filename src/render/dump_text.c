@@ -64,7 +64,8 @@ void render_dump_text(FILE *stream, const struct table *table, const struct rend
         if (!stack)
             fputs("    " NO_STACK_TEXT "\n", stream);
         for (; stack; stack = stacks_node(trace->stacks, stack).parent) {
-            bool is_like_site = user_code_top_owner(&code, stack) == user_code_top_owner(&code, site);
+            bool is_like_site =
+                user_code_top_owner(&code, stack) == user_code_top_owner(&code, site);
             print_frame(stream, trace, stack_top(trace, stack),
                         is_like_site ? STYLE_PLAIN : STYLE_FAINT, options);
         }

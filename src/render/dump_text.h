@@ -2,4 +2,5 @@
 #pragma once
 #include "render/render.h"
 
-void render_dump_text(FILE *stream, const struct table *table, const struct render_options *options);
+void render_dump_text(FILE *stream, const struct table *table,
+                      const struct render_options *options);

@@ -42,6 +42,13 @@ def test_the_checks_for_a_gpu_pass_on_the_simulation(name):
     run_checks(name)
 
 
+def test_only_a_wait_that_never_returned_is_unclosed():
+    lanewise("record", "-o", path := scratch(".lw"), "--", *scene("hangs", 3), env=environment(),
+             status=142)
+    assert {row["name"]: row["unclosed"] for row in rows(path, "spans") if row["unclosed"]} == {
+        "cudaDeviceSynchronize": 1}
+
+
 def test_occupancy_is_nvidias_for_every_known_architecture_and_unknown_for_another():
     run_checks("answers", "check_occupancy_agrees_with_nvidias_calculator", devices=22)
     unknown = where(rows(play("occupancy", devices=22), "kernels"), device=21)

@@ -305,6 +305,15 @@ static void exit_in_flight(long count)
     puts("{}");
 }
 
+// An alarm ends it while it waits.
+static void hangs(long count)
+{
+    run_steps(count);
+    spin<<<1, 1>>>(2000 * MILLISECOND_NS);
+    ualarm(200000, 0);
+    MUST(cudaDeviceSynchronize());
+}
+
 static void reset(long count)
 {
     run_steps(count);
@@ -356,10 +365,10 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*play)(long number);
-    } scenes[] = {
-        SCENE(train),          SCENE(copies),  SCENE(events), SCENE(graph),  SCENE(long_graph),
-        SCENE(occupancy),      SCENE(threads), SCENE(peers),  SCENE(steps),  SCENE(heartbeat),
-        SCENE(exit_in_flight), SCENE(reset),   SCENE(forks),  SCENE(killed), SCENE(cost)};
+    } scenes[] = {SCENE(train),      SCENE(copies),    SCENE(events),         SCENE(graph),
+                  SCENE(long_graph), SCENE(occupancy), SCENE(threads),        SCENE(peers),
+                  SCENE(steps),      SCENE(heartbeat), SCENE(exit_in_flight), SCENE(reset),
+                  SCENE(forks),      SCENE(killed),    SCENE(cost),           SCENE(hangs)};
     for (auto scene : scenes) {
         if (count > 1 && !strcmp(words[1], scene.name)) {
             scene.play(number_argument(count, words, 2, 10));

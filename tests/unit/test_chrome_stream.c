@@ -72,7 +72,7 @@ static void assert_tuning_is_moot(bool is_damaged)
     make_trace(&text, 200, is_damaged);
     AUTO_FREE char *expected =
         describe(&text, (struct chrome_tuning){1, WHOLE, json_best_searcher()});
-    assert_non_null(strstr(expected, "\"rank\":3"));
+    assert_non_null(strstr(expected, "\"rank\": 3"));
     assert_int_equal(strstr(expected, "skipped") != NULL, is_damaged);
     size_t threads = 0;
     for (const struct json_searcher *searcher = json_searchers; searcher->name; searcher++) {

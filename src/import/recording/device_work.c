@@ -4,13 +4,21 @@
 
 enum { CORRELATION_BITS = 40 };
 
+// How far off our own conversion of an OpenCL device's clock may be.
+static const int64_t CONVERSION_SLACK_NS = 100000;
+
+struct completed {
+    const struct record_completion *record;
+    int64_t launched_ns; // 0 if unknown.
+};
+
 struct joiner {
     struct device_reader *reader;
     struct device_places *places;
     struct replay *replay;
     struct device_clocks clocks;
     struct map shapes;      // From the file's number.
-    struct map completions; // From a correlation to a pointer.
+    struct map completions; // From a correlation to a struct completed.
     struct map unanswered;  // From a launch's correlation to whether it still lacks an operation.
     int64_t unfinished_count, untimed_count;
 };
@@ -107,7 +115,14 @@ static void index_records(struct joiner *joiner)
             add_shape(joiner->replay->trace, &shape->value);
     VECTOR_EACH (completion, &reader->completions) {
         uint64_t correlation = correlate(reader, completion->scope, completion->correlation);
-        *(struct record_completion **)map_ensure(&joiner->completions, &correlation) = completion;
+        *(struct completed *)map_ensure(&joiner->completions, &correlation) =
+            (struct completed){completion};
+    }
+    VECTOR_EACH (span, &joiner->replay->trace->spans) {
+        struct completed *completed =
+            span->correlation ? map_find(&joiner->completions, &span->correlation) : NULL;
+        if (completed)
+            completed->launched_ns = span->start_ns;
     }
     VECTOR_EACH (correlation, &reader->launches)
         *(bool *)map_ensure(&joiner->unanswered, correlation) = true;
@@ -120,17 +135,26 @@ static bool complete(struct joiner *joiner, struct record_operation *record, uin
     if (is_unanswered)
         *is_unanswered = false;
     if (record->flags & RECORDED_IS_PENDING) {
-        struct record_completion **completion = map_find(&joiner->completions, &correlation);
-        if (!completion) {
+        const struct completed *completed = map_find(&joiner->completions, &correlation);
+        if (!completed) {
             joiner->unfinished_count++;
             return false;
         }
-        record->start_ns = (*completion)->start_ns;
-        record->duration_ns = (*completion)->duration_ns;
+        record->start_ns = completed->record->start_ns;
+        record->duration_ns = completed->record->duration_ns;
     }
     bool is_timed = record->start_ns > 0 && record->duration_ns >= 0;
     joiner->untimed_count += !is_timed;
     return is_timed;
+}
+
+// The conversion gives a lower bound, and the start of the launch is another.
+static void tighten_start(const struct joiner *joiner, uint64_t correlation, int64_t *start_ns)
+{
+    const struct completed *completed = map_find(&joiner->completions, &correlation);
+    if (completed && completed->launched_ns > *start_ns &&
+        completed->launched_ns - *start_ns <= CONVERSION_SLACK_NS)
+        *start_ns = completed->launched_ns;
 }
 
 static void add_operation(struct joiner *joiner, struct record_operation *record)
@@ -146,6 +170,7 @@ static void add_operation(struct joiner *joiner, struct record_operation *record
         joiner->untimed_count++;
         return;
     }
+    tighten_start(joiner, correlation, &record->start_ns);
     const shape_id *shape = map_find(&joiner->shapes, &record->shape);
     struct operation operation = {
         record->start_ns,
@@ -220,7 +245,7 @@ void device_work_finish(struct device_reader *reader, struct device_places *plac
                              places,
                              places->replay,
                              .shapes = MAP_OF(int64_t, shape_id),
-                             MAP_OF(uint64_t, struct record_completion *),
+                             MAP_OF(uint64_t, struct completed),
                              MAP_OF(uint64_t, bool)};
     device_clocks_init(&joiner.clocks, reader);
     add_late_calls(&joiner);

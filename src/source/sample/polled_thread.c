@@ -7,6 +7,9 @@
 // The totals lag by up to a scheduler tick. A larger debt would move time too far from its place.
 static const int64_t MAX_DEBT_NS = 30 * MILLISECOND_NS;
 
+// Beyond this, the thread was waiting for a processor, which the totals do count.
+static const int64_t LONGEST_STOP_NS = 200 * MICROSECOND_NS;
+
 static int64_t clamp(int64_t value, int64_t low, int64_t high)
 {
     return value < low ? low : value > high ? high : value;
@@ -69,4 +72,18 @@ size_t polled_thread_advance(struct polled_thread *thread, const struct thread_s
     thread->is_awake = is_awake;
     thread->looked_ns = now_ns;
     return count;
+}
+
+// The totals leave out our stops, and time that a hypervisor takes. Neither may pass for sleep: a
+// thread that has had just one turn since its last stop has not slept, so its account is as it was.
+void polled_thread_note_stop(struct polled_thread *thread, const struct thread_schedule *schedule,
+                             int64_t now_ns)
+{
+    charge(thread, schedule);
+    if (schedule && schedule->turns == thread->turns_at_stop + 1)
+        thread->owed_running_ns = thread->owed_at_stop_ns;
+    else
+        thread->owed_running_ns += MIN(now_ns - thread->looked_ns, LONGEST_STOP_NS);
+    thread->owed_at_stop_ns = thread->owed_running_ns;
+    thread->turns_at_stop = schedule ? schedule->turns : 0;
 }

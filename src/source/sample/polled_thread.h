@@ -27,7 +27,7 @@ struct polled_thread {
     // Looks that found it awake, and that wait for its stop to give their stack.
     int64_t pending_looks, first_pending_ns, last_pending_ns, pending_weight_ns;
     struct record_sample last_sample;
-    int64_t turns_at_stop;
+    int64_t turns_at_stop, owed_at_stop_ns;
 };
 
 enum { MAX_STATE_CHANGES = 3 };
@@ -43,3 +43,7 @@ struct state_change {
 size_t polled_thread_advance(struct polled_thread *thread, const struct thread_schedule *schedule,
                              bool is_awake, int64_t now_ns,
                              struct state_change changes[MAX_STATE_CHANGES]);
+
+// Call it as a stopped thread is let go, with its totals, which are exact just then; or NULL.
+void polled_thread_note_stop(struct polled_thread *thread, const struct thread_schedule *schedule,
+                             int64_t now_ns);

@@ -123,8 +123,8 @@ static void record_stopped(struct polling *polling, struct live_thread *thread,
         RECORD_WRITE(writer, RECORD_SAMPLE, polled->last_sample);
     }
     struct thread_schedule schedule;
-    polled->turns_at_stop =
-        looks && thread_read_schedule(&polled->files, &schedule) ? schedule.turns : 0;
+    bool is_counted = looks && thread_read_schedule(&polled->files, &schedule);
+    polled_thread_note_stop(polled, is_counted ? &schedule : NULL, clock_now_ns());
     if (stop->may_have_cut_write) {
         polled->is_spared = true;
         writer_remark(writer,

@@ -54,11 +54,11 @@ static bool can_link_many(int program)
     uint64_t offset = 0;
     struct many_uprobes request = {(uint32_t)program, .path = (uintptr_t) "/",
                                    .offsets = (uintptr_t)&offset, .count = 1, .pid = getpid()};
-    AUTO_CLOSE int to_folder = link_many(request);
+    AUTO_CLOSE __attribute__((unused)) int to_folder = link_many(request);
     if (errno != EBADF)
         return false;
     request.pid = -1;
-    AUTO_CLOSE int to_no_process = link_many(request);
+    AUTO_CLOSE __attribute__((unused)) int to_no_process = link_many(request);
     return errno == EINVAL;
 }
 

@@ -97,17 +97,6 @@ void binary_deinit(struct binary *binary)
     *binary = (struct binary){0};
 }
 
-bool binary_address_of_offset(const struct binary *binary, uint64_t offset, uint64_t *address)
-{
-    VECTOR_EACH (segment, &binary->segments) {
-        if (offset - segment->p_offset < segment->p_filesz) {
-            *address = segment->p_vaddr + (offset - segment->p_offset);
-            return true;
-        }
-    }
-    return false;
-}
-
 static const GElf_Phdr *find_segment(const struct binary *binary, uint64_t address)
 {
     VECTOR_EACH (segment, &binary->segments)

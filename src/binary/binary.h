@@ -24,8 +24,7 @@ struct binary {
 MUST_CHECK struct error *binary_init(struct binary *binary, int descriptor);
 void binary_deinit(struct binary *binary);
 
-// Each returns false for a place that is not loaded from the file.
-bool binary_address_of_offset(const struct binary *binary, uint64_t offset, uint64_t *address);
+// Returns false for an address that is not loaded from the file.
 bool binary_offset_of_address(const struct binary *binary, uint64_t address, uint64_t *offset);
 
 // What a process adds to the file's addresses, given one of its executable mappings.

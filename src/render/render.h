@@ -18,8 +18,5 @@ struct render_options {
 // JSON includes the warnings; for the other formats the caller prints them apart.
 void render_table(FILE *stream, const struct table *table, const struct render_options *options);
 
-// Appends the table as the JSON object that `render_table` prints.
-void render_json(struct buffer *out, const struct table *table);
-
 // Appends a warning as one sentence, with its count and place.
 void render_warning(struct buffer *out, const struct trace *trace, const struct warning *warning);

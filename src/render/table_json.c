@@ -109,32 +109,18 @@ static void append_warnings(struct buffer *out, const struct table *table)
     }
 }
 
-// With a stream, `out` is emptied into it after each row.
-static void append_table(struct buffer *out, const struct table *table, FILE *stream)
-{
-    buffer_append_text(out, "{\"schema\": 1, \"view\": ");
-    json_append_text(out, table->name);
-    buffer_append_text(out, ", \"rows\": [");
-    for (size_t row = 0; row < table_row_count(table); row++) {
-        append_row(out, table, row);
-        if (stream) {
-            fwrite(out->bytes, 1, out->size, stream);
-            out->size = 0;
-        }
-    }
-    buffer_append_text(out, "\n], \"warnings\": [");
-    append_warnings(out, table);
-    buffer_append_text(out, "]}");
-}
-
-void render_json(struct buffer *out, const struct table *table)
-{
-    append_table(out, table, NULL);
-}
-
 void render_json_stream(FILE *stream, const struct table *table)
 {
-    SCOPED(buffer) rest = {0};
-    append_table(&rest, table, stream);
-    fprintf(stream, "%s\n", buffer_text(&rest));
+    SCOPED(buffer) out = {0};
+    buffer_append_text(&out, "{\"schema\": 1, \"view\": ");
+    json_append_text(&out, table->name);
+    buffer_append_text(&out, ", \"rows\": [");
+    for (size_t row = 0; row < table_row_count(table); row++) {
+        append_row(&out, table, row);
+        fwrite(out.bytes, 1, out.size, stream);
+        out.size = 0;
+    }
+    buffer_append_text(&out, "\n], \"warnings\": [");
+    append_warnings(&out, table);
+    fprintf(stream, "%s]}\n", buffer_text(&out));
 }

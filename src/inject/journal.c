@@ -51,6 +51,14 @@ static bool is_sound(const struct record_campaign *campaign)
            campaign->shard_count <= INT32_MAX;
 }
 
+static void read_campaign(struct journal *journal, struct batch *batch)
+{
+    RECORD_EACH (struct record_campaign, campaign, batch) {
+        journal->campaign = campaign;
+        journal->has_campaign = is_sound(&campaign);
+    }
+}
+
 void journal_parse(struct journal *journal, const uint8_t *file, size_t size)
 {
     SCOPED(chunk_scan) scan = {0};
@@ -62,9 +70,8 @@ void journal_parse(struct journal *journal, const uint8_t *file, size_t size)
         while (batch_open(&contents, &batch)) {
             if (batch.type == RECORD_STRINGS)
                 read_strings(&batch, &strings, &arena);
-            if (batch.type == RECORD_CAMPAIGN &&
-                batch_next(&batch, &journal->campaign, sizeof journal->campaign))
-                journal->has_campaign = is_sound(&journal->campaign);
+            if (batch.type == RECORD_CAMPAIGN)
+                read_campaign(journal, &batch);
             if (batch.type == RECORD_TRIAL)
                 RECORD_EACH (struct record_trial, record, &batch)
                     read_trial(journal, &strings, &record);

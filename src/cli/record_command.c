@@ -1,9 +1,6 @@
 // `lanewise record`: a program's run into a file, and then its summary.
-#include "cli/console.h"
-#include "cli/reading.h"
+#include "cli/closing.h"
 #include "cli/recording.h"
-
-#include <sys/stat.h>
 
 enum { STATUS_OWN_FAILURE = 125 };
 
@@ -20,7 +17,8 @@ static const struct option_spec options[] = {
      "Where to record; %r is the rank, %h the host and %p lanewise's pid. The default is "
      "lanewise.lw, or lanewise.RANK.lw for one of several ranks, and an earlier one is kept as "
      ".old"},
-    {"quiet", 'q', OPTION_FLAG, AT(is_quiet), NULL, "Do not print the summary"},
+    {"quiet", 'q', OPTION_FLAG, AT(is_quiet), NULL,
+     "Do not print the summary; a loss of events is still told"},
     {"delay", 0, OPTION_SECONDS, AT(recording.request.delay_ns), "SECONDS",
      "Start recording only after this long"},
     {0},
@@ -32,33 +30,18 @@ static const struct option_spec probe_options[] = {
     {0},
 };
 
-static bool is_regular_file(const char *path)
-{
-    struct stat status;
-    return !stat(path, &status) && S_ISREG(status.st_mode);
-}
-
-// The recording is safe by now, so a failure to show it does not hide the program's status.
-static void summarize(const char *path)
-{
-    struct error *error = is_regular_file(path) ? reading_summarize_recording(path) : NULL;
-    if (error)
-        console_say("%s", error->message);
-    error_free(error);
-}
-
 static struct error *run(struct invocation *invocation)
 {
     struct settings *settings = invocation->settings;
     AUTO_VECTOR pid_list pids = {0};
     TRY(recording_complete(&settings->recording, invocation, &pids));
-    struct recorder_hooks hooks = {.announce = recording_announce};
+    struct recorder_hooks hooks = {.announce = recording_announce, .leaves_signals_blocked = true};
     struct recorder_result result;
     struct error *error =
         recording_run(&settings->recording.request, settings->output, &hooks, &result);
     AUTO_FREE char *path = result.path;
-    if (path && !settings->is_quiet)
-        summarize(path);
+    if (path)
+        closing_print(&result, settings->is_quiet);
     if (!error || result.never_started)
         invocation->exit_status = result.exit_status;
     return error;

@@ -21,6 +21,8 @@ const struct option_spec recording_options[] = {
     {"gpu", 0, OPTION_CHOICE, AT(request.gpu), "MODE",
      "Whether to trace CUDA and OpenCL work. NVTX ranges are traced either way",
      .choices = (const char *const[]){"auto", "off", NULL}},
+    {"nvtx", 0, OPTION_CHOICE, AT(request.nvtx), "MODE", "Whether to trace NVTX ranges and marks",
+     .choices = (const char *const[]){"auto", "off", NULL}},
     {"probe", 0, OPTION_LIST, AT(probes), "PATTERN",
      "Trace static probes: provider:name or a tapset's alias, with globs; repeatable"},
     {"tapset", 0, OPTION_LIST, AT(tapsets), "FILE",

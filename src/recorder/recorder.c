@@ -51,6 +51,8 @@ static void recorder_deinit(struct recorder *recorder)
     session_deinit(&recorder->session);
     capture_deinit(&recorder->capture);
     output_deinit(&recorder->output);
+    if (recorder->hooks->leaves_signals_blocked)
+        sigfillset(&recorder->signals.original_mask);
     signals_deinit(&recorder->signals);
 }
 
@@ -254,6 +256,7 @@ static struct error *finish(struct recorder *recorder, struct recorder_result *r
     result->path = memory_copy_text(recorder->output.path);
     result->start_ns = recorder->session.start_ns;
     result->end_ns = stopped_ns;
+    result->losses = writer->losses;
     output_write_progress(writer, stopped_ns, false); // Naming may take a while yet.
     capture_finish(&recorder->capture);
     output_write_progress(writer, stopped_ns, true);

@@ -16,6 +16,8 @@ struct recorder_hooks {
     // Called after each flush, a few times a second. Returning false ends the recording.
     bool (*flushed)(void *context, const char *path);
     void *context;
+    // All signals stay blocked on return, so that none costs the caller the program's status.
+    bool leaves_signals_blocked;
 };
 
 struct recorder_result {
@@ -23,6 +25,7 @@ struct recorder_result {
     int exit_status; // The launched program's, as a shell gives it.
     bool never_started; // The launched program could not be run.
     int64_t start_ns, end_ns;
+    struct loss_tally losses;
 };
 
 // `output` is as for `output_init`; a call that fails before recording leaves that file

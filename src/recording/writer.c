@@ -72,6 +72,15 @@ static void count_pending(struct writer *writer, size_t bytes)
         writer_flush(writer);
 }
 
+static void tally_loss(struct writer *writer, const struct record_loss *loss)
+{
+    int64_t id = loss->message - writer->forgotten_strings;
+    bool is_remembered = id > 0 && (size_t)id <= writer->strings.strings.count;
+    loss_tally_add(&writer->losses,
+                   is_remembered ? string_pool_text(&writer->strings, (string_id)id) : "",
+                   loss->count);
+}
+
 void writer_append(struct writer *writer, unsigned type, const void *record, size_t size)
 {
     size_t width = size / sizeof(int64_t);
@@ -79,6 +88,8 @@ void writer_append(struct writer *writer, unsigned type, const void *record, siz
     struct pending_records *pending = &writer->pending[type];
     assert(!pending->width || pending->width == width);
     pending->width = width;
+    if (type == RECORD_LOSS && size == sizeof(struct record_loss))
+        tally_loss(writer, record);
     VECTOR_RESERVE(&pending->fields, pending->fields.count + width);
     memcpy(pending->fields.items + pending->fields.count, record, size);
     pending->fields.count += width;

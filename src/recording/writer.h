@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/string_pool.h"
 #include "recording/chunk.h"
+#include "recording/loss_tally.h"
 #include "recording/records.h"
 
 // Longer strings are cut, and end in "...".
@@ -16,6 +17,7 @@ struct writer {
     char *path;
     int failure_code; // The errno of the first failed write.
     int64_t written_bytes;
+    struct loss_tally losses;
     struct pending_records {
         VECTOR(int64_t) fields;
         size_t width;

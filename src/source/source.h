@@ -10,6 +10,7 @@ enum gpu_choice {
     GPU_OFF,      // NVTX needs no GPU, and is still recorded.
     GPU_NO_AGENT, // Nothing is loaded into the program.
 };
+enum nvtx_choice { NVTX_AUTO, NVTX_OFF };
 
 struct word_span {
     const char *const *items;
@@ -26,6 +27,7 @@ struct record_request {
     double rate_hz;
     enum sampler_choice sampler;
     enum gpu_choice gpu;
+    enum nvtx_choice nvtx;
     struct word_span probes, tapsets, definitions, span_rules;
     bool wants_probe_stacks;
     bool ignores_children; // Only the given processes' stacks are wanted.

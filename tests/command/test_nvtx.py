@@ -112,6 +112,11 @@ def test_gpu_off_keeps_the_ranges():
     assert counts_of(annotate("slow", 2, options=["--gpu", "off"])[0]) == {"step": 2, "whole": 1}
 
 
+def test_nvtx_off_leaves_the_program_without_a_tool():
+    path, said = annotate("many", 10, options=["--nvtx", "off"])
+    assert not said["is_recorded"] and counts_of(path) == {} and not quality(path)["lost_events"]
+
+
 def test_ranges_that_are_never_popped_are_counted():
     spans = spans_of(annotate("leak", 5000)[0])
     assert spans["leaked"]["unclosed"] == 4999  # The program pops once as it ends.

@@ -43,7 +43,8 @@ struct error *injection_prepare(struct intake *intake, const struct listener *li
     AUTO_FREE char *address = memory_format("%s %s %u %d", listener->name, listener->secret,
                                             geteuid(), intake->clock.uses_ticks);
     session_set_variable(intake->session, CHANNEL_VARIABLE, address);
-    inject(intake->session, "NVTX_INJECTION64_PATH", library, "NVTX ranges are");
+    if (intake->session->request->nvtx != NVTX_OFF)
+        inject(intake->session, "NVTX_INJECTION64_PATH", library, "NVTX ranges are");
     if (intake->session->request->gpu == GPU_OFF)
         return NULL;
     add_opencl_layer(intake->session, library);

@@ -61,6 +61,8 @@ const char *lanewise_view_name(size_t index);
 const char *lanewise_format_name(size_t index);
 
 // The file appears whole or not at all. "-" is standard output, and a name in .gz is compressed.
+// It is as private as the trace's files were. A link is replaced rather than followed, and a file
+// that is neither an export nor named for the format is refused.
 struct lanewise_error *lanewise_export(struct lanewise_trace *trace, const char *format,
                                        const char *path);
 

@@ -7,31 +7,34 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// Returns a descriptor, or -1 with `errno` set.
-static int open_destination(struct outfile *out, const char *path)
+// An earlier file that its owner has made private stays so.
+static int create_temporary(struct outfile *out, struct audience audience)
 {
-    struct stat existing;
-    bool is_standard_output = !strcmp(path, "-");
-    if (is_standard_output || (!stat(path, &existing) && !S_ISREG(existing.st_mode))) {
-        out->path = memory_copy_text(is_standard_output ? "standard output" : path);
-        return is_standard_output ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC);
-    }
-    out->path = realpath(path, NULL); // Writes through a symbolic link, rather than over it.
-    if (!out->path)
-        out->path = memory_copy_text(path);
-    out->temporary_path = memory_format("%s.%d.partial", out->path, getpid());
-    int descriptor = open(out->temporary_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    struct stat earlier;
+    if (!lstat(out->path, &earlier) && S_ISREG(earlier.st_mode))
+        audience_narrow(&audience, audience_of_path(out->path));
+    out->temporary_path = destination_temporary_path(out->path);
+    int descriptor = audience_create_file(audience, out->temporary_path);
     if (descriptor < 0)
         memory_release(&out->temporary_path);
-    else if (!stat(out->path, &existing))
-        fchmod(descriptor, existing.st_mode & 0777);
     return descriptor;
 }
 
-struct error *outfile_init(struct outfile *out, const char *path)
+struct error *outfile_init(struct outfile *out, const char *path, struct file_kind kind,
+                           struct audience audience)
 {
-    *out = (struct outfile){0};
-    int descriptor = open_destination(out, path);
+    bool is_standard_output = !strcmp(path, "-");
+    *out =
+        (struct outfile){.path = memory_copy_text(is_standard_output ? "standard output" : path)};
+    int descriptor;
+    if (is_standard_output) {
+        descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    } else if (destination_is_in_place(path)) {
+        descriptor = destination_open_in_place(path);
+    } else {
+        TRY(destination_refuse_foreign(path, kind));
+        descriptor = create_temporary(out, audience);
+    }
     out->stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     return out->stream ? NULL : error_system("cannot write %s", path);
 }

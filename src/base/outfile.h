@@ -1,9 +1,10 @@
 // outfile.h: an output file that appears whole or not at all.
 //
-// It is written under a temporary name and renamed by `outfile_commit`. "-" is standard output;
-// that, a pipe and a device are written in place.
+// It follows the rules of destination.h, and `outfile_commit` gives it its name. "-" is standard
+// output.
 #pragma once
-#include "base/error.h"
+#include "base/audience.h"
+#include "base/destination.h"
 
 #include <stdio.h>
 
@@ -13,7 +14,9 @@ struct outfile {
     char *temporary_path; // NULL when writing in place.
 };
 
-MUST_CHECK struct error *outfile_init(struct outfile *out, const char *path);
+// `audience` is that of whatever the file is made from.
+MUST_CHECK struct error *outfile_init(struct outfile *out, const char *path, struct file_kind kind,
+                                      struct audience audience);
 
 // Reports any write that failed, so that writers need not check each one.
 MUST_CHECK struct error *outfile_commit(struct outfile *out);

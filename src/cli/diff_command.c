@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/reading.h"
+#include "export/exporter.h"
 #include "render/html/diff_page.h"
 
 #include <math.h>
@@ -52,6 +53,7 @@ struct comparison {
     size_t diff_count;
     struct table tables[VIEW_LIMIT];
     size_t table_count;
+    struct audience audience; // Of both runs.
 };
 
 static void comparison_deinit(struct comparison *comparison)
@@ -119,6 +121,7 @@ static struct error *add_run(struct comparison *comparison, enum diff_side side,
         TRY(view_run(view, &trace, options, &table));
     }
     diff_add(&comparison->diffs[0], side, &table);
+    audience_narrow(&comparison->audience, trace.audience);
     comparison->names.trace.abilities |= trace.abilities & TRACE_HAS_STEPS;
     keep_warnings(&comparison->names.trace, &table, path);
     add_page_views(comparison, side, &trace);
@@ -137,8 +140,11 @@ static struct error *write_page(struct comparison *comparison, char *const *path
     }
     struct diff_page page = {paths[DIFF_BEFORE], paths[DIFF_AFTER], comparison->tables, totals,
                              comparison->table_count};
+    const char *path = comparison->settings->output;
+    const struct exporter *format = NULL;
+    TRY(exporter_find("html", &format));
     SCOPED(outfile) out = {0};
-    TRY(outfile_init(&out, comparison->settings->output));
+    TRY(outfile_init(&out, path, exporter_file_kind(format, path), comparison->audience));
     TRY(diff_page_write(&page, &out));
     reading_print_warnings(&comparison->names.trace);
     return outfile_commit(&out);
@@ -222,7 +228,8 @@ static struct error *run_diff(struct invocation *invocation)
 {
     int format;
     TRY(choose_format(invocation, &format));
-    SCOPED(comparison) comparison = {invocation->settings, .table_count = 1};
+    SCOPED(comparison) comparison = {invocation->settings, .table_count = 1,
+                                     .audience = AUDIENCE_EVERYONE};
     diff_names_init(&comparison.names);
     TRY(add_view(&comparison, comparison.settings->view));
     for (size_t i = 0; format == FORMAT_HTML && i < COUNT_OF(page_views); i++)

@@ -1,4 +1,5 @@
 // `lanewise inject`: fault-injection trials on one thread's instructions.
+#include "base/destination.h"
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/command.h"
@@ -6,7 +7,6 @@
 #include "cli/reading.h"
 #include "cli/stepping.h"
 #include "inject/campaign.h"
-#include "recording/writer.h"
 
 #include <ctype.h>
 #include <unistd.h>
@@ -170,7 +170,7 @@ static struct error *run(struct invocation *invocation)
     clear_progress(&progress);
     if (story)
         console_say("%s", story);
-    if (error || story || settings->is_quiet || writer_writes_in_place(path))
+    if (error || story || settings->is_quiet || destination_is_in_place(path))
         return error;
     return print_summary(path);
 }

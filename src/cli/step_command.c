@@ -1,10 +1,10 @@
 // `lanewise step`: one thread's instructions.
+#include "base/destination.h"
 #include "cli/command.h"
 #include "cli/reading.h"
 #include "cli/recording.h"
 #include "cli/stepping.h"
 #include "recorder/step_recorder.h"
-#include "recording/writer.h"
 #include "target/debug/front_process.h"
 
 struct step_settings {
@@ -31,7 +31,7 @@ static struct error *run(struct invocation *invocation)
     AUTO_FREE char *path = NULL;
     struct error *error =
         step_recorder_run(&settings->request, settings->output, recording_announce, &path);
-    if (!path || settings->is_quiet || writer_writes_in_place(path))
+    if (!path || settings->is_quiet || destination_is_in_place(path))
         return error;
     struct error *summary_error = reading_summarize_recording(path);
     error_free(error ? summary_error : NULL);

@@ -244,10 +244,16 @@ static struct error *write_chrome(const struct trace *trace, struct outfile *out
     return NULL;
 }
 
+static bool is_chrome(struct cursor head)
+{
+    return EXPORT_STARTS_WITH(head, "{\"schemaVersion\":1,\n");
+}
+
 const struct exporter chrome_exporter = {
     .name = "chrome",
     .description = "a JSON timeline in Kineto's schema, for Perfetto and HTA",
     .suffixes = {".json"},
     .needs_details = true,
+    .recognizes = is_chrome,
     .write = write_chrome,
 };

@@ -1,5 +1,6 @@
 // exporter.h: a trace into one file format. A new format is one file, and one row in exporters.c.
 #pragma once
+#include "base/cursor.h"
 #include "base/outfile.h"
 #include "model/trace.h"
 
@@ -11,6 +12,8 @@ struct exporter {
     bool is_binary;
     bool is_always_gzipped;
     bool needs_details; // The trace should be imported with `keep_details`.
+    // Whether a file that starts so, once decompressed, is one that `write` made.
+    bool (*recognizes)(struct cursor head);
     // Need not check its writes: committing the file does.
     struct error *(*write)(const struct trace *trace, struct outfile *out);
 };
@@ -24,6 +27,13 @@ MUST_CHECK struct error *exporter_find(const char *name, const struct exporter *
 // The format that a file's name implies, also before ".gz"; or NULL.
 const struct exporter *exporter_for_path(const char *path);
 
-// The file appears whole or not at all. It is compressed if its name ends in ".gz".
+// For `recognizes`, with a string literal.
+#define EXPORT_STARTS_WITH(head, opening) \
+    ((head).left >= sizeof(opening) - 1 && !memcmp((head).at, opening, sizeof(opening) - 1))
+
+// What writing that format may replace: any earlier export, or a file that is named for the format.
+struct file_kind exporter_file_kind(const struct exporter *format, const char *path);
+
+// The file is an outfile with the trace's audience. It is compressed if its name ends in ".gz".
 MUST_CHECK struct error *export_file(const struct trace *trace, const struct exporter *format,
                                      const char *path);

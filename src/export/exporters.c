@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 #include "codec/gzip_output.h"
+#include "codec/input.h"
+
+enum { HEAD_BYTES = 1 << 20 }; // Holds even a very deep stack's folded line.
 
 extern const struct exporter chrome_exporter, perfetto_exporter, pprof_exporter, folded_exporter,
     speedscope_exporter, sqlite_exporter, html_exporter;
@@ -40,11 +43,35 @@ const struct exporter *exporter_for_path(const char *path)
     return found;
 }
 
+static bool is_export(const char *path)
+{
+    struct input *input = NULL;
+    struct error *error = input_open(path, &input);
+    error_free(error);
+    if (error)
+        return false;
+    size_t size;
+    const uint8_t *head = input_peek(input, HEAD_BYTES, &size);
+    const struct exporter *const *format = exporters;
+    while (*format && !(*format)->recognizes(cursor_over(head, size)))
+        format++;
+    input_close(input);
+    return *format;
+}
+
+struct file_kind exporter_file_kind(const struct exporter *format, const char *path)
+{
+    const struct exporter *implied = exporter_for_path(path);
+    return (struct file_kind){.name = "an export",
+                              .has_usual_name = implied && !strcmp(implied->name, format->name),
+                              .recognizes = is_export};
+}
+
 struct error *export_file(const struct trace *trace, const struct exporter *format,
                           const char *path)
 {
     SCOPED(outfile) out = {0};
-    TRY(outfile_init(&out, path));
+    TRY(outfile_init(&out, path, exporter_file_kind(format, path), trace->audience));
     if (format->is_always_gzipped || text_ends_with(path, ".gz"))
         TRY(gzip_output_begin(&out));
     TRY(error_wrap(format->write(trace, &out), "writing %s as %s", path, format->name));

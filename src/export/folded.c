@@ -6,6 +6,7 @@
 #include "export/frame_text.h"
 #include "export/profile.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 struct folded_line {
@@ -122,10 +123,26 @@ static struct error *write_devices(const struct trace *trace, struct outfile *ou
     return NULL;
 }
 
+// Every whole line ends in a space and a number.
+static bool is_folded(struct cursor head)
+{
+    size_t line_count = 0;
+    for (const uint8_t *end; head.left && (end = memchr(head.at, '\n', head.left)); line_count++) {
+        const uint8_t *number = end;
+        while (number > head.at && isdigit(number[-1]))
+            number--;
+        if (number == end || number == head.at || number[-1] != ' ')
+            return false;
+        cursor_take(&head, (size_t)(end + 1 - head.at));
+    }
+    return line_count;
+}
+
 const struct exporter folded_exporter = {
     .name = "folded",
     .description = "a line for each stack, for flamegraph.pl and its kin",
     .suffixes = {".folded", ".collapsed"},
+    .recognizes = is_folded,
     .write = write_host,
 };
 

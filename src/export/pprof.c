@@ -238,11 +238,18 @@ static struct error *write_pprof(const struct trace *trace, struct outfile *out)
     return NULL;
 }
 
+// The table of strings comes first, and starts with the empty one.
+static bool is_pprof(struct cursor head)
+{
+    return EXPORT_STARTS_WITH(head, "\x32\x00\x32");
+}
+
 const struct exporter pprof_exporter = {
     .name = "pprof",
     .description = "wall time and device time by stack, for 'go tool pprof'",
     .suffixes = {".pprof", ".pb"},
     .is_binary = true,
     .is_always_gzipped = true,
+    .recognizes = is_pprof,
     .write = write_pprof,
 };

@@ -208,9 +208,15 @@ static struct error *write_speedscope(const struct trace *trace, struct outfile 
     return NULL;
 }
 
+static bool is_speedscope(struct cursor head)
+{
+    return EXPORT_STARTS_WITH(head, "{\"$schema\":\"https://www.speedscope.app/");
+}
+
 const struct exporter speedscope_exporter = {
     .name = "speedscope",
     .description = "each thread's stacks over time, for speedscope.app",
     .suffixes = {".speedscope.json", ".speedscope"},
+    .recognizes = is_speedscope,
     .write = write_speedscope,
 };

@@ -119,6 +119,7 @@ static struct error *add_folder(struct file_set *files, const char *folder)
     int count = scandir(folder, &entries, is_visible, versionsort);
     if (count < 0)
         return error_system("%s", folder);
+    audience_narrow(&files->folder_audience, audience_of_path(folder));
     size_t first = files->members.count, known_count = files->trace_count;
     for (int i = 0; i < count; i++) {
         const char *separator = text_ends_with(folder, "/") ? "" : "/";
@@ -145,7 +146,8 @@ static struct error *add_folder(struct file_set *files, const char *folder)
 
 struct error *file_set_init(struct file_set *files, const char *const *paths, size_t count)
 {
-    *files = (struct file_set){.name = count ? paths[0] : "", .can_be_reread = true};
+    *files = (struct file_set){
+        .name = count ? paths[0] : "", .can_be_reread = true, .folder_audience = AUDIENCE_EVERYONE};
     for (size_t i = 0; i < count; i++) {
         struct stat status;
         bool exists = strcmp(paths[i], "-") != 0 && !stat(paths[i], &status);
@@ -289,6 +291,15 @@ static struct error *merge_members(struct file_set *files, const struct import_o
     return error;
 }
 
+static struct audience find_audience(const struct file_set *files)
+{
+    struct audience audience = files->folder_audience;
+    VECTOR_EACH (member, &files->members)
+        if (!member->skip_reason)
+            audience_narrow(&audience, audience_of_path(member->path));
+    return audience;
+}
+
 struct error *file_set_import(struct file_set *files, const struct import_options *options,
                               int32_t only_rank, struct trace *trace)
 {
@@ -301,5 +312,6 @@ struct error *file_set_import(struct file_set *files, const struct import_option
         TRY(merge_members(files, options, only_rank, trace));
     }
     file_set_note_skipped(files, trace);
+    trace->audience = find_audience(files);
     return NULL;
 }

@@ -13,8 +13,9 @@ struct member {
 struct file_set {
     const char *name; // For messages.
     VECTOR(struct member) members;
-    size_t trace_count; // Members that look like traces.
-    bool can_be_reread; // None is a pipe.
+    size_t trace_count;              // Members that look like traces.
+    bool can_be_reread;              // None is a pipe.
+    struct audience folder_audience; // Who may look into all of the folders.
 };
 
 // A folder stands for the traces directly in it, in natural order of their names. One that has

@@ -4,6 +4,7 @@
 // sorts and links them; from then on the rows are only read. Strings and stacks may still be
 // interned through a const trace, since that changes the meaning of no row.
 #pragma once
+#include "base/audience.h"
 #include "model/device.h"
 #include "model/ranks.h"
 #include "model/selected.h"
@@ -37,6 +38,7 @@ struct trace {
 
     unsigned abilities;       // enum trace_ability
     string_id path, format;   // Where it came from, for messages.
+    struct audience audience; // Who may read all of its files, and so what is made from it.
     int64_t start_ns, end_ns; // Its extent. `trace_finish` widens it to cover the rows.
     int64_t epoch_offset_ns;  // Added to a time, gives time since 1970; 0 if unknown.
     int64_t sample_period_ns; // 0 unless it was sampled at a known rate.

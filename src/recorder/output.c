@@ -1,6 +1,7 @@
 #include "recorder/output.h"
 
 #include "base/clock.h"
+#include "base/destination.h"
 #include "recorder/output_name.h"
 #include "target/job_rank.h"
 
@@ -18,25 +19,25 @@ static int open_earlier(const char *path)
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
 }
 
-// As in `record -o ./train data`, where the recording's name was forgotten.
-static struct error *refuse_foreign_file(const char *path)
+static bool is_recording(const char *path)
 {
     uint8_t head[HEAD_BYTES];
-    AUTO_CLOSE int earlier = output_name_has_usual_ending(path) ? -1 : open_earlier(path);
-    ssize_t size = earlier < 0 ? 0 : read(earlier, head, sizeof head);
-    if (size <= 0 || chunk_is_recording(head, (size_t)size))
-        return NULL;
-    return error_usage("-o would replace %s, which is not a recording; choose another name", path);
+    AUTO_CLOSE int earlier = open_earlier(path);
+    ssize_t size = read(earlier, head, sizeof head);
+    return size > 0 && chunk_is_recording(head, (size_t)size);
 }
 
 struct error *output_init(struct output *output, const char *pattern)
 {
     *output = (struct output){.is_default = !pattern};
     TRY(output_name_expand(pattern, &output->path));
-    if (writer_writes_in_place(output->path))
+    if (destination_is_in_place(output->path))
         return writer_init(&output->writer, output->path);
-    TRY(refuse_foreign_file(output->path));
-    AUTO_FREE char *temporary = memory_format("%s.%d.partial", output->path, getpid());
+    struct file_kind kind = {.name = "a recording",
+                             .has_usual_name = output_name_has_usual_ending(output->path),
+                             .recognizes = is_recording};
+    TRY(destination_refuse_foreign(output->path, kind));
+    AUTO_FREE char *temporary = destination_temporary_path(output->path);
     struct error *error = writer_init(&output->writer, temporary);
     output->is_temporary = output->writer.descriptor >= 0;
     if (!error) {

@@ -1,13 +1,12 @@
 #include "recording/writer.h"
 
+#include "base/audience.h"
+#include "base/destination.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "recording/batch.h"
 
 #include <assert.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { FLUSH_BYTES = 2 << 20, MAX_REMEMBERED_STRINGS = 1 << 16, MAX_REMEMBERED_BYTES = 8 << 20 };
@@ -23,21 +22,14 @@ static void write_packed(struct writer *writer)
     writer->packed.size = 0;
 }
 
-bool writer_writes_in_place(const char *path)
-{
-    struct stat existing;
-    return text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/self/fd/") ||
-           (!stat(path, &existing) && !S_ISREG(existing.st_mode));
-}
-
 // A new file rather than the old one emptied, which others may be able to read or may have linked.
 static int create_private(const char *path)
 {
-    if (writer_writes_in_place(path))
-        return open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
+    if (destination_is_in_place(path))
+        return destination_open_in_place(path);
     if (unlink(path) && errno != ENOENT)
         return -1;
-    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return audience_create_file((struct audience){0}, path);
 }
 
 struct error *writer_init(struct writer *writer, const char *path)

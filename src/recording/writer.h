@@ -32,9 +32,6 @@ struct writer {
 // Creates the file for its owner alone, replacing any other.
 MUST_CHECK struct error *writer_init(struct writer *writer, const char *path);
 
-// True for what is written to and never replaced: a pipe, a device or an open descriptor.
-bool writer_writes_in_place(const char *path);
-
 // Closes the file without flushing.
 void writer_deinit(struct writer *writer);
 

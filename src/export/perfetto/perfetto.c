@@ -216,11 +216,18 @@ static struct error *write_perfetto(const struct trace *trace, struct outfile *o
     return NULL;
 }
 
+// The packet of `packets_init`.
+static bool is_perfetto(struct cursor head)
+{
+    return EXPORT_STARTS_WITH(head, "\x0a\x04\x50\x01\x68\x01");
+}
+
 const struct exporter perfetto_exporter = {
     .name = "perfetto",
     .description = "a compact timeline for ui.perfetto.dev",
     .suffixes = {".pftrace", ".perfetto-trace", ".perfetto"},
     .is_binary = true,
     .needs_details = true,
+    .recognizes = is_perfetto,
     .write = write_perfetto,
 };

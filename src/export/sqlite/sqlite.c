@@ -120,11 +120,23 @@ static struct error *write_sqlite(const struct trace *trace, struct outfile *out
     return size < 0 ? error_system("cannot read %s", file.path) : NULL;
 }
 
+// A database holds the text that defined its tables.
+static bool is_sqlite(struct cursor head)
+{
+    if (!EXPORT_STARTS_WITH(head, "SQLite format 3"))
+        return false;
+    for (const struct sql_table *table = sql_tables; table->name; table++)
+        if (memmem(head.at, head.left, table->columns, strlen(table->columns)))
+            return true;
+    return false;
+}
+
 const struct exporter sqlite_exporter = {
     .name = "sqlite",
     .description = "every event as a row, for SQL",
     .suffixes = {".sqlite", ".sqlite3", ".db"},
     .is_binary = true,
     .needs_details = true,
+    .recognizes = is_sqlite,
     .write = write_sqlite,
 };

@@ -195,10 +195,16 @@ static struct error *write_page(const struct trace *trace, struct outfile *out)
     return page_write(&page, out->stream);
 }
 
+static bool is_html(struct cursor head)
+{
+    return EXPORT_STARTS_WITH(head, PAGE_OPENING);
+}
+
 const struct exporter html_exporter = {
     .name = "html",
     .description = "one page with the verdict, a timeline, flame graphs and tables",
     .suffixes = {".html", ".htm"},
     .needs_details = true,
+    .recognizes = is_html,
     .write = write_page,
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "inject/mirror.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/landlock.h>
 #include <sys/param.h>
@@ -45,13 +46,37 @@ static void add_caches(struct fence *fence)
     add_gap(fence, FENCE_ALLOWS, chosen);
 }
 
-// It is removed before each run, so its folder must be open.
-static void add_compared(struct fence *fence, const char *path)
+// One by one, since Landlock could not take /dev/shm back out of /dev.
+static void add_devices(struct fence *fence)
 {
-    const char *name = text_base_name(path);
-    add_gap(fence, FENCE_TOLERATES, arena_copy_text(&fence->arena, path, (size_t)(name - path)));
-    add_gap(fence, FENCE_ALLOWS,
-            arena_format(&fence->arena, "%s/%s", VECTOR_LAST(&fence->gaps)->path, name));
+    DIR *folder = opendir("/dev");
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        const char *path = arena_format(&fence->arena, "/dev/%s", entry->d_name);
+        struct stat status;
+        if (*entry->d_name != '.' && strcmp(path, "/dev/shm") != 0 && !lstat(path, &status) &&
+            !S_ISLNK(status.st_mode))
+            add_gap(fence, FENCE_ALLOWS, path);
+    }
+    if (folder)
+        closedir(folder);
+}
+
+// One that runs share is removed before each, so its folder must be open.
+static struct fence_compared add_compared(struct fence *fence, const char *given)
+{
+    const char *name = text_base_name(given);
+    const char *folder = arena_copy_text(&fence->arena, given, (size_t)(name - given));
+    AUTO_FREE char *real = realpath(folder, NULL);
+    const char *path =
+        real ? arena_format(&fence->arena, "%s/%s", real[1] ? real : "", name) : given;
+    if (overlays_cover(&fence->overlays, path))
+        return (struct fence_compared){.path = path,
+                                       .is_copied = fence_judge(fence, path) != FENCE_ALLOWS,
+                                       .is_removable =
+                                           real && fence_judge(fence, real) == FENCE_ALLOWS};
+    add_gap(fence, FENCE_TOLERATES, folder);
+    add_gap(fence, FENCE_ALLOWS, path);
+    return (struct fence_compared){.path = path, .is_removable = true};
 }
 
 static void open_gap(int ruleset, const char *path, uint64_t rights)
@@ -65,58 +90,79 @@ static void open_gap(int ruleset, const char *path, uint64_t rights)
     syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
-static void make_ruleset(struct fence *fence)
+// Returns a descriptor, or -1.
+static int create_ruleset(uint64_t *rights)
 {
     long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-    uint64_t rights = MAY_WRITE | MAY_REMOVE_AND_MAKE | MAY_MOVE | (version > 2 ? MAY_TRUNCATE : 0);
+    *rights = MAY_WRITE | MAY_REMOVE_AND_MAKE | MAY_MOVE | (version > 2 ? MAY_TRUNCATE : 0);
     const struct {
         uint64_t files, network, scopes;
-    } handled = {rights, 0, version > 5 ? SCOPE_SIGNALS : 0};
-    fence->ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
-    fence->is_enforced = fence->ruleset >= 0;
-    for (size_t i = 0; fence->is_enforced && i < fence->gaps.count; i++)
-        open_gap(fence->ruleset, fence->gaps.items[i].path, rights);
+    } handled = {*rights, 0, version > 5 ? SCOPE_SIGNALS : 0};
+    return (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+}
+
+static void add_overlays(struct fence *fence, const char *scratch_parent)
+{
+    AUTO_VECTOR path_list real_places = {0};
+    VECTOR_EACH (gap, &fence->gaps)
+        VECTOR_PUSH(&real_places, gap->path);
+    overlays_init(&fence->overlays, &real_places, scratch_parent);
 }
 
 struct error *fence_init(struct fence *fence, const struct inject_request *request,
                          const char *scratch_parent)
 {
-    add_gap(fence, FENCE_ALLOWS, "/dev");
+    add_devices(fence);
     add_gap(fence, FENCE_ALLOWS, "/proc");
-    add_gap(fence, FENCE_TOLERATES, "/tmp");
-    add_gap(fence, FENCE_TOLERATES, "/var/tmp");
-    add_gap(fence, FENCE_TOLERATES, scratch_parent);
     add_caches(fence);
-    for (size_t i = 0; i < request->compared_count; i++)
-        if (*request->compared[i] == '/')
-            add_compared(fence, request->compared[i]);
     for (size_t i = 0; i < request->writable_count; i++)
         if (!add_gap(fence, FENCE_ALLOWS, request->writable[i]))
             return error_system("--writable %s", request->writable[i]);
-    if (fence_judge(fence, "/") != FENCE_ALLOWS)
-        make_ruleset(fence);
+    add_overlays(fence, scratch_parent);
+    for (size_t i = 0; i < request->compared_count; i++) {
+        const char *path = request->compared[i];
+        struct fence_compared compared =
+            *path == '/' ? add_compared(fence, path) : (struct fence_compared){0};
+        VECTOR_PUSH(&fence->compared, compared);
+    }
+    AUTO_CLOSE int ruleset = create_ruleset(&(uint64_t){0});
+    fence->is_enforced = ruleset >= 0 && fence_judge(fence, "/") != FENCE_ALLOWS;
     return NULL;
 }
 
 void fence_deinit(struct fence *fence)
 {
-    if (fence->is_enforced)
-        descriptor_close(&fence->ruleset);
+    overlays_deinit(&fence->overlays);
     VECTOR_FREE(&fence->gaps);
+    VECTOR_FREE(&fence->compared);
     arena_deinit(&fence->arena);
 }
 
 enum fence_verdict fence_judge(const struct fence *fence, const char *path)
 {
-    enum fence_verdict verdict = FENCE_FORBIDS;
+    enum fence_verdict verdict =
+        overlays_can_copy(&fence->overlays, path) ? FENCE_COPIES : FENCE_FORBIDS;
     VECTOR_EACH (gap, &fence->gaps)
         if (mirror_path_is_within(path, gap->path))
             verdict = MAX(verdict, gap->verdict);
     return verdict;
 }
 
-void fence_enter(const struct fence *fence)
+// The rules are made here, after the mounts, so that they open the overlays and not what is
+// beneath.
+bool fence_enter(const struct fence *fence, const char *top)
 {
-    if (fence->is_enforced && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-        syscall(SYS_landlock_restrict_self, fence->ruleset, 0);
+    if (!overlays_enter(&fence->overlays, top, OVERLAY_FOR_PROGRAM))
+        return false;
+    if (!fence->is_enforced)
+        return true;
+    uint64_t rights;
+    AUTO_CLOSE int ruleset = create_ruleset(&rights);
+    open_gap(ruleset, top, rights);
+    VECTOR_EACH (folder, &fence->overlays.folders)
+        open_gap(ruleset, *folder, rights);
+    VECTOR_EACH (gap, &fence->gaps)
+        open_gap(ruleset, gap->path, rights);
+    return !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
+           !syscall(SYS_landlock_restrict_self, ruleset, 0);
 }

@@ -1,15 +1,16 @@
 // fence.h: keeps runs from changing the user's real files, with Landlock, which needs no privilege.
 //
-// A run may write to devices, caches and temporary folders, among which is its own; beside a
-// compared file that has an absolute path; and where --writable says. It may signal only its own
-// processes.
+// A run may write to its scratch folder, its own versions of the temporary folders (overlays.h),
+// devices and caches; beside a compared file that has an absolute path; and where --writable says.
+// It may signal only its own processes.
 #pragma once
-#include "base/arena.h"
+#include "inject/overlays.h"
 #include "inject/request.h"
 
 enum fence_verdict {
     FENCE_FORBIDS,
     FENCE_TOLERATES, // Runs can write there, but do not have a copy each.
+    FENCE_COPIES,    // Each run writes a version of its own.
     FENCE_ALLOWS,
 };
 
@@ -19,8 +20,13 @@ struct fence {
         const char *path; // Real, where it exists.
         enum fence_verdict verdict;
     }) gaps;
+    VECTOR(struct fence_compared {
+        const char *path;  // Real; NULL if it was given as a relative one.
+        bool is_copied;    // Each run has its own.
+        bool is_removable; // Runs share it, and can make it anew.
+    }) compared;           // In the request's order.
+    struct overlays overlays;
     struct arena arena;
-    int ruleset;
     bool is_enforced; // It takes Linux 5.19.
 };
 
@@ -31,5 +37,6 @@ void fence_deinit(struct fence *fence);
 // Of a write to a real path, whether or not the fence is enforced.
 enum fence_verdict fence_judge(const struct fence *fence, const char *path);
 
-// Confines the calling process, and all that it starts, for good. Safe after fork.
-void fence_enter(const struct fence *fence);
+// Confines the calling process, and all that it starts, for good. `top` is its scratch folder, in
+// which the overlays are prepared. Safe after fork. After a failure the process must not go on.
+MUST_CHECK bool fence_enter(const struct fence *fence, const char *top);

@@ -7,7 +7,7 @@
 
 enum { MAX_TOLD_FILES = 3 };
 
-// Python does without the files that it compiles. What is gone again was only temporary.
+// Python does without the files that it compiles. A shared file that is gone was only temporary.
 static struct error *judge_write(const struct run *run, const char *path, struct writer *writer,
                                  size_t *shared_count)
 {
@@ -20,10 +20,13 @@ static struct error *judge_write(const struct run *run, const char *path, struct
         writer_remark(writer, "every trial writes the same real file %s", path);
     if (verdict != FENCE_FORBIDS)
         return NULL;
+    bool is_folder = !stat(path, &status) && S_ISDIR(status.st_mode); // As for `tmpfile`.
+    int place_length =
+        is_folder ? (int)strlen(path) : MAX((int)(text_base_name(path) - path) - 1, 1);
     return error_new("the program writes %s, of which runs have no copy, so trials would corrupt "
                      "it; have it write a new file by a relative path, or allow that with "
                      "--writable %.*s",
-                     path, MAX((int)(text_base_name(path) - path) - 1, 1), path);
+                     path, place_length, path);
 }
 
 static void remark_on_system(const struct run *run, struct writer *writer)

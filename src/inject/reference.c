@@ -12,11 +12,11 @@ void reference_deinit(struct reference *reference)
     VECTOR_FREE(&reference->digests);
 }
 
-void reference_clear_shared_files(const struct inject_request *request)
+void reference_clear_shared_files(const struct fence *fence)
 {
-    for (size_t i = 0; i < request->compared_count; i++)
-        if (*request->compared[i] == '/')
-            unlink(request->compared[i]);
+    VECTOR_EACH (compared, &fence->compared)
+        if (compared->is_removable)
+            unlink(compared->path);
 }
 
 const char *reference_find_difference(const struct reference *reference,
@@ -78,13 +78,22 @@ static struct error *follow_to_end(struct reference *reference, struct run *run,
     return check_ending(run);
 }
 
+static struct error *explain_unwritten(const char *path)
+{
+    if (*path != '/' || access(path, F_OK))
+        return error_new("a clean run left no file %s to compare", path);
+    return error_new("a clean run did not write %s; --compare names the program's own output, not "
+                     "a file to compare it with",
+                     path);
+}
+
 static struct error *judge_clean_run(struct reference *reference, struct run *run)
 {
     const struct inject_request *request = run->bench->request;
     run_digest_outputs(run, &reference->digests);
     for (size_t i = 0; i < request->compared_count; i++)
         if (!reference->digests.items[i + 1])
-            return error_new("a clean run left no file %s to compare", request->compared[i]);
+            return explain_unwritten(request->compared[i]);
     bool has_passed = true;
     TRY(request->check ? run_check(run, (struct expense){0}, &has_passed) : NULL);
     reference->check = request->check ? run->watchdog.used : (struct expense){0};
@@ -111,10 +120,12 @@ static struct error *run_clean(struct reference *reference, struct bench *bench,
     return refusal ? refusal : quote_last_words(&run, error);
 }
 
-static struct timespec read_change_time(const char *path)
+static struct timespec read_change_time(const struct fence_compared *compared)
 {
     struct stat status;
-    return *path != '/' || stat(path, &status) ? (struct timespec){0} : status.st_ctim;
+    return !compared->path || compared->is_copied || stat(compared->path, &status)
+               ? (struct timespec){0}
+               : status.st_ctim;
 }
 
 // Nothing is ever removed that the program was not seen to write.
@@ -124,16 +135,14 @@ static struct error *run_first(struct reference *reference, struct bench *bench,
     const struct inject_request *request = bench->request;
     AUTO_VECTOR VECTOR(struct timespec) earlier = {0};
     for (size_t i = 0; i < request->compared_count; i++)
-        VECTOR_PUSH(&earlier, read_change_time(request->compared[i]));
+        VECTOR_PUSH(&earlier, read_change_time(&bench->fence.compared.items[i]));
     TRY(run_clean(reference, bench, finder, recording,
                   fence_judge(&bench->fence, "/") != FENCE_ALLOWS));
     for (size_t i = 0; i < earlier.count; i++) {
-        struct timespec now = read_change_time(request->compared[i]);
+        struct timespec now = read_change_time(&bench->fence.compared.items[i]);
         if (now.tv_sec && now.tv_sec == earlier.items[i].tv_sec &&
             now.tv_nsec == earlier.items[i].tv_nsec)
-            return error_new("a clean run did not write %s; --compare names the program's own "
-                             "output, not a file to compare it with",
-                             request->compared[i]);
+            return explain_unwritten(request->compared[i]);
     }
     if (!reference->plan.sites.count)
         return error_new("none of the %s instructions writes a general or vector register, so "
@@ -176,7 +185,7 @@ struct error *reference_init(struct reference *reference, struct bench *bench,
     SCOPED(reference) second = {0};
     start_finder_init(&finder, &bench->request->target);
     TRY(run_first(reference, bench, &finder, recording));
-    reference_clear_shared_files(bench->request);
+    reference_clear_shared_files(&bench->fence);
     TRY(step_recording_init(&discarded, "/dev/null"));
     TRY(run_clean(&second, bench, &finder, &discarded, false));
     TRY(error_wrap(compare_runs(reference, &second, bench->request, &recording->output.writer),

@@ -20,7 +20,7 @@ void reference_deinit(struct reference *reference);
 
 // Before each later run: removes the compared files that have absolute paths, and so lie outside
 // the run's own folder. The first run was seen to write them.
-void reference_clear_shared_files(const struct inject_request *request);
+void reference_clear_shared_files(const struct fence *fence);
 
 // The name of the first output that differs from the reference's, or NULL.
 const char *reference_find_difference(const struct reference *reference,

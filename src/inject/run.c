@@ -1,5 +1,7 @@
 #include "inject/run.h"
 
+#include "base/file.h"
+
 #include <fcntl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -20,12 +22,30 @@ static enum pulse_order beat(void *context)
     return run->is_cancelled || run->watchdog.complaint ? PULSE_ABANDON : PULSE_GO_ON;
 }
 
+static _Noreturn void give_up_unconfined(const struct run *run)
+{
+    static const char words[] = "lanewise could not confine this run\n";
+    file_write_all(run->scratch.isolation.descriptors[STDERR_FILENO], words, sizeof words - 1);
+    _exit(EXIT_FAILURE);
+}
+
 static void confine(void *context)
 {
     const struct run *run = context;
-    fence_enter(&run->bench->fence);
+    if (!fence_enter(&run->bench->fence, run->scratch.top))
+        give_up_unconfined(run);
     if (run->writes.is_running)
         write_watch_enter(&run->writes);
+}
+
+// Where no overlay takes the place of the temporary folder, a program may still heed TMPDIR.
+static struct error *prepare_temporary(struct scratch *scratch, const struct fence *fence)
+{
+    TRY(overlays_prepare(&fence->overlays, scratch->top));
+    AUTO_FREE char *parent = realpath(scratch_parent(), NULL);
+    return parent && fence_judge(fence, parent) >= FENCE_COPIES
+               ? NULL
+               : scratch_redirect_temporary(scratch);
 }
 
 struct error *run_init(struct run *run, const struct bench *bench, struct start_finder *finder,
@@ -33,6 +53,7 @@ struct error *run_init(struct run *run, const struct bench *bench, struct start_
 {
     *run = (struct run){bench};
     TRY(scratch_init(&run->scratch, &bench->mirror, bench->input_path));
+    TRY(prepare_temporary(&run->scratch, &bench->fence));
     run->scratch.isolation.confine = confine;
     run->scratch.isolation.context = run;
     watchdog_restart(&run->watchdog, 0, (struct expense){0});
@@ -68,18 +89,37 @@ static uint64_t digest_file(const char *path)
     return XXH64_digest(&state) | 1;
 }
 
+// The caller frees it.
+static char *find_compared(const struct run *run, size_t index)
+{
+    const struct fence *fence = &run->bench->fence;
+    const struct fence_compared *compared = &fence->compared.items[index];
+    if (!compared->path)
+        return memory_format("%s/%s", run->scratch.current, run->bench->request->compared[index]);
+    return compared->is_copied
+               ? overlays_find_copy(&fence->overlays, run->scratch.top, compared->path)
+               : memory_copy_text(compared->path);
+}
+
 void run_digest_outputs(const struct run *run, digest_list *digests)
 {
     const struct inject_request *request = run->bench->request;
     VECTOR_PUSH(digests, digest_file(run->scratch.stdout_path));
     for (size_t i = 0; i < request->compared_count; i++) {
-        const char *name = request->compared[i];
-        AUTO_FREE char *path =
-            memory_format("%s/%s", *name == '/' ? "" : run->scratch.current, name);
+        AUTO_FREE char *path = find_compared(run, i);
         VECTOR_PUSH(digests, digest_file(path));
     }
 }
 
+static void enter_overlays(void *context)
+{
+    const struct run *run = context;
+    if (!overlays_enter(&run->bench->fence.overlays, run->scratch.top, OVERLAY_FOR_CHECK))
+        give_up_unconfined(run);
+}
+
+// It gets the run's temporary folders only if there is something to see, as its own writes are
+// then lost with them.
 struct error *run_check(struct run *run, struct expense limit, bool *has_passed)
 {
     const struct scratch *scratch = &run->scratch;
@@ -89,7 +129,13 @@ struct error *run_check(struct run *run, struct expense limit, bool *has_passed)
     struct spawn_plan plan = {(const char *[]){"/bin/sh", "-c", run->bench->request->check, NULL},
                               variable,
                               run->bench->signal_mask,
-                              {scratch->current, {output, errors, errors}, 3}};
+                              {.folder = scratch->current,
+                               .descriptors = {output, errors, errors},
+                               .descriptor_count = 3,
+                               .context = run,
+                               .variable = scratch->isolation.variable}};
+    if (overlays_hold_files(&run->bench->fence.overlays, scratch->top))
+        plan.place.confine = enter_overlays;
     watchdog_restart(&run->watchdog, 0, limit);
     TRY(spawn_start(&plan, &run->check_pid));
     struct program_end end = pulse_wait_for_end(&run->pulse, run->check_pid);

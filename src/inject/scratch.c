@@ -26,13 +26,19 @@ const char *scratch_parent(void)
     return chosen && *chosen ? chosen : "/tmp";
 }
 
+char *scratch_make_folder(const char *parent)
+{
+    AUTO_FREE char *pattern = memory_format("%s/lanewise-run-XXXXXX", parent);
+    return mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
+}
+
 struct error *scratch_init(struct scratch *scratch, const struct mirror *mirror,
                            const char *input_path)
 {
     const char *parent = scratch_parent();
-    AUTO_FREE char *pattern = memory_format("%s/lanewise-run-XXXXXX", parent);
     *scratch = (struct scratch){.isolation = {.descriptors = {-1, -1, -1}, 3}};
-    if (!mkdtemp(pattern) || !(scratch->top = realpath(pattern, NULL)))
+    scratch->top = scratch_make_folder(parent);
+    if (!scratch->top)
         return error_system("cannot make a folder in %s (TMPDIR chooses another place)", parent);
     scratch->files = memory_format("%s/files", scratch->top);
     scratch->stdout_path = memory_format("%s/stdout", scratch->top);
@@ -42,11 +48,27 @@ struct error *scratch_init(struct scratch *scratch, const struct mirror *mirror,
     return open_streams(scratch, input_path);
 }
 
+struct error *scratch_redirect_temporary(struct scratch *scratch)
+{
+    AUTO_FREE char *folder = memory_format("%s/tmp", scratch->top);
+    scratch->isolation.variable = memory_format("TMPDIR=%s", folder);
+    return mkdir(folder, S_IRWXU) ? error_system("cannot create %s", folder) : NULL;
+}
+
+// An overlay leaves a folder that even its owner may not read.
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
-    (void)status, (void)type, (void)place;
-    remove(path);
+    (void)status;
+    if (type == FTW_DNR && place->level && !chmod(path, S_IRWXU))
+        scratch_remove_folder(path);
+    else
+        remove(path);
     return 0;
+}
+
+void scratch_remove_folder(const char *path)
+{
+    nftw(path, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 void scratch_deinit(struct scratch *scratch)
@@ -55,8 +77,8 @@ void scratch_deinit(struct scratch *scratch)
         return;
     for (size_t i = 0; i < scratch->isolation.descriptor_count; i++)
         descriptor_close(&scratch->isolation.descriptors[i]);
-    // It follows no link, so the user's own files are never reached.
-    nftw(scratch->top, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    scratch_remove_folder(scratch->top);
+    memory_release(&scratch->isolation.variable);
     memory_release(&scratch->top);
     memory_release(&scratch->files);
     memory_release(&scratch->current);

@@ -141,7 +141,7 @@ struct error *trial_run(struct run *run, const struct reference *reference,
 {
     *report = (struct trial_report){report->number, fault->sequence, fault->bit};
     snprintf(report->register_name, sizeof report->register_name, "%s", fault->target.name);
-    reference_clear_shared_files(run->bench->request);
+    reference_clear_shared_files(&run->bench->fence);
     struct error *error = inject(run, reference, fault, report);
     if (error && !run->pulse.order && run->stepper.ending != ENDING_UNREACHED)
         return error;

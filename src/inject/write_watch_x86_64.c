@@ -124,7 +124,8 @@ static void note_call(struct write_watch *watch, const struct watched_call *call
     process_read_memory((pid_t)paused->pid, arguments[call->path], given, sizeof given - 1);
     for (size_t length = strlen(given); length > 1 && given[--length] == '/';)
         given[length] = '\0';
-    if (!*given || text_starts_with(given, "/dev/") || text_starts_with(given, "/proc/"))
+    bool is_device = text_starts_with(given, "/dev/") && !text_starts_with(given, "/dev/shm/");
+    if (!*given || is_device || text_starts_with(given, "/proc/"))
         return;
     int folder = call->folder == NONE ? AT_FDCWD : (int)arguments[call->folder];
     AUTO_FREE char *path = *given == '/' ? memory_copy_text(given)

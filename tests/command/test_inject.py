@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from harness import (BUILD, LANEWISE, build, each_user, lanewise, needs_program, rows, scratch,
-                     started, table, total, where)
+from harness import (AS_SELF, BUILD, IS_ROOT, LANEWISE, build, each_user, lanewise, needs_program,
+                     rows, run, scratch, started, table, total, where)
 
 
 def victim():
@@ -126,11 +126,86 @@ def test_a_fault_cannot_send_a_signal_to_another_program():
         assert outcomes(path) == {"detected": 1} and bystander.poll() is None
 
 
+def can_overlay(user):
+    flags = "-m" if IS_ROOT and user is AS_SELF else "-Urm"
+    return not run([*user, "unshare", flags, "mount", "-t", "tmpfs", "none", "/tmp"],
+                   status=None).returncode
+
+
+def without_namespaces(user):
+    return [*user, build("stepping/refuse_namespaces.c")]
+
+
+@pytest.fixture(params=["/tmp", "/var/tmp", "/dev/shm"])
+def temporary(request):
+    """A folder in one of the machine's temporary ones, which is open to all."""
+    with tempfile.TemporaryDirectory(dir=request.param) as path:
+        os.chmod(path, 0o777)
+        yield pathlib.Path(path)
+
+
+def file_of(user, path):
+    run([*user, "sh", "-c", 'printf "the user\'s" > "$0"', path])
+    return path
+
+
 @each_user
-def test_a_temporary_file_that_trials_share_is_told(user):
-    _, result = inject("printed", "--ignore-stdout", words=[shared := scratch()], trials=1,
-                       user=user)
-    assert f"every trial writes the same real file {shared}" in result.stderr
+@pytest.mark.parametrize("has_namespaces", [True, False])
+def test_a_fault_cannot_send_a_write_to_a_real_temporary_file(user, temporary, has_namespaces):
+    if landlock_version() < 2:
+        pytest.skip("needs Landlock")
+    real = file_of(user, temporary / "real")
+    path, _ = inject("strayed", trials=2, env={**os.environ, "STRAY_FILE": str(real)},
+                     user=user if has_namespaces else without_namespaces(user))
+    assert total(rows(path, "faults"), "count") == 2 and "not-reached" not in outcomes(path)
+    assert real.read_text() == "the user's"
+
+
+@each_user
+@pytest.mark.parametrize("engine", ["ptrace", pytest.param("gdb", marks=needs_program("gdb"))])
+def test_each_run_reads_real_temporary_files_and_writes_its_own(user, temporary, engine):
+    if not can_overlay(user):
+        pytest.skip("needs mount namespaces")
+    (temporary / "input").write_text("1000\n")
+    real = file_of(user, temporary / "real")
+    for output in (real, temporary / "new"):
+        more = {"words": [output, temporary / "input"], "user": user, "trials": 1}
+        for function, judge, outcome in [
+                ("printed", ["--compare", output], "sdc"),
+                ("wasted", ["--compare", output], "masked"),
+                ("printed", ["--check", f"grep -q '^1045 ' {output}"], "sdc")]:
+            assert outcomes(inject(function, "--engine", engine, *judge, **more)[0]) == {outcome: 1}
+    assert real.read_text() == "the user's" and not (temporary / "new").exists()
+
+
+@each_user
+@pytest.mark.parametrize("place", [".", "real"])
+def test_a_writable_place_in_a_temporary_folder_is_the_real_one(user, temporary, place):
+    real = file_of(user, temporary / "real")
+    path, _ = inject("wasted", "--compare", real, "--writable", temporary / place, words=[real],
+                     user=user, trials=2)
+    assert outcomes(path) == {"masked": 2} and real.read_text().startswith("1045 ")
+
+
+@each_user
+def test_without_namespaces_runs_get_a_tmpdir_and_may_not_write_the_real_one(user, temporary):
+    if landlock_version() < 2:
+        pytest.skip("needs Landlock")
+    more = {"user": without_namespaces(user), "env": {**os.environ, "TMPDIR": str(temporary)}}
+    _, result = inject("printed", words=[temporary / "new"], status=1, **more)
+    assert result.stderr.endswith(f"--writable {temporary}\n")
+    lanewise("inject", "-o", path := scratch(".lw"), "--function", "wasted", "--trials", 2,
+             "--check", 'grep -q "^1045 " "$TMPDIR/new"', "--", "sh", "-c", '"$0" "$TMPDIR/new"',
+             victim(), cwd=folder(), **more)
+    assert outcomes(path) == {"masked": 2} and not list(temporary.iterdir())
+
+
+def test_a_real_file_beside_a_compared_one_is_told(home):
+    script = '"$0" "$1/result" && echo > "$1/log"'
+    result = lanewise("inject", "-o", scratch(".lw"), "--function", "printed", "--trials", 1,
+                      "--compare", home / "result", "--", "sh", "-c", script, victim(), home,
+                      cwd=folder())
+    assert f"every trial writes the same real file {home}/log" in result.stderr
 
 
 def test_a_runaway_trial_is_ended_before_it_fills_the_disk():

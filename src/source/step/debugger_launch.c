@@ -58,7 +58,8 @@ struct error *debugger_launch(const struct stepper *stepper, const char *name, i
         {socket, socket, socket, -1, -1, -1, -1, streams[0], streams[1], streams[2]},
         LAUNCH_FREE_DESCRIPTORS,
         own.confine,
-        own.context};
+        own.context,
+        own.variable};
     SCOPED(arena) arena = {0};
     AUTO_VECTOR argument_words words = {0};
     VECTOR_PUSH(&words, name);

@@ -62,9 +62,11 @@ static struct error *wait_for_start(struct stepper *stepper, struct seeker *seek
 static struct error *reach(struct stepper *stepper)
 {
     struct ptrace_state *state = stepper->state;
-    struct launch_plan plan = {stepper->request->command, .signal_mask = stepper->signal_mask,
-                               .prepare = stepper->isolation ? isolate_child : NULL,
-                               .context = (void *)stepper->isolation};
+    char *variable = stepper->isolation ? stepper->isolation->variable : NULL;
+    struct launch_plan plan = {
+        stepper->request->command, &(variable_list){&variable, variable != NULL},
+        .signal_mask = stepper->signal_mask, .prepare = stepper->isolation ? isolate_child : NULL,
+        .context = (void *)stepper->isolation};
     TRY(launch_init(&state->launch, &plan));
     SCOPED(seeker) seeker = {0};
     TRY(seeker_init(&seeker, stepper->pulse, &state->launch));

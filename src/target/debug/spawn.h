@@ -9,6 +9,8 @@ struct spawn_place {
     size_t descriptor_count;
     void (*confine)(void *context); // Runs between fork and exec, if set.
     void *context;
+    char
+        *variable; // "NAME=value", for whoever starts the child to add to its environment; or NULL.
 };
 
 // Moves a child there, between fork and exec.
@@ -23,6 +25,9 @@ struct spawn_plan {
 
 // An error's `system_code` is ENOENT if there is no such program.
 MUST_CHECK struct error *spawn_start(const struct spawn_plan *plan, pid_t *pid);
+
+// Whether a function, which must be safe after fork, returns true in a child that then ends.
+bool spawn_attempt(bool (*attempt)(void *context), void *context);
 
 // Kills the process group that a child of ours leads, and reaps the child if nobody has.
 void spawn_kill_group(pid_t pid);

@@ -14,12 +14,13 @@
 #include <unistd.h>
 
 // A pipe that we kept open would keep its reader waiting.
-static void close_all_but(int kept)
+static void close_all_but(int socket, int shared)
 {
     DIR *folder = opendir("/proc/self/fd");
     for (struct dirent *entry; folder && (entry = readdir(folder));) {
         int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        if (*entry->d_name != '.' && descriptor != kept && descriptor != dirfd(folder))
+        if (*entry->d_name != '.' && descriptor != socket && descriptor != shared &&
+            descriptor != dirfd(folder))
             close(descriptor);
     }
     if (folder)
@@ -39,7 +40,8 @@ static void take_name(const char *name)
 }
 
 struct error *helper_process_start(struct helper_process *helper, const char *name,
-                                   void (*run)(void *context, int socket), void *context)
+                                   void (*run)(void *context, int socket), void *context,
+                                   int shared)
 {
     int ends[2];
     *helper = (struct helper_process){.socket = -1};
@@ -60,7 +62,7 @@ struct error *helper_process_start(struct helper_process *helper, const char *na
     sigprocmask(SIG_SETMASK, &all, NULL);
     setsid();
     take_name(name);
-    close_all_but(helper_end);
+    close_all_but(helper_end, shared);
     run(context, helper_end);
     _exit(0);
 }

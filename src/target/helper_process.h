@@ -13,9 +13,10 @@ struct helper_process {
 };
 
 // The helper shows as `name` in `ps`, and ends when `run` returns. Our arguments are gone there.
+// `shared` is one more descriptor that it keeps, or -1.
 MUST_CHECK struct error *helper_process_start(struct helper_process *helper, const char *name,
-                                              void (*run)(void *context, int socket),
-                                              void *context);
+                                              void (*run)(void *context, int socket), void *context,
+                                              int shared);
 
 // Waits for a helper that is known to be ending.
 void helper_process_reap(struct helper_process *helper);

@@ -63,7 +63,7 @@ struct error *screen_init(struct screen *screen)
     struct guard_task task = {screen};
     if (ttyname_r(screen->descriptor, task.path, sizeof task.path))
         return NULL;
-    return helper_process_start(&screen->guard, "lw-terminal", stand_guard, &task);
+    return helper_process_start(&screen->guard, "lw-terminal", stand_guard, &task, -1);
 }
 
 void screen_deinit(struct screen *screen)

@@ -238,7 +238,7 @@ static struct error *attach_probes(void *state)
     struct session *session = probing->session;
     struct tracer_task task = {&session->roots, session->request->command,
                                session->request->wants_probe_stacks};
-    TRY(helper_process_start(&probing->tracer, "lw-tracer", tracer_run, &task));
+    TRY(helper_process_start(&probing->tracer, "lw-tracer", tracer_run, &task, -1));
     probing->channel.socket = probing->tracer.socket;
     choose_path(probing);
     probing->placer.files.bpf = probing->uses_bpf ? &probing->bpf : NULL;

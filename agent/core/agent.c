@@ -1,19 +1,17 @@
 // agent.c: the life of each thread's state, through its exit and through fork.
 #include "core/agent.h"
 
+#include "core/heap.h"
 #include "core/known_code.h"
 #include "core/native_stack.h"
 
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
 _Thread_local struct agent_thread *agent_own_thread;
 
 static _Thread_local bool is_beginning;
 static pthread_key_t exit_key;
 static bool has_exit_key;
-static _Atomic uint32_t last_lane;
 
 static void close_block(struct agent_thread *thread)
 {
@@ -29,7 +27,7 @@ static bool take_block(struct agent_thread *thread)
     thread->block = connection_take_block(thread->channel);
     if (!thread->block)
         return false;
-    thread->block->lane = thread->lane;
+    thread->block->author = thread->author;
     thread->next = thread->block->words;
     thread->limit = thread->next + sizeof thread->block->words / sizeof *thread->next;
     return true;
@@ -51,7 +49,7 @@ static void free_thread(struct agent_thread *thread)
     table_deinit(&thread->definitions);
     native_stacks_free(thread->native_stacks);
     free(thread->known_code);
-    free(thread);
+    heap_free(thread, sizeof *thread);
 }
 
 static void end_thread(void *state)
@@ -71,7 +69,7 @@ static void restart_in_child(void)
         pthread_setspecific(exit_key, NULL);
         free_thread(agent_own_thread);
     }
-    connection_forget();
+    connection_follow_fork();
 }
 
 __attribute__((constructor)) static void prepare_process(void)
@@ -83,19 +81,22 @@ __attribute__((constructor)) static void prepare_process(void)
 static struct agent_thread *begin_thread(struct channel *channel)
 {
     PRESERVE_HOST_STATE();
-    struct agent_thread first = {channel, .lane = ++last_lane, .is_busy = true, .epoch = 1};
+    struct agent_thread first = {
+        .channel = channel, .author = connection_new_author(channel), .is_busy = true, .epoch = 1};
     if (!take_block(&first))
         return NULL;
-    struct agent_thread *thread = malloc(sizeof *thread);
+    struct agent_thread *thread = heap_allocate(sizeof *thread);
     if (!thread || pthread_setspecific(exit_key, thread)) {
         close_block(&first);
-        free(thread);
+        heap_free(thread, sizeof *thread);
         return NULL;
     }
     *thread = first;
     char name[16] = "";
-    prctl(PR_GET_NAME, name);
-    agent_send(thread, (struct message){MESSAGE_THREAD_BEGINS, 0, sizeof name, (uint32_t)gettid()},
+    memcpy(name, program_invocation_short_name,
+           strnlen(program_invocation_short_name, sizeof name - 1));
+    agent_send(thread,
+               (struct message){MESSAGE_THREAD_BEGINS, 0, sizeof name, (uint32_t)host_thread_id()},
                name);
     return agent_own_thread = thread;
 }
@@ -124,6 +125,8 @@ bool agent_start(enum agent_interface interface)
         return false;
     agent_send(thread, (struct message){MESSAGE_LOADED, (uint8_t)interface}, "");
     agent_leave(thread);
+    if (interface != INTERFACE_NVTX)
+        agent_prepare_stacks();
     return true;
 }
 

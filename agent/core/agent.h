@@ -8,8 +8,9 @@
 //     AGENT_SEND(thread, INTERFACE_OPENCL, RECORD_CALL, call);
 //     agent_leave(thread);
 //
-// Nothing here blocks, fails or changes `errno`. Between entering and leaving, call nothing that
-// may call an agent back. recording/channel.h says how a record is filled in for sending.
+// Nothing here blocks, fails or changes `errno`, and only `agent_start` and `agent_stack` make
+// system calls. Between entering and leaving, call nothing that may call an agent back.
+// recording/channel.h says how a record is filled in for sending.
 #pragma once
 #include "core/connection.h"
 #include "core/host.h"
@@ -23,7 +24,7 @@ struct agent_thread {
     struct channel *channel;
     struct channel_block *block;
     uint64_t *next, *limit; // Within the block.
-    uint32_t lane;
+    struct channel_author author;
     bool is_busy;          // Entered: a signal handler must not enter again.
     bool lacks_definition; // One was dropped, so the record that needs it is dropped too.
 
@@ -119,7 +120,10 @@ uint32_t agent_shape(struct agent_thread *thread, const struct recorded_shape *s
 // Has everything defined anew at its next use.
 void agent_forget_definitions(struct agent_thread *thread);
 
-// The calling thread's stack, without the agent's own frames.
+// For `agent_start` only: loads and looks up what `agent_stack` needs.
+void agent_prepare_stacks(void);
+
+// The calling thread's stack, without the agent's own frames. For the agents of devices.
 uint32_t agent_stack(struct agent_thread *thread);
 
 // Before a call that may hang, so that it has a span even so. The thread's next record_call takes

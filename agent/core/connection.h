@@ -1,4 +1,6 @@
 // connection.h: this process's end of its channel to the recorder. See recording/channel.h.
+//
+// Only the first `connection_open` makes system calls: the program may forbid them afterwards.
 #pragma once
 #include "recording/channel.h"
 
@@ -8,8 +10,11 @@ extern bool connection_uses_ticks;
 // Connects at the first call. Returns NULL if there is no recorder.
 struct channel *connection_open(void);
 
-// In the child of a fork: lets go of the parent's channel, so that the next use opens another.
-void connection_forget(void);
+// In the child of a fork, which goes on in its parent's channel under a name of its own.
+void connection_follow_fork(void);
+
+// What a thread that has none yet marks its blocks with.
+struct channel_author connection_new_author(struct channel *channel);
 
 // Returns NULL, at once, if no block is free.
 struct channel_block *connection_take_block(struct channel *channel);

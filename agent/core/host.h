@@ -2,9 +2,21 @@
 #pragma once
 #include <errno.h>
 #include <pthread.h>
+#include <sys/types.h>
+#include <time.h>
 
 // Marks one of the few functions that the library exports.
 #define ENTRY_POINT __attribute__((visibility("default")))
+
+// As `gettid`, but with no system call: Linux numbers a thread's clock after the thread, and the C
+// library works that number out from what it already knows.
+static inline pid_t host_thread_id(void)
+{
+    enum { CLOCK_KIND_BITS = 3 };
+    clockid_t clock = ~0;
+    pthread_getcpuclockid(pthread_self(), &clock);
+    return ~clock >> CLOCK_KIND_BITS;
+}
 
 struct host_state {
     int error_number, cancel_state;

@@ -67,7 +67,7 @@ static int find_code(struct dl_phdr_info *object, size_t size, void *function)
 }
 
 // A Python program has its interpreter long before it loads any device's library.
-__attribute__((constructor)) static void find_interpreter(void)
+void python_find_interpreter(void)
 {
     PRESERVE_HOST_STATE();
     const unsigned long *version = dlsym(RTLD_DEFAULT, "Py_Version");

@@ -3,6 +3,21 @@
 #include "core/known_code.h"
 #include "core/native_stack.h"
 #include "core/python.h"
+#include "core/unwind_tables.h"
+
+static void prepare_stacks(void)
+{
+    unwind_tables_load();
+    python_find_interpreter();
+}
+
+// Not as the library is loaded, when no system call is known to be safe; nor when the first stack
+// is wanted, when the program may hold a lock that its loader needs.
+void agent_prepare_stacks(void)
+{
+    static pthread_once_t preparing = PTHREAD_ONCE_INIT;
+    pthread_once(&preparing, prepare_stacks);
+}
 
 static void explain_missing_stacks(struct agent_thread *thread)
 {

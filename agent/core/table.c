@@ -1,9 +1,9 @@
 #include "core/table.h"
 
+#include "core/heap.h"
 #include "core/host.h"
 
 #include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { FIRST_BUCKET_COUNT = 64 };
@@ -31,10 +31,10 @@ void table_deinit(struct table *table)
     for (size_t i = 0; i < table->bucket_count; i++) {
         for (struct table_entry *entry = table->buckets[i], *next; entry; entry = next) {
             next = entry->next;
-            free(entry);
+            heap_free(entry, sizeof *entry + entry->size + 1);
         }
     }
-    free(table->buckets);
+    heap_free(table->buckets, table->bucket_count * sizeof *table->buckets);
     *table = (struct table){0};
 }
 
@@ -60,16 +60,17 @@ static void link_entry(struct table_entry **buckets, size_t count, struct table_
 static bool grow(struct table *table)
 {
     size_t count = table->bucket_count ? 2 * table->bucket_count : FIRST_BUCKET_COUNT;
-    struct table_entry **buckets = calloc(count, sizeof *buckets);
+    struct table_entry **buckets = heap_allocate(count * sizeof *buckets);
     if (!buckets)
         return false;
+    memset(buckets, 0, count * sizeof *buckets);
     for (size_t i = 0; i < table->bucket_count; i++) {
         for (struct table_entry *entry = table->buckets[i], *next; entry; entry = next) {
             next = entry->next;
             link_entry(buckets, count, entry);
         }
     }
-    free(table->buckets);
+    heap_free(table->buckets, table->bucket_count * sizeof *table->buckets);
     table->buckets = buckets;
     table->bucket_count = count;
     return true;
@@ -83,7 +84,7 @@ struct table_entry *table_ensure(struct table *table, uint32_t kind, const void 
     PRESERVE_HOST_STATE();
     if (table->count == table->bucket_count && !grow(table))
         return NULL;
-    entry = malloc(sizeof *entry + size + 1);
+    entry = heap_allocate(sizeof *entry + size + 1);
     if (!entry)
         return NULL;
     *entry = (struct table_entry){.hash = hash_key(kind, key, size), .kind = kind, .size = size};

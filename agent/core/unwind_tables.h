@@ -6,5 +6,8 @@
 #pragma once
 #include <stdbool.h>
 
+// Call it once, before the rest.
+void unwind_tables_load(void);
+
 // False if libgcc_s could not be loaded. The unwinder must then not be called.
 bool unwind_tables_are_ready(void);

@@ -21,8 +21,7 @@ __asm__(".pushsection .text\n"
         ".cfi_endproc\n"
         ".popsection");
 
-// Not when the first stack is wanted, when the program may hold a lock that its loader needs.
-__attribute__((constructor)) static void load_library(void)
+void unwind_tables_load(void)
 {
     PRESERVE_HOST_STATE();
     void *library = dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL);

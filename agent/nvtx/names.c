@@ -2,9 +2,7 @@
 #include "core/handles.h"
 #include "nvtx/handlers.h"
 
-#include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static size_t encode(uint32_t code_point, char *out)
 {
@@ -72,14 +70,12 @@ static void send_label(enum agent_interface interface, struct record_label label
     agent_leave(thread);
 }
 
-// Many programs pass `pthread_self()` for a thread's id.
+// Many programs pass `pthread_self()` for a thread's id. The recorder ignores an id of no thread.
 void nvtx_name_thread(uint32_t tid, const char *name)
 {
-    PRESERVE_HOST_STATE();
-    bool is_own = tid == (uint32_t)pthread_self() || tid == (uint32_t)gettid();
-    if (is_own || !tgkill(getpid(), (pid_t)tid, 0))
-        send_label(INTERFACE_NVTX,
-                   (struct record_label){0, RECORDED_THREAD_LABEL, is_own ? 0 : tid}, name);
+    bool is_own = tid == (uint32_t)pthread_self() || tid == (uint32_t)host_thread_id();
+    send_label(INTERFACE_NVTX, (struct record_label){0, RECORDED_THREAD_LABEL, is_own ? 0 : tid},
+               name);
 }
 
 void nvtx_name_cuda_device(int device, const char *name)

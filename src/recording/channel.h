@@ -1,34 +1,36 @@
 // channel.h: how an agent, inside a program, hands messages to the recorder.
 //
-// Each process makes one sealed memfd, a `struct channel`, and sends it over the recorder's socket.
-// It then keeps no descriptor. A thread takes a free block by putting a ticket in `tickets`, and
-// appends messages to it with no lock and no system call. The recorder reads the blocks in order of
-// their tickets, and frees those that are closed. With no free block, messages are dropped and
-// counted: the program never waits. Neither side takes an address or a size on trust from here.
+// Each program makes one sealed memfd, a `struct channel`, and sends it over the recorder's socket
+// (see channel_address.h). It then keeps no descriptor, and needs no further system call, so it may
+// put itself in any sandbox. For that reason too, the children that it forks share its channel.
+//
+// A thread takes a free block by putting a ticket in `tickets`, and appends messages to it with no
+// lock. The recorder reads the blocks in order of their tickets, and frees those that are closed.
+// With no free block, messages are dropped and counted: the program never waits. Neither side takes
+// an address or a size on trust from here.
 //
 // Nothing here reaches a file, so any of it may change along with CHANNEL_MAGIC.
 #pragma once
 #include "base/clock.h"
 #include "base/machine_ticks.h"
+#include "recording/channel_address.h"
 #include "recording/device_records.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <sys/types.h>
 
-// Holds "SOCKET SECRET UID USES_TICKS". The socket's name is abstract, so that nothing is left
-// behind; the secret, which only the recorded programs have, makes it private.
-#define CHANNEL_VARIABLE "LANEWISE_AGENT"
-#define CHANNEL_MAGIC UINT64_C(0x6c616e6577697301)
+#define CHANNEL_FILE_NAME "lanewise"
+#define CHANNEL_MAGIC UINT64_C(0x6c616e6577697302)
 
 enum {
-    CHANNEL_WORD_LENGTH = 32, // Of the socket's name, and of the secret.
     CHANNEL_BLOCK_BYTES = 32 << 10,
     CHANNEL_BLOCK_COUNT = 4096, // Only those that a backlog reaches ever take memory.
     CHANNEL_MAX_DEFINITION_BYTES = 16 << 10,
     CHANNEL_DEFINITION_LIMIT = 1 << 15,
 };
 
-// Comes with the memfd. A connection that says nothing only asks the recorder to read.
+// Comes with the memfd.
 struct channel_greeting {
     char secret[CHANNEL_WORD_LENGTH];
     int64_t pid; // In the program's own namespace.
@@ -39,16 +41,26 @@ enum channel_state { CHANNEL_RECORDING, CHANNEL_DELAYED, CHANNEL_STOPPED };
 // In `filled`: its thread has moved on.
 #define CHANNEL_BLOCK_IS_CLOSED UINT32_C(0x80000000)
 
+// Which thread writes a block. Neither number is ever used again.
+struct channel_author {
+    uint32_t lane;
+    uint32_t process;             // 0 for the one that made the channel.
+    pid_t pid;                    // In its own namespace.
+    uint32_t is_in_new_namespace; // That is not the namespace of process 0.
+};
+
 struct channel_block {
     _Atomic uint32_t filled; // Bytes of whole messages.
-    uint32_t lane;           // Which thread writes it; the number is never used again.
-    uint64_t words[CHANNEL_BLOCK_BYTES / sizeof(uint64_t) - 1];
+    struct channel_author author;
+    uint64_t words[CHANNEL_BLOCK_BYTES / sizeof(uint64_t) - 3];
 };
 
 struct channel {
     _Atomic uint64_t magic;
     _Atomic uint32_t state;
+    _Atomic uint32_t lifeline; // The kernel sets FUTEX_OWNER_DIED here if the recorder is killed.
     alignas(64) _Atomic uint64_t last_ticket;
+    _Atomic uint32_t last_lane, last_process;
     _Atomic uint64_t freed_blocks, dropped_messages;
     _Atomic uint64_t tickets[CHANNEL_BLOCK_COUNT]; // 0 for a free block.
     alignas(PAGE_BYTES) struct channel_block blocks[CHANNEL_BLOCK_COUNT];
@@ -66,7 +78,7 @@ enum agent_interface { INTERFACE_OPENCL, INTERFACE_CUDA, INTERFACE_NVTX, INTERFA
 // shapes are the thread's definitions; a thread is a tid, or 0 for the sender; the scope is left 0;
 // and the host's times are `channel_read_time`, with the end in place of the duration.
 enum message_type {
-    MESSAGE_THREAD_BEGINS = RECORD_TYPE_LIMIT, // `value` is its tid; its name follows.
+    MESSAGE_THREAD_BEGINS = RECORD_TYPE_LIMIT, // `value` is its tid; the program's name follows.
     MESSAGE_THREAD_ENDS,
     MESSAGE_LOADED, // The agent for `interface` is in place.
     MESSAGE_PUSH,

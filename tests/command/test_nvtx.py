@@ -194,8 +194,9 @@ def test_an_abrupt_exit_is_noticed_and_keeps_its_status_however_the_program_is_l
 @needs_program("setarch")
 def test_the_transport_is_free_of_races_and_deaf_to_strangers():
     recorder = ["source/agent/link", "source/agent/listener", "source/agent/tick_clock",
-                "source/session", "base/buffer", "base/error", "base/file", "base/hash_index",
-                "base/map", "base/memory", "base/vector"]
+                "source/agent/lifeline", "source/session", "base/buffer", "base/error",
+                "base/file", "base/hash_index", "base/map", "base/memory", "base/vector",
+                "target/process"]
     program = build("agents/transport.c", "-O1", "-fsanitize=thread", "-Wl,--wrap=mmap",
                     f"-I{ROOT}/agent", f"-I{ROOT}/src", *ROOT.glob("agent/core/*.c"),
                     *ROOT.glob("src/python/*.c"),

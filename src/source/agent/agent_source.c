@@ -1,16 +1,22 @@
 // agent_source.c: device work and annotations, from the agents that a launched program loads.
+#include "base/file.h"
 #include "source/agent/injection.h"
 #include "source/agent/link.h"
+#include "source/agent/rehearsal.h"
 
-#include <errno.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 static const int64_t MAINTENANCE_INTERVAL_NS = 200 * MILLISECOND_NS;
 
 struct agents {
     struct intake intake;
     struct listener listener;
+    struct strays strays;
+    char *library;
     bool is_listening;
-    VECTOR(struct link *) links; // One for each process.
+    int reminder; // Readable while a link is busy, so that we read again before the next tick.
+    VECTOR(struct link *) links; // One for each program.
     int64_t maintained_ns;
 };
 
@@ -23,20 +29,40 @@ static void remove_link(struct agents *agents, size_t index)
 static void read_links(void *state)
 {
     struct agents *agents = state;
+    bool is_busy = false;
+    for (size_t i = agents->links.count; i--;) {
+        if (link_read(agents->links.items[i]))
+            is_busy |= link_is_busy(agents->links.items[i]);
+        else
+            remove_link(agents, i);
+    }
+    if (is_busy)
+        eventfd_write(agents->reminder, 1);
+}
+
+static void on_reminder(void *state)
+{
+    const struct agents *agents = state;
+    eventfd_read(agents->reminder, &(eventfd_t){0});
+    read_links(state);
+}
+
+static void remove_deserted_links(struct agents *agents)
+{
     for (size_t i = agents->links.count; i--;)
-        if (!link_read(agents->links.items[i]))
+        if (link_is_deserted(agents->links.items[i]))
             remove_link(agents, i);
 }
 
 static void add_link(void *state, struct peer peer, int memory)
 {
     struct agents *agents = state;
-    for (size_t i = agents->links.count; i--;)
-        if (link_pid(agents->links.items[i]) == peer.pid) // It has become another program.
-            remove_link(agents, i);
+    strays_acquit(&agents->strays, peer.pid);
+    remove_deserted_links(agents); // Each takes much address space.
     struct link *link = link_new(&agents->intake, peer, memory);
     if (link) {
         VECTOR_PUSH(&agents->links, link);
+        read_links(agents); // While even a brief program is there to be named.
         return;
     }
     agents->intake.loaded_interfaces = UINT32_MAX; // This is the explanation.
@@ -48,21 +74,49 @@ static void add_link(void *state, struct peer peer, int memory)
 
 static struct error *start_listening(struct agents *agents)
 {
-    agents->listener = (struct listener){agents->intake.session, add_link, read_links, agents};
+    struct session *session = agents->intake.session;
+    if (!(agents->library = file_find_companion(AGENT_LIBRARY)))
+        return error_new(AGENT_LIBRARY " is neither beside lanewise nor in ../lib/lanewise");
+    int64_t filter_count = rehearsal_count_filters(getpid());
+    TRY(filter_count ? rehearsal_run() : NULL);
+    const char *trust = getenv(TRUST_VARIABLE);
+    agents->strays =
+        (struct strays){.session = session,
+                        .library = agents->library,
+                        .filter_count = trust && !strcmp(trust, "1") ? INT64_MAX : filter_count};
+    TRY(strays_init(&agents->strays));
+    agents->listener =
+        (struct listener){.session = session, .greeted = add_link, .context = agents};
     TRY(listener_init(&agents->listener));
-    return injection_prepare(&agents->intake, &agents->listener);
+    if ((agents->reminder = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+        return error_system("cannot make an event descriptor");
+    TRY(session_watch(session, agents->reminder, on_reminder, agents));
+    lifelines_init(&agents->intake.lifelines);
+    injection_prepare(&agents->intake, &agents->listener, &agents->strays);
+    return NULL;
+}
+
+static void stop_listening(struct agents *agents)
+{
+    listener_deinit(&agents->listener);
+    strays_deinit(&agents->strays);
+    if (agents->reminder >= 0)
+        session_unwatch(agents->intake.session, agents->reminder);
+    descriptor_close(&agents->reminder);
 }
 
 static struct error *open_agents(struct session *session, void **state)
 {
-    if (session->request->gpu == GPU_NO_AGENT)
+    const struct record_request *request = session->request;
+    if (request->gpu == GPU_NO_AGENT || (request->gpu == GPU_OFF && request->nvtx == NVTX_OFF))
         return NULL;
     struct agents *agents = *state = memory_new(1, sizeof *agents);
+    agents->reminder = -1;
     agents->intake.session = session;
     agents->intake.is_delayed = true;
     agents->intake.shapes = MAP_OF(struct recorded_shape, int64_t);
     tick_clock_init(&agents->intake.clock);
-    if (!session->request->command)
+    if (!request->command)
         return NULL;
     struct error *error = start_listening(agents);
     agents->is_listening = !error;
@@ -70,7 +124,7 @@ static struct error *open_agents(struct session *session, void **state)
         writer_remark(session->writer, "device work and NVTX ranges are not recorded: %s",
                       error->message);
         agents->intake.loaded_interfaces = UINT32_MAX;
-        listener_deinit(&agents->listener);
+        stop_listening(agents);
     }
     error_free(error);
     return NULL;
@@ -90,28 +144,31 @@ static void tick_agents(void *state, int64_t now_ns)
 {
     struct agents *agents = state;
     read_links(agents);
+    if (agents->is_listening)
+        strays_tick(&agents->strays, now_ns);
     if (now_ns - agents->maintained_ns < MAINTENANCE_INTERVAL_NS)
         return;
     agents->maintained_ns = now_ns;
     tick_clock_update(&agents->intake.clock);
-    for (size_t i = agents->links.count; i--;) {
-        if (kill(link_pid(agents->links.items[i]), 0) && errno == ESRCH)
-            remove_link(agents, i);
-        else
-            link_maintain(agents->links.items[i]);
-    }
+    remove_deserted_links(agents);
+    VECTOR_EACH (link, &agents->links)
+        link_maintain(*link);
 }
 
 static void close_agents(void *state)
 {
     struct agents *agents = state;
-    if (agents->is_listening) {
+    if (agents->is_listening)
         listener_poll(&agents->listener);
-        listener_deinit(&agents->listener);
-    }
     while (agents->links.count)
         remove_link(agents, agents->links.count - 1);
+    if (agents->is_listening) {
+        strays_finish(&agents->strays, agents->intake.loaded_interfaces & 1u << INTERFACE_NVTX);
+        stop_listening(agents);
+    }
     injection_explain_absence(&agents->intake);
+    lifelines_deinit(&agents->intake.lifelines);
+    free(agents->library);
     VECTOR_FREE(&agents->links);
     map_deinit(&agents->intake.shapes);
     free(agents);

@@ -91,6 +91,13 @@ bool lane_open_call(struct lane *lane, struct message message, const void *body)
     return true;
 }
 
+static bool labels_no_thread(const struct lane *lane, const void *body)
+{
+    struct record_label label;
+    memcpy(&label, body, sizeof label);
+    return label.thread && !sender_has_thread(lane->sender, label.thread);
+}
+
 bool lane_forward_record(struct lane *lane, struct message message, const void *body)
 {
     int64_t fields[MAX_FIELDS];
@@ -98,6 +105,8 @@ bool lane_forward_record(struct lane *lane, struct message message, const void *
     if (!layout->size || message.size != layout->size || message.size > sizeof fields)
         return false;
     if (layout->purpose == EVENT && lane->sender->intake->is_delayed)
+        return true;
+    if (message.type == RECORD_LABEL && labels_no_thread(lane, body))
         return true;
     if (message.type == RECORD_CALL)
         lane->open_call.thread = 0;

@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "source/agent/cuda_absence.h"
 
+#include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
-
-#define AGENT_LIBRARY "liblanewise-agent.so"
 
 // Parts of the file names of OpenCL drivers, which the loader opens at the program's first call.
 static const char OPENCL_DRIVERS[] = "libpocl,libnvidia-opencl,libamdocl,libigdrcl,libintelocl,"
@@ -35,22 +35,40 @@ static bool inject(struct session *session, const char *variable, const char *li
     return !is_taken;
 }
 
-struct error *injection_prepare(struct intake *intake, const struct listener *listener)
+static void give_address(struct intake *intake, const struct listener *listener,
+                         const struct strays *strays)
 {
-    AUTO_FREE char *library = file_find_companion(AGENT_LIBRARY);
-    if (!library)
-        return error_new(AGENT_LIBRARY " is neither beside lanewise nor in ../lib/lanewise");
-    AUTO_FREE char *address = memory_format("%s %s %u %d", listener->name, listener->secret,
-                                            geteuid(), intake->clock.uses_ticks);
-    session_set_variable(intake->session, CHANNEL_VARIABLE, address);
-    if (intake->session->request->nvtx != NVTX_OFF)
-        inject(intake->session, "NVTX_INJECTION64_PATH", library, "NVTX ranges are");
-    if (intake->session->request->gpu == GPU_OFF)
-        return NULL;
-    add_opencl_layer(intake->session, library);
-    if (!inject(intake->session, "CUDA_INJECTION64_PATH", library, "CUDA work is"))
+    SCOPED(buffer) own_stat = {0}, address = {0};
+    struct stat tokens = {0};
+    error_free(file_read("/proc/self/stat", &own_stat));
+    fstat(strays->tokens, &tokens);
+    const int64_t numbers[CHANNEL_NUMBER_COUNT] = {
+        [CHANNEL_UID] = geteuid(),
+        [CHANNEL_USES_TICKS] = intake->clock.uses_ticks,
+        [CHANNEL_SAFE_FILTER_COUNT] = strays->filter_count,
+        [CHANNEL_PID] = getpid(),
+        [CHANNEL_START_TIME] = channel_read_start_time(buffer_text(&own_stat)),
+        [CHANNEL_SOCKET_DESCRIPTOR] = listener->socket_file,
+        [CHANNEL_TOKEN_DESCRIPTOR] = strays->tokens,
+        [CHANNEL_TOKEN_INODE] = (int64_t)tokens.st_ino};
+    buffer_format(&address, "%s %s", listener->name, listener->secret);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        buffer_format(&address, " %" PRId64, numbers[i]);
+    session_set_variable(intake->session, CHANNEL_VARIABLE, buffer_text(&address));
+}
+
+void injection_prepare(struct intake *intake, const struct listener *listener,
+                       struct strays *strays)
+{
+    struct session *session = intake->session;
+    give_address(intake, listener, strays);
+    strays->expects_nvtx = session->request->nvtx != NVTX_OFF &&
+                           inject(session, NVTX_VARIABLE, strays->library, "NVTX ranges are");
+    if (session->request->gpu == GPU_OFF)
+        return;
+    add_opencl_layer(session, strays->library);
+    if (!inject(session, "CUDA_INJECTION64_PATH", strays->library, "CUDA work is"))
         intake->loaded_interfaces |= 1u << INTERFACE_CUDA; // That was the explanation.
-    return NULL;
 }
 
 // The first module whose file name holds any of a list of parts, or NULL.

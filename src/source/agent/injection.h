@@ -1,9 +1,17 @@
 // injection.h: has a launched program load the agents, and explains when it did not.
 #pragma once
 #include "source/agent/lane.h"
+#include "source/agent/strays.h"
 
-// Sets the program's variables. Fails if the agents' library is missing.
-MUST_CHECK struct error *injection_prepare(struct intake *intake, const struct listener *listener);
+#define AGENT_LIBRARY "liblanewise-agent.so"
+#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
+
+// Set for lanewise, it has agents make their calls under whatever seccomp filter they find.
+#define TRUST_VARIABLE "LANEWISE_TRUST_SECCOMP"
+
+// Sets the program's variables, and `strays->expects_nvtx`.
+void injection_prepare(struct intake *intake, const struct listener *listener,
+                       struct strays *strays);
 
 // At the end: remarks on device libraries that the programs loaded with no word from their agent.
 void injection_explain_absence(const struct intake *intake);

@@ -1,5 +1,6 @@
 // lane.h: turns the messages of one thread of a program into records. It trusts none of them.
 #pragma once
+#include "source/agent/lifeline.h"
 #include "source/agent/listener.h"
 #include "source/agent/tick_clock.h"
 
@@ -7,6 +8,7 @@
 struct intake {
     struct session *session;
     struct tick_clock clock;
+    struct lifelines lifelines;
     bool is_delayed;
     unsigned loaded_interfaces; // A bit for each agent that has reported.
     int64_t scope_total, shape_total;
@@ -14,12 +16,14 @@ struct intake {
     int64_t announced_range_total;
 };
 
-// One run of one program.
+// One run of one program, or a child that it forked.
 struct sender {
     struct intake *intake;
     struct peer peer;
     int64_t first_scope;
     struct map threads; // From the tids that records name to their numbers. Emptied when large.
+    uint32_t process;   // As in `struct channel_author`.
+    bool has_ended;
 };
 
 struct open_range {
@@ -67,6 +71,10 @@ static inline int64_t lane_definition(const struct lane *lane, int64_t number)
 // threads.c: the thread that the program knows by this id.
 struct live_thread *sender_find_thread(const struct sender *sender, int64_t inner_tid);
 int64_t sender_thread_number(struct sender *sender, int64_t inner_tid);
+bool sender_has_thread(const struct sender *sender, int64_t inner_tid);
+
+// A thread's id in its own pid namespace, or 0.
+pid_t thread_read_inner_id(pid_t pid, pid_t tid);
 
 // definitions.c, forward.c and ranges.c: each returns false for a message that makes no sense.
 bool lane_add_mapping(struct lane *lane, struct message message, const void *body);

@@ -1,6 +1,7 @@
 #include "source/agent/listener.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -25,20 +26,47 @@ static void on_ready(void *listener)
     listener_poll(listener);
 }
 
+static struct error *listen_at(struct listener *listener, const struct sockaddr_un *address,
+                               size_t length, int *line)
+{
+    descriptor_close(line);
+    *line = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (*line < 0)
+        return error_system("cannot make a socket");
+    if (bind(*line, (const struct sockaddr *)address,
+             (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length)) ||
+        listen(*line, SOMAXCONN))
+        return error_system("cannot listen on a socket");
+    return session_watch(listener->session, *line, on_ready, listener);
+}
+
+// A socket can be reached by its file for as long as that is open, even once it is deleted.
+static void listen_at_file(struct listener *listener)
+{
+    static const char *const folders[] = {"/dev/shm", "/tmp", "."};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        struct sockaddr_un address = {.sun_family = AF_UNIX};
+        char *path = address.sun_path;
+        snprintf(path, sizeof address.sun_path, "%s/.lanewise-%s", folders[i], listener->name);
+        struct error *error = listen_at(listener, &address, strlen(path), &listener->sockets[1]);
+        listener->socket_file = error ? -1 : open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        unlink(path);
+        if (!error)
+            return;
+        error_free(error);
+    }
+    descriptor_close(&listener->sockets[1]);
+}
+
 struct error *listener_init(struct listener *listener)
 {
-    listener->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (listener->socket < 0)
-        return error_system("cannot make a socket");
+    listener->sockets[0] = listener->sockets[1] = listener->socket_file = -1;
     TRY(make_word(listener->name));
     TRY(make_word(listener->secret));
-    struct sockaddr_un address = {AF_UNIX};
+    listen_at_file(listener); // First, while no stranger can know the name.
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
     memcpy(address.sun_path + 1, listener->name, CHANNEL_WORD_LENGTH);
-    if (bind(listener->socket, (struct sockaddr *)&address,
-             offsetof(struct sockaddr_un, sun_path) + 1 + CHANNEL_WORD_LENGTH) ||
-        listen(listener->socket, SOMAXCONN))
-        return error_system("cannot listen on a socket");
-    return session_watch(listener->session, listener->socket, on_ready, listener);
+    return listen_at(listener, &address, 1 + CHANNEL_WORD_LENGTH, &listener->sockets[0]);
 }
 
 static void hang_up(struct listener *listener, int *line)
@@ -49,11 +77,15 @@ static void hang_up(struct listener *listener, int *line)
 
 void listener_deinit(struct listener *listener)
 {
+    if (!listener->session)
+        return;
     VECTOR_EACH (line, &listener->callers)
         hang_up(listener, line);
     VECTOR_FREE(&listener->callers);
-    if (listener->socket >= 0)
-        hang_up(listener, &listener->socket);
+    for (size_t i = 0; i < COUNT_OF(listener->sockets); i++)
+        if (listener->sockets[i] >= 0)
+            hang_up(listener, &listener->sockets[i]);
+    descriptor_close(&listener->socket_file);
 }
 
 static bool knows_secret(const struct listener *listener, const struct channel_greeting *greeting)
@@ -62,6 +94,17 @@ static bool knows_secret(const struct listener *listener, const struct channel_g
     for (size_t i = 0; i < CHANNEL_WORD_LENGTH; i++)
         difference |= greeting->secret[i] ^ listener->secret[i];
     return !difference;
+}
+
+// gVisor answers with our own credentials, whoever calls. The caller's word must then do.
+static struct peer describe_peer(struct ucred given, pid_t claimed)
+{
+    if (given.pid == getpid() && claimed > 0)
+        given = (struct ucred){.pid = claimed,
+                               .uid = (uid_t)process_read_status(claimed, "\nUid:"),
+                               .gid = (gid_t)process_read_status(claimed, "\nGid:")};
+    return (struct peer){
+        .pid = given.pid, .inner_pid = claimed, .uid = given.uid, .gid = given.gid};
 }
 
 // Returns false if the caller has not yet spoken or hung up.
@@ -84,8 +127,7 @@ static bool hear(struct listener *listener, int line)
     struct ucred peer;
     if (size == sizeof greeting && knows_secret(listener, &greeting) &&
         !getsockopt(line, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}))
-        listener->greeted(listener->context,
-                          (struct peer){peer.pid, (pid_t)greeting.pid, peer.uid, peer.gid}, memory);
+        listener->greeted(listener->context, describe_peer(peer, (pid_t)greeting.pid), memory);
     return true;
 }
 
@@ -102,16 +144,21 @@ static void hear_callers(struct listener *listener)
     listener->callers.count = kept;
 }
 
-void listener_poll(struct listener *listener)
+static void accept_callers(struct listener *listener, int socket)
 {
-    hear_callers(listener);
     for (int turn = 0; turn < MAX_ACCEPTED_AT_ONCE; turn++) {
-        int line = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        int line = accept4(socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (line < 0)
             break;
         error_free(session_watch(listener->session, line, on_ready, listener));
         VECTOR_PUSH(&listener->callers, line);
         hear_callers(listener);
     }
-    listener->woken(listener->context);
+}
+
+void listener_poll(struct listener *listener)
+{
+    hear_callers(listener);
+    for (size_t i = 0; i < COUNT_OF(listener->sockets); i++)
+        accept_callers(listener, listener->sockets[i]);
 }

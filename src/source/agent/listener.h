@@ -1,4 +1,4 @@
-// listener.h: the socket on which agents hand over their channels. Only a process that holds the
+// listener.h: the sockets on which agents hand over their channels. Only a process that holds the
 // secret is heard.
 #pragma once
 #include "recording/channel.h"
@@ -17,10 +17,10 @@ struct listener {
     struct session *session;
     // `memory` is lent for the call, and is -1 if the process could not make a channel.
     void (*greeted)(void *context, struct peer peer, int memory);
-    void (*woken)(void *context);
     void *context;
 
-    int socket;
+    int sockets[2];  // One with an abstract name, and one whose file is deleted, or -1.
+    int socket_file; // That file, by which other network namespaces reach us; or -1.
     char name[CHANNEL_WORD_LENGTH + 1], secret[CHANNEL_WORD_LENGTH + 1];
     VECTOR(int) callers; // Connected, but yet to speak; oldest first.
 };

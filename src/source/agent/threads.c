@@ -5,7 +5,7 @@
 enum { MAX_REMEMBERED_THREADS = 4096 };
 
 // The last number of "NSpid:\t4711\t2".
-static pid_t read_inner_tid(pid_t pid, pid_t tid)
+pid_t thread_read_inner_id(pid_t pid, pid_t tid)
 {
     SCOPED(buffer) status = {0};
     AUTO_FREE char *path = memory_format("/proc/%d/task/%d/status", pid, tid);
@@ -27,7 +27,7 @@ static pid_t find_own_tid(struct peer peer, pid_t inner_tid)
     AUTO_VECTOR pid_list tids = {0};
     process_list_threads(peer.pid, &tids);
     VECTOR_EACH (tid, &tids)
-        if (read_inner_tid(peer.pid, *tid) == inner_tid)
+        if (thread_read_inner_id(peer.pid, *tid) == inner_tid)
             return *tid;
     return 0;
 }
@@ -41,6 +41,14 @@ struct live_thread *sender_find_thread(const struct sender *sender, int64_t inne
     if (!tid || (known && !known->ended_ns && known->process->pid != sender->peer.pid))
         tid = -claimed;
     return census_thread(census, sender->peer.pid, tid);
+}
+
+bool sender_has_thread(const struct sender *sender, int64_t inner_tid)
+{
+    pid_t tid = find_own_tid(sender->peer, (pid_t)(inner_tid & INT32_MAX));
+    const struct live_thread *known =
+        census_find_thread(&sender->intake->session->capture->census, tid);
+    return (known ? known->process->pid : process_of_thread(tid)) == sender->peer.pid;
 }
 
 int64_t sender_thread_number(struct sender *sender, int64_t inner_tid)

@@ -1,5 +1,7 @@
 #include "model/builder.h"
 
+#include "base/buffer.h"
+
 uint32_t trace_add_process(struct trace *trace, int64_t pid, string_id key)
 {
     uint32_t row = map_intern(&trace->process_index, (int64_t[3]){pid, key});
@@ -55,6 +57,22 @@ size_t trace_count_ranks(struct trace *trace)
         if (process->rank != NO_RANK)
             map_intern(&ranks, &process->rank);
     return trace->rank_count = ranks.count;
+}
+
+void trace_add_unseen(struct trace *trace, uint32_t device, struct interval time, string_id cause)
+{
+    if (time.start_ns >= time.end_ns)
+        return;
+    cause = cause ? cause : trace_intern(trace, "tracing was off");
+    VECTOR_PUSH(&trace->device_spans, (struct device_span){.start_ns = time.start_ns,
+                                                           .end_ns = time.end_ns,
+                                                           .device = device,
+                                                           .stream = NO_ROW,
+                                                           .name = cause,
+                                                           .kind = DEVICE_SPAN_UNSEEN});
+    SCOPED(buffer) message = {0};
+    buffer_format(&message, "stretches of device time are unseen, as %s", trace_text(trace, cause));
+    trace_remark(trace, buffer_text(&message), 1);
 }
 
 shape_id trace_add_shape(struct trace *trace, const struct kernel_shape *shape)

@@ -23,6 +23,10 @@ static inline void omit_instant(struct interval *omitted, int64_t time_ns)
         omitted->end_ns = time_ns;
 }
 
+// States that the device's work may be missing in that time, for any cause: a few words that can
+// follow "as", or 0. Stretches may overlap each other and operations. An empty one is left out.
+void trace_add_unseen(struct trace *trace, uint32_t device, struct interval time, string_id cause);
+
 shape_id trace_add_shape(struct trace *trace, const struct kernel_shape *shape);
 arguments_id trace_add_arguments(struct trace *trace, const struct argument *items, size_t count);
 

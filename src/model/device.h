@@ -62,7 +62,12 @@ struct collective {
     int64_t sequence; // NO_NUMBER if unknown.
 };
 
-enum device_span_kind { DEVICE_SPAN_OTHER, DEVICE_SPAN_ANNOTATION, DEVICE_SPAN_SYNCHRONIZATION };
+enum device_span_kind {
+    DEVICE_SPAN_OTHER,
+    DEVICE_SPAN_ANNOTATION,
+    DEVICE_SPAN_SYNCHRONIZATION,
+    DEVICE_SPAN_UNSEEN, // Work may be missing, so it is never idle time. Its name is the cause.
+};
 
 // An interval on a device's lanes that is not an operation, and never counts as busy time.
 struct device_span {

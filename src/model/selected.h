@@ -8,12 +8,13 @@ struct window {
     int64_t earlier_ns; // The length of the lane's earlier windows.
 };
 
-// Time between two operations of a device. The launch is late until `launch_ns`.
+// Time between two operations or unseen stretches of a device. The launch is late until
+// `launch_ns`.
 struct idle_gap {
     int64_t start_ns, end_ns;
     int64_t launch_ns; // When the launch of the operation that ends it began; NO_NUMBER if none.
     uint32_t device;
-    uint32_t operation; // That ends it; NO_ROW if a selection left it out.
+    uint32_t operation; // That ends it; NO_ROW if unseen time does, or a selection left it out.
     uint32_t thread;    // That launched the operation; or NO_ROW.
     stack_id stack;     // The operation's calling context.
     bool awaits_event;
@@ -21,7 +22,7 @@ struct idle_gap {
 
 typedef VECTOR(struct idle_gap) idle_gap_list;
 
-enum segment_kind { SEGMENT_HOST, SEGMENT_DEVICE, SEGMENT_LATENCY };
+enum segment_kind { SEGMENT_HOST, SEGMENT_DEVICE, SEGMENT_LATENCY, SEGMENT_UNSEEN };
 
 // Why an operation had not yet started.
 enum latency_cause {
@@ -35,8 +36,8 @@ enum latency_cause {
 // A stretch of a critical path.
 struct segment {
     int64_t start_ns, end_ns;
-    // A thread, for the host; else the operation that ran or was about to. That of a latency is
-    // NO_ROW if a selection left it out.
+    // A thread, for the host; a device, for unseen time; else the operation that ran or was about
+    // to. That of a latency is NO_ROW if a selection left it out.
     uint32_t row;
     // The operation's calling context. For the host, set only where the thread is on the path as
     // the holder of a lock.

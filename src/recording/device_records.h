@@ -21,6 +21,7 @@ enum device_record_type {
     RECORD_OPERATION = 43,
     RECORD_COMPLETION = 44,
     RECORD_WAIT = 45,
+    RECORD_UNSEEN = 46,
     RECORD_RANGE = 48,
     RECORD_ANNOTATION = 49,
     RECORD_RANGE_END = 50,
@@ -127,6 +128,12 @@ enum recorded_awaited {
 // `place` is negative if unknown.
 struct record_wait {
     int64_t scope, correlation, waiter, waiting_stream, awaited_kind, awaited, place;
+};
+
+// From `time_ns` on, work on the scope's devices may be missing, for the reason in the string
+// `cause`. That lasts until the scope's next such record with no cause, or the recording's end.
+struct record_unseen {
+    int64_t time_ns, scope, cause;
 };
 
 // A range that was pushed and popped, and carries nothing more: by far the commonest annotation.

@@ -36,6 +36,14 @@ def test_bars_lanes_and_flames_add_up_to_the_views(options):
     check_figures(saved(training()), *options)
 
 
+@pytest.mark.parametrize("options", [[], ["--from", "0.002", "--to", "0.009"]])
+def test_unseen_time_has_its_part_of_the_bar_and_none_of_the_idle_lane(options):
+    source = saved([*training(), span("gpu_unseen", "paused", 4000, 2000, pid=0, tid=0, device=0)])
+    report, _ = page_data(check_figures(source, *options))
+    assert [part["time_ns"] for part in report["bars"][0]["parts"]
+            if report["paints"][part["paint"]]["name"] == "unseen"] == [2_000_000]
+
+
 @needs_corpus
 def test_a_real_trace_adds_up_and_makes_a_page_under_a_tenth_of_its_size():
     page = check_figures(CORPUS / "kineto-2021/k2021_02_resnet50_w0.json.gz")

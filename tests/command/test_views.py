@@ -32,7 +32,7 @@ def test_device_times_are_unions_over_streams(training):
     (device,) = rows(training, "devices")
     assert {name: value for name, value in device.items() if name.endswith(("_ns", "ops"))} == {
         "ops": 5, "unlinked_ops": 1, "span_ns": 150_000, "busy_ns": 83_000, "idle_ns": 67_000,
-        "compute_ns": 63_000, "comm_ns": 30_000, "comm_overlapped_ns": 20_000}
+        "compute_ns": 63_000, "comm_ns": 30_000, "comm_overlapped_ns": 20_000, "unseen_ns": 0}
 
 
 def test_a_gap_is_the_hosts_until_the_launch_begins(training):

@@ -1,3 +1,4 @@
+#include "analysis/device/device_use.h"
 #include "base/clock.h"
 #include "base/machine_ticks.h"
 #include "base/scratch_file.h"
@@ -50,6 +51,47 @@ static void write_kernel(struct writer *writer, int64_t scope, int64_t correlati
 {
     RECORD_WRITE(writer, RECORD_OPERATION,
                  (struct record_operation){scope, correlation, 1, .start_ns = device_ns, 1000});
+}
+
+static void write_launch(struct writer *writer, int64_t correlation, int64_t since_ns)
+{
+    RECORD_WRITE(writer, RECORD_CALL,
+                 (struct record_call){.start_ns = START_NS + since_ns,
+                                      .duration_ns = 10,
+                                      .thread = 1,
+                                      .scope = 1,
+                                      .correlation = correlation,
+                                      .flags = RECORDED_IS_LAUNCH});
+}
+
+static void write_unseen(struct writer *writer, int64_t since_ns, const char *cause)
+{
+    RECORD_WRITE(writer, RECORD_UNSEEN,
+                 (struct record_unseen){.time_ns = START_NS + since_ns,
+                                        .scope = 1,
+                                        .cause = cause ? writer_text(writer, cause) : 0});
+}
+
+// Kernels last 1,000 ns. Launch 2 is merely lost, and the pause from 9,000 to 12,000 cuts off 4.
+static void a_pause_is_unseen_from_the_launch_it_cut_off_to_the_next_operation(void **state)
+{
+    SCOPED(sample) sample = {0};
+    struct writer *writer = begin_sample(&sample);
+    RECORD_WRITE(writer, RECORD_CLOCK, (struct record_clock){1, 0, START_NS, START_NS});
+    RECORD_WRITE(writer, RECORD_STREAM, (struct record_stream){.scope = 1, .stream = 1});
+    const int64_t launches_ns[] = {500, 2500, 4000, 5000, 13000};
+    for (int64_t i = 0; i < (int64_t)COUNT_OF(launches_ns); i++)
+        write_launch(writer, i + 1, launches_ns[i]);
+    write_kernel(writer, 1, 1, START_NS + 1000);
+    write_kernel(writer, 1, 3, START_NS + 6000);
+    write_kernel(writer, 1, 5, START_NS + 15000);
+    write_unseen(writer, 12000, NULL);
+    write_unseen(writer, 9000, "paused");
+    struct device_use use = device_use_measure(read_sample(&sample), 0);
+    assert_int_equal(use.busy_ns, 3000);
+    assert_int_equal(use.idle_ns, 5000 - 2000);
+    assert_int_equal(use.unseen_ns, (6000 - 5000) + (15000 - 7000));
+    assert_int_equal(use.span_ns, 16000 - 1000);
 }
 
 // The device's clock gains 50 parts in a million. Most readings are held up, and in one stretch
@@ -163,6 +205,7 @@ static void ticks_keep_their_time_and_order_after_old_readings_are_thinned_out(v
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_pause_is_unseen_from_the_launch_it_cut_off_to_the_next_operation),
         cmocka_unit_test(a_drifting_clock_is_followed_despite_poor_readings),
         cmocka_unit_test(a_late_call_is_put_on_our_clock_and_a_launch_with_no_work_is_counted),
         cmocka_unit_test(scopes_share_a_device_only_if_it_has_the_same_identity),

@@ -1,6 +1,7 @@
 #include "analysis/device/device_use.h"
 
 #include "analysis/device/idle_gaps.h"
+#include "analysis/device/unseen.h"
 
 #include <sys/param.h>
 
@@ -40,8 +41,12 @@ struct device_use device_use_measure(const struct trace *trace, uint32_t device)
     idle_gaps_find(trace, device, &gaps);
     VECTOR_EACH (gap, &gaps)
         use.idle_ns += gap->end_ns - gap->start_ns;
+    AUTO_VECTOR unseen_list unseen = {0};
+    unseen_find(trace, device, &unseen);
+    VECTOR_EACH (stretch, &unseen)
+        use.unseen_ns += stretch->end_ns - stretch->start_ns;
     use.busy_ns = busy.length_ns;
-    use.span_ns = use.busy_ns + use.idle_ns;
+    use.span_ns = use.busy_ns + use.idle_ns + use.unseen_ns;
     use.compute_ns = compute.length_ns;
     use.communication_ns = communication.length_ns;
     use.overlapped_ns = compute.length_ns - kernels.length_ns + communication.length_ns;

@@ -14,6 +14,7 @@ static const struct column columns[] = {
     {"compute_ns"},
     {"comm_ns", COLUMN_HIDES_ZERO},
     {"comm_overlapped_ns", COLUMN_HIDES_ZERO},
+    {"unseen_ns", COLUMN_HIDES_ZERO},
     {0},
 };
 
@@ -30,14 +31,14 @@ static struct error *build(const struct trace *trace, const struct view_options 
                       cell_count(use.unlinked_operations), cell_duration(use.span_ns),
                       cell_duration(use.busy_ns), cell_duration(use.idle_ns),
                       cell_duration(use.compute_ns), cell_duration(use.communication_ns),
-                      cell_duration(use.overlapped_ns));
+                      cell_duration(use.overlapped_ns), cell_duration(use.unseen_ns));
     }
     return NULL;
 }
 
 const struct view devices_view = {
     .name = "devices",
-    .description = "Each device's busy, idle, compute and communication time",
+    .description = "Each device's busy, idle, unseen, compute and communication time",
     .columns = columns,
     .needs = TRACE_HAS_TIMELINE,
     .build = build,

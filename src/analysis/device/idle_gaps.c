@@ -1,5 +1,6 @@
 #include "analysis/device/idle_gaps.h"
 
+#include "analysis/device/unseen.h"
 #include "base/bisect.h"
 
 #include <sys/param.h>
@@ -39,16 +40,52 @@ static struct idle_gap gap_before(const struct trace *trace, uint32_t row, int64
     };
 }
 
+// Where a device's gaps have been found up to.
+struct gap_search {
+    idle_gap_list *gaps;
+    unseen_list unseen;
+    size_t next_unseen;
+    int64_t until_ns; // INT64_MIN before the device's span begins.
+    uint32_t device;
+};
+
+static bool has_gap_before(const struct gap_search *search, int64_t time_ns)
+{
+    return search->until_ns != INT64_MIN && time_ns > search->until_ns;
+}
+
+// Nothing is known of the work that ends a gap before unseen time.
+static void pass_unseen_until(struct gap_search *search, int64_t time_ns)
+{
+    for (; search->next_unseen < search->unseen.count; search->next_unseen++) {
+        const struct unseen_stretch *stretch = &search->unseen.items[search->next_unseen];
+        if (stretch->start_ns >= time_ns)
+            return;
+        if (has_gap_before(search, stretch->start_ns))
+            VECTOR_PUSH(search->gaps, (struct idle_gap){.start_ns = search->until_ns,
+                                                        .end_ns = stretch->start_ns,
+                                                        .launch_ns = NO_NUMBER,
+                                                        .device = search->device,
+                                                        .operation = NO_ROW,
+                                                        .thread = NO_ROW});
+        search->until_ns = MAX(search->until_ns, stretch->end_ns);
+    }
+}
+
 void idle_gaps_between_operations(const struct trace *trace, uint32_t device, idle_gap_list *out)
 {
     struct row_range rows = trace->devices.items[device].operations;
-    int64_t busy_until_ns = INT64_MIN;
+    struct gap_search search = {.gaps = out, .until_ns = INT64_MIN, .device = device};
+    unseen_stated(trace, device, &search.unseen);
     for (uint32_t row = rows.first, end = rows.first + rows.count; row < end; row++) {
         const struct operation *operation = &trace->operations.items[row];
-        if (row > rows.first && operation->start_ns > busy_until_ns)
-            VECTOR_PUSH(out, gap_before(trace, choose_ending(trace, row, end), busy_until_ns));
-        busy_until_ns = MAX(busy_until_ns, operation->end_ns);
+        pass_unseen_until(&search, operation->start_ns);
+        if (has_gap_before(&search, operation->start_ns))
+            VECTOR_PUSH(out, gap_before(trace, choose_ending(trace, row, end), search.until_ns));
+        search.until_ns = MAX(search.until_ns, operation->end_ns);
     }
+    pass_unseen_until(&search, INT64_MAX);
+    VECTOR_FREE(&search.unseen);
 }
 
 void idle_gaps_find(const struct trace *trace, uint32_t device, idle_gap_list *out)

@@ -2,6 +2,7 @@
 //
 // A gap is `host` time until the launch of the operation that ends it began, shared out by what the
 // launching thread was doing. The rest is `dependency` or `launch`; with no launch, `unknown`.
+// Unseen time (see unseen.h) is in no gap.
 #pragma once
 #include "analysis/host/host_activity.h"
 

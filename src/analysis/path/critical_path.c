@@ -6,6 +6,7 @@
 #include "analysis/host/thread_roles.h"
 #include "analysis/path/handoffs.h"
 #include "analysis/path/launcher_path.h"
+#include "analysis/path/unseen_path.h"
 #include "base/bisect.h"
 #include "base/clock.h"
 #include "model/operation_index.h"
@@ -386,6 +387,7 @@ static void find_paths(const struct trace *trace, segment_list *path)
     }
     if (ranks.count > 1)
         launcher_path_trim(path, known_count);
+    unseen_path_mark(trace, path, known_count);
 }
 
 void critical_path_find(const struct trace *trace, segment_list *path)
@@ -398,7 +400,7 @@ void critical_path_find(const struct trace *trace, segment_list *path)
 
 const char *segment_kind_name(enum segment_kind kind)
 {
-    return (const char *[]){"host", "device", "latency"}[kind];
+    return (const char *[]){"host", "device", "latency", "unseen"}[kind];
 }
 
 string_id segment_name(const struct trace *trace, const struct segment *segment)
@@ -414,5 +416,7 @@ string_id segment_name(const struct trace *trace, const struct segment *segment)
         return trace->threads.items[segment->row].name;
     if (segment->kind == SEGMENT_DEVICE)
         return trace->operations.items[segment->row].name;
+    if (segment->kind == SEGMENT_UNSEEN)
+        return trace_intern(trace, "device work may be missing");
     return trace_intern(trace, causes[segment->cause]);
 }

@@ -7,8 +7,8 @@
 // selection kept a path of its own, that is the one.
 void critical_path_find(const struct trace *trace, segment_list *path);
 
-// "host", "device" or "latency".
+// "host", "device", "latency" or "unseen".
 const char *segment_kind_name(enum segment_kind kind);
 
-// An operation's name, the cause of a latency, or a thread's name.
+// An operation's name, the cause of a latency, a thread's name, or words for unseen time.
 string_id segment_name(const struct trace *trace, const struct segment *segment);

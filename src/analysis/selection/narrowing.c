@@ -66,17 +66,24 @@ static struct trace without_selection(const struct trace *trace)
     return whole;
 }
 
+static struct window_list selected_on_segment(const struct trace *trace,
+                                              const struct segment *segment)
+{
+    if (segment->kind == SEGMENT_HOST)
+        return selected_on_thread(trace, segment->row);
+    if (segment->kind == SEGMENT_UNSEEN)
+        return selected_on_device(trace, segment->row);
+    return selected_on_device(
+        trace, trace_operation_device(trace, &trace->operations.items[segment->row]));
+}
+
 void trace_select_path(struct trace *trace)
 {
     struct trace whole = without_selection(trace);
     AUTO_VECTOR segment_list path = {0};
     critical_path_find(&whole, &path);
     VECTOR_EACH (segment, &path) {
-        struct window_list windows =
-            segment->kind == SEGMENT_HOST
-                ? selected_on_thread(trace, segment->row)
-                : selected_on_device(
-                      trace, trace_operation_device(trace, &trace->operations.items[segment->row]));
+        struct window_list windows = selected_on_segment(trace, segment);
         windows = windows_during(windows, segment->start_ns, segment->end_ns);
         for (size_t i = 0; i < windows.count; i++) {
             struct segment part = *segment;
@@ -157,9 +164,10 @@ static void narrow_linked_rows(struct trace *trace, const bool *is_excluded)
         if (operation->launch != NO_ROW)
             operation->launch = spans[operation->launch];
     VECTOR_EACH (gap, &trace->selected_lanes.gaps)
-        gap->operation = operations[gap->operation];
+        if (gap->operation != NO_ROW)
+            gap->operation = operations[gap->operation];
     VECTOR_EACH (segment, &trace->selected_lanes.path)
-        if (segment->kind != SEGMENT_HOST)
+        if (segment->kind == SEGMENT_DEVICE || segment->kind == SEGMENT_LATENCY)
             segment->row = operations[segment->row];
     VECTOR_EACH (link, &trace->dependencies)
         *link = (struct dependency){operations[link->operation], operations[link->awaited]};

@@ -1,4 +1,5 @@
 // The summary's sections on devices: why they were idle, and whose work they ran.
+#include "analysis/device/unseen.h"
 #include "analysis/names/short_name.h"
 #include "analysis/summary/idle_tally.h"
 #include "analysis/summary/site_words.h"
@@ -22,6 +23,7 @@ static void add_use(struct device_use *total, struct device_use use)
     total_add(&total->span_ns, use.span_ns);
     total_add(&total->busy_ns, use.busy_ns);
     total_add(&total->idle_ns, use.idle_ns);
+    total_add(&total->unseen_ns, use.unseen_ns);
     total_add(&total->compute_ns, use.compute_ns);
     total_add(&total->communication_ns, use.communication_ns);
     total_add(&total->overlapped_ns, use.overlapped_ns);
@@ -199,6 +201,42 @@ static void report_launches(struct inquiry *inquiry, const char *busy_subject)
     hoist_common_site(trace, section);
 }
 
+// Adds up the unseen time by its cause, and widens the devices' period to cover it.
+static void tally_unseen(struct inquiry *inquiry, struct map *by_cause)
+{
+    AUTO_VECTOR unseen_list unseen = {0};
+    for (uint32_t device = 0; device < inquiry->trace->devices.count; device++)
+        unseen_find(inquiry->trace, device, &unseen);
+    VECTOR_EACH (stretch, &unseen) {
+        widen(&inquiry->device_period, stretch->start_ns, stretch->end_ns);
+        total_add(map_ensure(by_cause, &stretch->cause), stretch->end_ns - stretch->start_ns);
+    }
+}
+
+// It only informs: nobody is known to have lost that time.
+static void report_unseen(struct inquiry *inquiry, const char *subject)
+{
+    const struct trace *trace = inquiry->trace;
+    SCOPED(map) by_cause = MAP_OF(string_id, int64_t);
+    tally_unseen(inquiry, &by_cause);
+    if (!by_cause.count)
+        return;
+    struct finding_section *section = inquiry_add_section(inquiry, 0, "Unseen time:");
+    for (size_t i = 0; i < by_cause.count; i++) {
+        int64_t time_ns = *(const int64_t *)map_value(&by_cause, i);
+        struct finding finding = {.kind = "device_unseen",
+                                  .share = share_of(time_ns, inquiry->use.span_ns),
+                                  .view = "devices"};
+        finding.sentence = trace_intern_format(
+            trace,
+            "%s not seen for %s of %s (%s), as %s. That is counted as neither busy nor idle.",
+            subject, units_duration(time_ns).text, units_duration(inquiry->use.span_ns).text,
+            units_share(finding.share).text,
+            trace_text(trace, *(const string_id *)map_key(&by_cause, i)));
+        VECTOR_PUSH(&section->findings, finding);
+    }
+}
+
 void inquire_into_devices(struct inquiry *inquiry)
 {
     struct device_extremes extremes = measure_devices(inquiry);
@@ -219,4 +257,5 @@ void inquire_into_devices(struct inquiry *inquiry)
     subject.size = 0;
     append_subject(&subject, inquiry, extremes.idlest, !reports_idle);
     report_launches(inquiry, buffer_text(&subject));
+    report_unseen(inquiry, buffer_text(&subject));
 }

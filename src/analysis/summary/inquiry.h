@@ -17,7 +17,7 @@ struct inquiry {
     // Set by `inquire_into_devices`, over all devices that were used.
     size_t device_count;
     struct device_use use;
-    struct interval device_period; // From the first operation to the last.
+    struct interval device_period; // From the first operation or unseen time to the last.
     idle_gap_list gaps;            // By device, then time.
     struct map idle_tally;         // A SITE_TALLY.
 

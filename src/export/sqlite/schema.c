@@ -259,7 +259,7 @@ static void put_operation(struct sql_row *row, size_t number)
 
 static void put_device_span(struct sql_row *row, size_t number)
 {
-    static const char *const kinds[] = {"other", "annotation", "synchronization"};
+    static const char *const kinds[] = {"other", "annotation", "synchronization", "unseen"};
     const struct device_span *span = &row->trace->device_spans.items[number];
     sql_put_row(row, span->device);
     sql_put_row(row, span->stream);

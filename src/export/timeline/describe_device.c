@@ -101,6 +101,8 @@ struct description describe_device_span(struct describer *describer, uint32_t ro
     // An annotation names no stream: Holistic Trace Analysis would count it as a kernel.
     if (span->kind == DEVICE_SPAN_ANNOTATION)
         category = "gpu_user_annotation";
+    if (span->kind == DEVICE_SPAN_UNSEEN)
+        category = "gpu_unseen";
     if (span->kind == DEVICE_SPAN_SYNCHRONIZATION) {
         category = "cuda_sync";
         add_synchronization(describer, span);

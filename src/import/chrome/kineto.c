@@ -271,6 +271,13 @@ static void add_device_annotation(struct chrome_reader *reader, const struct eve
     push_device_span(reader, event, DEVICE_SPAN_ANNOTATION);
 }
 
+// Only our own exports have these.
+static void add_unseen(struct chrome_reader *reader, const struct event *event)
+{
+    trace_add_unseen(reader->trace, trace_add_device(reader->trace, device_number(reader, event)),
+                     (struct interval){event->start_ns, event->end_ns}, event->name);
+}
+
 // "User" is also a word that other tools use.
 static void add_early_device_annotation(struct chrome_reader *reader, const struct event *event)
 {
@@ -328,6 +335,7 @@ const struct category kineto_categories[] = {
     {"gpu_user_annotation", add_device_annotation},
     {"User", add_early_device_annotation},
     {"cuda_sync", add_synchronization},
+    {"gpu_unseen", add_unseen},
     {"cuda_event", add_device_range},
     {"cuda_profiler_range", add_device_range},
     {0},

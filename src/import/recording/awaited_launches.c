@@ -17,7 +17,7 @@ static uint32_t device_of(const void *row, const void *context)
 }
 
 // Maps the correlation of each operation that ends a gap to the gap's start. A graph's later gaps
-// come after its launch.
+// come after its launch. Unseen time is no gap, so it is taken as work.
 static void find_gaps(const struct trace *trace, int64_t shortest_ns, struct map *idle_since)
 {
     AUTO_VECTOR VECTOR(struct device_work) all = {0};
@@ -25,6 +25,11 @@ static void find_gaps(const struct trace *trace, int64_t shortest_ns, struct map
         VECTOR_PUSH(&all, (struct device_work){operation->start_ns, operation->end_ns,
                                                operation->correlation,
                                                trace_operation_device(trace, operation)});
+    VECTOR_EACH (span, &trace->device_spans)
+        if (span->kind == DEVICE_SPAN_UNSEEN)
+            VECTOR_PUSH(&all, (struct device_work){.start_ns = span->start_ns,
+                                                   .end_ns = span->end_ns,
+                                                   .device = span->device});
     row_sort(&all, &(struct row_order){sizeof *all.items, trace->devices.count, device_of});
     int64_t busy_until_ns = 0;
     VECTOR_EACH (work, &all) {

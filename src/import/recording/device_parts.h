@@ -22,6 +22,7 @@ struct device_reader {
     VECTOR(struct record_operation) operations;
     VECTOR(struct record_completion) completions;
     VECTOR(struct record_wait) waits;
+    VECTOR(struct record_unseen) unseen;
     VECTOR(struct record_annotation) annotations;
     VECTOR(struct record_range_end) range_ends;
     VECTOR(uint64_t) launches; // The correlations of calls that should have operations.
@@ -77,9 +78,29 @@ bool device_clocks_convert(const struct device_clocks *clocks, struct scoped dev
                            int64_t *time_ns);
 
 // device_work.c
+
+// The bits of a trace's correlation above these hold its scope's number in `scopes`.
+enum { CORRELATION_BITS = 40 };
+
+static inline uint32_t correlation_scope(uint64_t correlation)
+{
+    return (uint32_t)(correlation >> CORRELATION_BITS);
+}
+
+enum launch_outcome {
+    LAUNCH_UNANSWERED, // No operation was reported.
+    LAUNCH_ANSWERED,
+    LAUNCH_UNFINISHED, // An operation was reported, but not its end.
+};
+
 void device_work_add_call(struct device_reader *reader, struct replay *replay,
                           const struct record_call *call);
 void device_work_finish(struct device_reader *reader, struct device_places *places);
+
+// device_unseen.c: after the work is added. `outcomes` maps a correlation to a launch_outcome, in
+// one byte.
+void device_unseen_finish(struct device_reader *reader, struct device_places *places,
+                          const struct map *outcomes);
 
 // annotations.c
 void annotations_add_range(struct device_reader *reader, struct replay *replay,

@@ -33,6 +33,8 @@ static void keep_event(struct device_reader *reader, struct batch *batch)
         KEEP_ALL(&reader->completions, batch);
     if (batch->type == RECORD_WAIT)
         KEEP_ALL(&reader->waits, batch);
+    if (batch->type == RECORD_UNSEEN)
+        KEEP_ALL(&reader->unseen, batch);
     if (batch->type == RECORD_ANNOTATION)
         KEEP_ALL(&reader->annotations, batch);
     if (batch->type == RECORD_RANGE_END)
@@ -72,7 +74,7 @@ static void finish(void *state, struct replay *replay)
                        &reader->labels,      &reader->shapes,      &reader->clocks,
                        &reader->late_calls,  &reader->operations,  &reader->waits,
                        &reader->completions, &reader->annotations, &reader->range_ends,
-                       &reader->launches};
+                       &reader->launches,    &reader->unseen};
     for (size_t i = 0; i < COUNT_OF(vectors); i++)
         VECTOR_FREE(vectors[i]);
     cuda_links_deinit(&reader->cuda_links);

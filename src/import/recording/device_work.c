@@ -2,8 +2,6 @@
 #include "import/recording/device_parts.h"
 #include "model/builder.h"
 
-enum { CORRELATION_BITS = 40 };
-
 // How far off our own conversion of an OpenCL device's clock may be.
 static const int64_t CONVERSION_SLACK_NS = 100000;
 
@@ -19,7 +17,7 @@ struct joiner {
     struct device_clocks clocks;
     struct map shapes;      // From the file's number.
     struct map completions; // From a correlation to a struct completed.
-    struct map unanswered;  // From a launch's correlation to whether it still lacks an operation.
+    struct map outcomes;    // From a launch's correlation to its launch_outcome.
     int64_t unfinished_count, untimed_count;
 };
 
@@ -28,7 +26,7 @@ static void joiner_deinit(struct joiner *joiner)
     device_clocks_deinit(&joiner->clocks);
     map_deinit(&joiner->shapes);
     map_deinit(&joiner->completions);
-    map_deinit(&joiner->unanswered);
+    map_deinit(&joiner->outcomes);
 }
 
 // Those of the first scope stay as they are.
@@ -125,18 +123,20 @@ static void index_records(struct joiner *joiner)
             completed->launched_ns = span->start_ns;
     }
     VECTOR_EACH (correlation, &reader->launches)
-        *(bool *)map_ensure(&joiner->unanswered, correlation) = true;
+        *(uint8_t *)map_ensure(&joiner->outcomes, correlation) = LAUNCH_UNANSWERED;
 }
 
 // Returns false, having counted it, if it has no times.
 static bool complete(struct joiner *joiner, struct record_operation *record, uint64_t correlation)
 {
-    bool *is_unanswered = map_find(&joiner->unanswered, &correlation);
-    if (is_unanswered)
-        *is_unanswered = false;
+    uint8_t *outcome = map_find(&joiner->outcomes, &correlation);
+    if (outcome && *outcome == LAUNCH_UNANSWERED)
+        *outcome = LAUNCH_ANSWERED;
     if (record->flags & RECORDED_IS_PENDING) {
         const struct completed *completed = map_find(&joiner->completions, &correlation);
         if (!completed) {
+            if (correlation)
+                *(uint8_t *)map_ensure(&joiner->outcomes, &correlation) = LAUNCH_UNFINISHED;
             joiner->unfinished_count++;
             return false;
         }
@@ -220,8 +220,9 @@ static void add_wait(struct joiner *joiner, const struct record_wait *record)
 static void report_omissions(struct joiner *joiner)
 {
     struct trace *trace = joiner->replay->trace;
-    for (size_t i = 0; i < joiner->unanswered.count; i++)
-        joiner->unfinished_count += *(bool *)map_value(&joiner->unanswered, i);
+    for (size_t i = 0; i < joiner->outcomes.count; i++)
+        joiner->unfinished_count +=
+            *(uint8_t *)map_value(&joiner->outcomes, i) == LAUNCH_UNANSWERED;
     if (joiner->unfinished_count) {
         trace_count_fact(trace, "unfinished_ops", joiner->unfinished_count);
         const struct argument *lost = trace_fact(trace, "lost_events");
@@ -229,7 +230,7 @@ static void report_omissions(struct joiner *joiner)
                      lost && lost->integer
                          ? "launches are left out, as their work was lost or had not finished"
                          : "launches are left out, as their work had not finished, or not yet been "
-                           "reported, when the program or the recording ended",
+                           "reported, when the program or its tracing ended",
                      joiner->unfinished_count);
     }
     if (joiner->untimed_count) {
@@ -246,7 +247,7 @@ void device_work_finish(struct device_reader *reader, struct device_places *plac
                              places->replay,
                              .shapes = MAP_OF(int64_t, shape_id),
                              MAP_OF(uint64_t, struct completed),
-                             MAP_OF(uint64_t, bool)};
+                             MAP_OF(uint64_t, uint8_t)};
     device_clocks_init(&joiner.clocks, reader);
     add_late_calls(&joiner);
     index_records(&joiner);
@@ -256,5 +257,6 @@ void device_work_finish(struct device_reader *reader, struct device_places *plac
     VECTOR_EACH (wait, &reader->waits)
         if (cuda_links_resolve_wait(&reader->cuda_links, wait))
             add_wait(&joiner, wait);
+    device_unseen_finish(reader, places, &joiner.outcomes);
     report_omissions(&joiner);
 }

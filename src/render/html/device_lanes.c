@@ -84,6 +84,13 @@ static int compare_device_spans(const void *left, const void *right)
     return order ? order : COMPARE(second->end_ns, first->end_ns);
 }
 
+static uint8_t paint_of_span(const struct device_span *span)
+{
+    if (span->kind == DEVICE_SPAN_UNSEEN)
+        return PAINT_UNSEEN;
+    return PAINT_SPAN + (span->kind == DEVICE_SPAN_ANNOTATION ? SPAN_ANNOTATION : SPAN_OTHER);
+}
+
 static void place_device_spans(const struct device_lanes *devices)
 {
     AUTO_VECTOR device_span_list spans = {0};
@@ -94,11 +101,10 @@ static void place_device_spans(const struct device_lanes *devices)
     VECTOR_EACH (span, &spans) {
         lane_id lane = span->stream == NO_ROW ? devices->first_device + 2 * span->device
                                               : stream_lane(devices->lanes, span->stream);
-        bool is_annotation = span->kind == DEVICE_SPAN_ANNOTATION;
         lanes_place(devices->lanes, lane + 1,
                     (struct slice){span->start_ns, span->end_ns, .name = span->name,
                                    .source = span->arguments, .source_kind = SOURCE_ARGUMENTS,
-                                   .paint = PAINT_SPAN + (is_annotation ? SPAN_ANNOTATION : 0)});
+                                   .paint = paint_of_span(span)});
     }
 }
 
@@ -154,6 +160,10 @@ static struct slice path_slice(const struct device_lanes *devices, const struct 
         slice.source = segment->row;
         slice.source_kind = SOURCE_HOST;
         slice.paint = PAINT_STATE;
+        return slice;
+    }
+    if (segment->kind == SEGMENT_UNSEEN) {
+        slice.paint = PAINT_UNSEEN;
         return slice;
     }
     if (segment->row == NO_ROW) // It leads to an operation after the selected time.

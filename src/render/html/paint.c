@@ -9,6 +9,7 @@ static const struct {
     [PAINT_COMPUTE] = {"compute", "compute"},
     [PAINT_COMMUNICATION] = {"communication", "communication"},
     [PAINT_COPY] = {"copy", "copies"},
+    [PAINT_UNSEEN] = {"unseen", "unseen: work may be missing"},
     [PAINT_IDLE + IDLE_HOST] = {"idle-host", "idle: waiting for the host"},
     [PAINT_IDLE + IDLE_LAUNCH] = {"idle-launch", "idle: launch latency"},
     [PAINT_IDLE + IDLE_DEPENDENCY] = {"idle-dependency", "idle: dependency"},

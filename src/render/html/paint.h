@@ -6,6 +6,7 @@ enum paint {
     PAINT_COMPUTE,
     PAINT_COMMUNICATION,
     PAINT_COPY,
+    PAINT_UNSEEN,
     PAINT_IDLE,                   // Plus an enum idle_cause.
     PAINT_STATE = PAINT_IDLE + 4, // Plus an enum thread_state.
     PAINT_SPAN = PAINT_STATE + 4, // Plus an enum span_kind, short of SPAN_WINDOW.

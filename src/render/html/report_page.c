@@ -140,6 +140,7 @@ static void put_bar(struct page *page, uint32_t device, int64_t *times_ns)
     times_ns[PAINT_COMPUTE] = use.compute_ns;
     times_ns[PAINT_COMMUNICATION] = use.communication_ns - use.overlapped_ns;
     times_ns[PAINT_COPY] = use.busy_ns - use.compute_ns - times_ns[PAINT_COMMUNICATION];
+    times_ns[PAINT_UNSEEN] = use.unseen_ns;
     put_open(out, NULL, '{');
     put_text(out, "label", trace_text(page->trace, device_title(page->trace, device)));
     put_integer(out, "span_ns", use.span_ns);

@@ -63,6 +63,7 @@ static const struct record_layout layouts[RECORD_TYPE_LIMIT] = {
     [RECORD_LATE_CALL] = CALL_LAYOUT,
     [RECORD_EVENT] = {ROLE_WORK, WIDTH(event)},
     [RECORD_WAIT] = {ROLE_WORK, WIDTH(wait)},
+    [RECORD_UNSEEN] = {ROLE_WORK, WIDTH(unseen), 0, 0, {{AT(unseen, cause), RECORD_STRINGS}}},
     [RECORD_OPERATION] = {ROLE_WORK, WIDTH(operation), AT(operation, correlation),
         AT(operation, scope),
         {{AT(operation, name), RECORD_STRINGS}, {AT(operation, stream), RECORD_STREAM},

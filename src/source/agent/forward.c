@@ -46,6 +46,7 @@ static const struct layout {
         LAYOUT(record_operation, EVENT, SCOPE, PLAIN, PLAIN, PLAIN, DEFINED, DEFINED),
     [RECORD_COMPLETION] = LAYOUT(record_completion, EVENT, SCOPE),
     [RECORD_WAIT] = LAYOUT(record_wait, EVENT, SCOPE),
+    [RECORD_UNSEEN] = LAYOUT(record_unseen, DESCRIPTION, TIME, SCOPE, DEFINED),
     // A range that starts during a delay may last beyond it.
     [RECORD_ANNOTATION] = LAYOUT(record_annotation, DESCRIPTION, TIME, END, THREAD, DEFINED,
                                  DEFINED, PLAIN, PLAIN, SCOPE, PLAIN, DEFINED),

@@ -4,6 +4,8 @@
 #include "cuda/flusher.h"
 #include "cuda/losses.h"
 #include "cuda/places.h"
+#include "cuda/subscription.h"
+#include "cuda/tracing.h"
 #include "cuda/waits.h"
 
 enum { MAX_OPEN_CALLS = 4 };
@@ -13,6 +15,8 @@ struct open_call {
     uint32_t domain, id, correlation;
     enum api_role role;
     bool is_repeat; // The driver's half of a runtime call, under the same correlation.
+    bool is_traced; // It began in the agent's turn.
+    bool expects_work;
 };
 
 // The runtime calls the driver, so calls nest.
@@ -27,8 +31,7 @@ static int64_t enabled_at;
 static void expect_no_work(struct open_calls *open)
 {
     for (size_t i = 0; i < open->count; i++)
-        if (open->items[i].role == ROLE_LAUNCH)
-            open->items[i].role = ROLE_STACKED;
+        open->items[i].expects_work = false;
 }
 
 static void begin_call(struct open_calls *open, struct open_call call)
@@ -37,13 +40,14 @@ static void begin_call(struct open_calls *open, struct open_call call)
         open->count = 0;
     call.is_repeat = open->count && call.correlation &&
                      open->items[open->count - 1].correlation == call.correlation;
-    if (!call.is_repeat && call.role == ROLE_LAUNCH)
+    struct api_function function = api_table_find(call.domain, call.id);
+    if (!call.is_repeat && function.work.certainty != WORK_NONE)
         expect_no_work(open);
     if (!call.is_repeat && call.role == ROLE_TEARDOWN)
         flusher_flush_here();
     call.start = agent_now();
-    if (!call.is_repeat && call.role == ROLE_WAIT && agent_wants_events())
-        agent_open_call(INTERFACE_CUDA, api_table_find(call.domain, call.id).name, call.start);
+    if (!call.is_repeat && call.role == ROLE_WAIT && call.is_traced && agent_wants_events())
+        agent_open_call(INTERFACE_CUDA, function.name, call.start);
     open->items[open->count++] = call;
 }
 
@@ -57,7 +61,7 @@ static void send_call(const struct open_call *call, const struct cupti_call *tol
     struct agent_thread *thread = agent_wants_events() ? agent_enter() : NULL;
     if (!thread)
         return;
-    if (call->role == ROLE_LAUNCH && has_succeeded) {
+    if (call->expects_work && has_succeeded) {
         record.flags = RECORDED_IS_LAUNCH;
         losses_note_launch(record.correlation);
     }
@@ -83,16 +87,25 @@ static struct open_call take_call(struct open_calls *open, struct open_call endi
 static void receive_call(uint32_t domain, uint32_t id, const struct cupti_call *told)
 {
     struct open_calls *open = &open_calls;
-    struct open_call call = {0, domain, id, told->correlation, api_table_find(domain, id).role};
-    if (call.role < ROLE_MARKER)
+    struct api_function function = api_table_find(domain, id);
+    if (function.role < ROLE_MARKER)
         return;
+    enum tracing_state state = tracing_state;
+    struct open_call call = {
+        .domain = domain,
+        .id = id,
+        .correlation = told->correlation,
+        .role = function.role,
+        .is_traced = state != TRACING_OFF,
+        .expects_work = state == TRACING_ON && api_work_is_sure(function.work, told->words),
+    };
     if (told->site == SITE_ENTER) {
         begin_call(open, call);
         return;
     }
     bool has_succeeded = !told->result || !*told->result;
     call = take_call(open, call);
-    if (!call.is_repeat)
+    if (!call.is_repeat && (call.is_traced || state != TRACING_OFF))
         send_call(&call, told, has_succeeded);
     if (!open->count && has_succeeded)
         flusher_note_use();
@@ -139,6 +152,7 @@ static void receive_failure(const struct cupti_state *state)
     cupti_is_abandoned = true;
     cupti_remark("CUDA work was recorded only in part: CUPTI stopped with error %d (%s)",
                  state->result, state->message ? state->message : "it gave no reason");
+    tracing_report_unseen("CUPTI had stopped");
     losses_count_outstanding("CUDA calls had left no record when CUPTI stopped");
 }
 
@@ -158,15 +172,15 @@ void callbacks_receive(void *user, uint32_t domain, uint32_t id, const void *dat
         receive_failure(data);
 }
 
-void callbacks_enable(void *subscriber)
+void callbacks_enable(void)
 {
     enabled_at = agent_now();
-    api_table_subscribe(subscriber);
-    cupti.EnableCallback(1, subscriber, DOMAIN_STATE, STATE_FATAL_ERROR); // Not before 12.2.
-    cupti.EnableCallback(1, subscriber, DOMAIN_RESOURCE, RESOURCE_CONTEXT_CREATED);
-    cupti.EnableCallback(1, subscriber, DOMAIN_RESOURCE, RESOURCE_STREAM_CREATED);
-    if (cupti.EnableCallback(1, subscriber, DOMAIN_RESOURCE, RESOURCE_NODE_CREATED) ||
-        cupti.EnableCallback(1, subscriber, DOMAIN_RESOURCE, RESOURCE_NODE_CLONED))
+    api_table_subscribe();
+    subscription_enable(DOMAIN_STATE, STATE_FATAL_ERROR); // Not before 12.2.
+    subscription_enable(DOMAIN_RESOURCE, RESOURCE_CONTEXT_CREATED);
+    subscription_enable(DOMAIN_RESOURCE, RESOURCE_STREAM_CREATED);
+    if (subscription_enable(DOMAIN_RESOURCE, RESOURCE_NODE_CREATED) ||
+        subscription_enable(DOMAIN_RESOURCE, RESOURCE_NODE_CLONED))
         cupti_remark("the work of CUDA graphs has the stack that launched the graph, as CUPTI "
                      "does not report their nodes");
 }

@@ -3,7 +3,7 @@
 #pragma once
 #include "cuda/cupti.h"
 
-// For `cuptiSubscribe`.
+// For `subscription_open`.
 cupti_callback callbacks_receive;
 
-void callbacks_enable(void *subscriber);
+void callbacks_enable(void);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+void *cupti_library;
 struct cupti_functions cupti;
 uint32_t cupti_version;
 const char *cupti_path;
@@ -17,15 +18,25 @@ atomic_bool cupti_is_abandoned;
 
 static bool find_functions(void *library)
 {
+    FIND(EnableDomain);
+    FIND(EnableAllDomains);
+    FIND(Finalize);
+    FIND(Subscribe_v2);
+    FIND(ProfilerInitialize);
+    FIND(PCSamplingEnable);
+    FIND(ActivityEnableHWTrace);
+    FIND(ActivityRegisterTimestampCallback);
+    FIND(ActivityEnableContext);
+    FIND(ActivityDisableContext);
     FIND(ActivityEnableRuntimeApi);
     FIND(ActivityEnableDriverApi);
-    bool is_whole = FIND(GetVersion) && FIND(GetResultString) && FIND(GetTimestamp) &&
-                    FIND(GetCallbackName) && FIND(Subscribe) && FIND(Unsubscribe) &&
-                    FIND(EnableCallback) && FIND(SetThreadIdType) && FIND(GetContextId) &&
-                    FIND(GetDeviceId) && FIND(GetStreamIdEx) && FIND(GetGraphNodeId) &&
-                    FIND(ActivitySetAttribute) && FIND(ActivityRegisterCallbacks) &&
-                    FIND(ActivityEnable) && FIND(ActivityEnableAndDump) && FIND(ActivityFlushAll) &&
-                    FIND(ActivityGetNextRecord) && FIND(ActivityGetNumDroppedRecords);
+    bool is_whole =
+        FIND(GetVersion) && FIND(GetResultString) && FIND(GetTimestamp) && FIND(GetCallbackName) &&
+        FIND(Subscribe) && FIND(Unsubscribe) && FIND(EnableCallback) && FIND(SetThreadIdType) &&
+        FIND(GetContextId) && FIND(GetDeviceId) && FIND(GetStreamIdEx) && FIND(GetGraphNodeId) &&
+        FIND(ActivitySetAttribute) && FIND(ActivityRegisterCallbacks) && FIND(ActivityEnable) &&
+        FIND(ActivityEnableAndDump) && FIND(ActivityDisable) && FIND(ActivityFlushAll) &&
+        FIND(ActivityGetNextRecord) && FIND(ActivityGetNumDroppedRecords);
     dlerror();
     return is_whole;
 }
@@ -49,6 +60,7 @@ bool cupti_load(void)
         explain_absence();
         return false;
     }
+    cupti_library = library;
     cupti_path = cupti_search_path_of(library);
     if (find_functions(library) && !cupti.GetVersion(&cupti_version) &&
         cupti_version >= VERSION_OLDEST && cupti_version < VERSION_TOO_NEW)

@@ -1,6 +1,7 @@
 // cupti.h: the process's one libcupti, and what the files of the CUDA agent share.
 //
-// CUPTI holds locks of its own while it calls us, so no lock of ours is held across a call to it.
+// CUPTI holds locks of its own while it calls us, so no lock that our callbacks take is held across
+// a call to it.
 #pragma once
 #include "core/agent.h"
 #include "cuda/cupti_abi.h"
@@ -8,7 +9,8 @@
 #define CUDA_SEND(thread, type, ...) AGENT_SEND(thread, INTERFACE_CUDA, type, __VA_ARGS__)
 
 // Set by `cupti_load`, and constant from then on.
-extern struct cupti_functions cupti;
+extern void *cupti_library;
+extern struct cupti_functions cupti; // The originals, whatever guest.h redirects.
 extern uint32_t cupti_version;
 extern const char *cupti_path;
 

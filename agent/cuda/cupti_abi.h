@@ -20,13 +20,14 @@ enum cupti_result {
     RESULT_OTHER_SUBSCRIBER = 39,
 };
 
-enum { THREAD_IDS_OF_SYSTEM = 1, ATTRIBUTE_ZEROED_BUFFERS = 5 };
+enum { THREAD_IDS_OF_SYSTEM = 1, ATTRIBUTE_PER_THREAD_BUFFERS = 9 };
 enum cupti_flush { FLUSH_COMPLETE, FLUSH_FORCED };
 
 // Callbacks
 
 enum cupti_domain { DOMAIN_DRIVER = 1, DOMAIN_RUNTIME = 2, DOMAIN_RESOURCE = 3, DOMAIN_STATE = 6 };
 enum { SITE_ENTER = 0, STATE_FATAL_ERROR = 1 };
+enum { CALLBACK_ID_LIMIT = 2048 }; // CUDA 13.0 has 807 for the driver.
 
 enum cupti_resource_event {
     RESOURCE_CONTEXT_CREATED = 1,
@@ -41,8 +42,11 @@ enum { STREAM_LEGACY = 1, STREAM_PER_THREAD = 2 };
 struct cupti_call {
     uint32_t site;
     const char *unread_name;
-    void *const *handles; // Its parameters, for the calls whose first ones are streams and events.
-    const int *result;    // Only on the way out.
+    union {                    // Its parameters.
+        void *const *handles;  // For the calls whose first ones are streams and events.
+        const uint64_t *words; // For the sizes of copies and sets.
+    };
+    const int *result; // Only on the way out.
     const char *unread_symbol;
     void *context;
     uint64_t unread[2];
@@ -76,6 +80,9 @@ enum cupti_kind {
     KIND_PEER_COPY = 22,
     KIND_INTERNAL_LAUNCH = 48,
 };
+
+// The `cudaMemcpyKind`s that surely involve a device lie between these.
+enum { COPY_HOST_TO_DEVICE = 1, COPY_DEVICE_TO_DEVICE = 3 };
 
 enum { MEMORY_PAGEABLE = 1, OBJECT_THREAD = 2 };
 
@@ -172,6 +179,7 @@ struct cupti_device {
 // Functions
 
 typedef void cupti_callback(void *user, uint32_t domain, uint32_t id, const void *data);
+typedef uint64_t cupti_clock(void);
 typedef void cupti_buffer_request(uint8_t **buffer, size_t *size, size_t *max_records);
 typedef void cupti_buffer_return(void *context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t filled);
@@ -194,10 +202,21 @@ struct cupti_functions {
     int (*ActivityRegisterCallbacks)(cupti_buffer_request *request, cupti_buffer_return *give_back);
     int (*ActivityEnable)(uint32_t kind);
     int (*ActivityEnableAndDump)(uint32_t kind);
+    int (*ActivityDisable)(uint32_t kind);
     int (*ActivityFlushAll)(uint32_t flush);
     int (*ActivityGetNextRecord)(uint8_t *buffer, size_t filled, void **record);
     int (*ActivityGetNumDroppedRecords)(void *context, uint32_t stream, size_t *count);
-    // Older versions lack these.
+    // The agent does without these. Most are only called for a guest.
+    int (*EnableDomain)(uint32_t is_enabled, void *subscriber, uint32_t domain);
+    int (*EnableAllDomains)(uint32_t is_enabled, void *subscriber);
+    int (*Finalize)(void);
+    int (*Subscribe_v2)(void **subscriber, cupti_callback *callback, void *user, void *parameters);
+    int (*ProfilerInitialize)(void *parameters);
+    int (*PCSamplingEnable)(void *parameters);
+    int (*ActivityEnableHWTrace)(uint8_t is_enabled);
+    int (*ActivityRegisterTimestampCallback)(cupti_clock *clock);
+    int (*ActivityEnableContext)(void *context, uint32_t kind);
+    int (*ActivityDisableContext)(void *context, uint32_t kind);
     int (*ActivityEnableRuntimeApi)(uint32_t id, uint8_t is_enabled);
     int (*ActivityEnableDriverApi)(uint32_t id, uint8_t is_enabled);
 };

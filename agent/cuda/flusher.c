@@ -4,6 +4,8 @@
 #include "cuda/buffers.h"
 #include "cuda/losses.h"
 #include "cuda/places.h"
+#include "cuda/tracing.h"
+#include "cuda/turns.h"
 
 #include <semaphore.h>
 #include <signal.h>
@@ -35,13 +37,14 @@ static void notice_clock_step(int64_t offset_ns, int64_t uncertainty_ns)
         return;
     if (last_offset_ns && llabs(offset_ns - last_offset_ns) > CLOCK_STEP_NS && !is_told) {
         is_told = true;
-        cupti_remark("CUPTI's clock jumped, as it does when the date is set or the program starts "
-                     "a profiler of its own; CUDA work near that moment may be misplaced");
+        cupti_remark("CUPTI's clock jumped, as it does when the date is set; CUDA work near that "
+                     "moment may be misplaced");
     }
     last_offset_ns = offset_ns;
 }
 
-// CUPTI's clock is left as it is: several versions give zero times once they are handed another.
+// CUPTI's clock is left as it is, unless a guest has replaced it: several versions give zero times
+// once they are handed another.
 // The first reading warms the caches for the second, and the reader takes the better.
 static void read_clock(void)
 {
@@ -63,7 +66,7 @@ static void read_clock(void)
 void flusher_flush_here(void)
 {
     PRESERVE_HOST_STATE();
-    if (flusher.is_used && !cupti_is_abandoned)
+    if (flusher.is_used && !cupti_is_abandoned && tracing_state == TRACING_ON)
         cupti.ActivityFlushAll(FLUSH_COMPLETE);
 }
 
@@ -76,18 +79,29 @@ static void ask_for_devices(void)
     has_asked = true;
 }
 
-// CUPTI is never disabled or finalised: the one can deadlock at exit, and the other crash.
+static void fetch(void)
+{
+    read_clock();
+    flusher_flush_here();
+    ask_for_devices();
+}
+
+static void fetch_all(void)
+{
+    read_clock();
+    losses_check_after(buffers_recall_all);
+}
+
+// Nothing is turned on or off once the program exits, as that can deadlock.
 static void serve(enum phase phase)
 {
     if (!flusher.is_used || cupti_is_abandoned)
         return;
-    read_clock();
-    if (phase == PHASE_ENDED) {
-        losses_check_after(buffers_recall_all);
-        return;
-    }
-    flusher_flush_here();
-    ask_for_devices();
+    if (phase == PHASE_RUNNING)
+        turns_review();
+    turns_run_own(phase == PHASE_ENDED ? fetch_all : fetch);
+    if (phase == PHASE_ENDED)
+        tracing_report_unseen(NULL);
 }
 
 // Returns false if the time ran out.

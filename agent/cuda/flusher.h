@@ -1,5 +1,6 @@
 // flusher.h: the agent's own thread, which fetches CUPTI's records ten times a second, so that a
-// job that is killed leaves its trace, and once more at exit. It also keeps reading CUPTI's clock.
+// job that is killed leaves its trace, and once more at exit. It also keeps reading CUPTI's clock,
+// and takes CUPTI back from a guest.
 #pragma once
 
 void flusher_start(void);

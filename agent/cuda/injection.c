@@ -1,31 +1,17 @@
 // injection.c: the CUDA agent's entry point. The driver calls it as it starts, in the library that
 // CUDA_INJECTION64_PATH names. It may call CUPTI but not CUDA, and the order of the calls matters.
-#include "cuda/api_table.h"
-#include "cuda/buffers.h"
 #include "cuda/callbacks.h"
 #include "cuda/flusher.h"
-
-// Copies and sets are always on with kernels: without them, tracing a graph leaks device memory.
-// The kinds for events and waits stay off: see waits.h.
-static const struct kind {
-    enum cupti_kind kind;
-    const char *subject; // What the user would miss.
-} further_kinds[] = {
-    {KIND_COPY, "CUDA copies"},
-    {KIND_SET, "CUDA sets"},
-    {KIND_PEER_COPY, "copies between GPUs"},
-    {KIND_RUNTIME_CALL, "some calls to the CUDA runtime"},
-    {KIND_DRIVER_CALL, "some calls to the CUDA driver"},
-    {KIND_INTERNAL_LAUNCH, "the CUDA driver's own launches"},
-    {KIND_DEVICE, "the names and properties of GPUs"},
-    {KIND_OVERHEAD, "the CUDA driver's overheads"},
-};
+#include "cuda/guest.h"
+#include "cuda/subscription.h"
+#include "cuda/tracing.h"
 
 static void explain_refusal(int result)
 {
     if (result == RESULT_OTHER_SUBSCRIBER)
         cupti_remark("CUDA work was not recorded: another tool uses CUPTI, which serves only one; "
-                     "run without Nsight, cuda-gdb and the program's own profiler");
+                     "run without Nsight and cuda-gdb, and start the program's own profiler after "
+                     "its first CUDA call");
     else if (result == RESULT_NOT_INITIALIZED)
         cupti_remark("CUDA work was not recorded: %s could not start; it may be newer than the "
                      "driver, so name an older one in LANEWISE_CUPTI",
@@ -35,49 +21,39 @@ static void explain_refusal(int result)
                      cupti_describe(result));
 }
 
-static void enable_further_kinds(void)
-{
-    for (size_t i = 0; i < sizeof further_kinds / sizeof *further_kinds; i++) {
-        int result = cupti.ActivityEnable(further_kinds[i].kind);
-        if (result)
-            cupti_remark("%s are not recorded: CUPTI answered %s", further_kinds[i].subject,
-                         cupti_describe(result));
-    }
-}
-
-static int start_tracing(void *subscriber)
-{
-    if (cupti.SetThreadIdType(THREAD_IDS_OF_SYSTEM))
-        cupti_remark("some CUDA calls are not recorded: CUPTI cannot say which thread made them");
-    int result = buffers_register();
-    if (result)
-        return result;
-    callbacks_enable(subscriber);
-    if ((result = cupti.ActivityEnable(KIND_KERNEL)))
-        return result;
-    enable_further_kinds();
-    api_table_mute();
-    return 0;
-}
-
 static void abandon_in_child(void)
 {
     cupti_is_abandoned = true;
 }
 
+// Returns false, having told the user why.
+static bool start_tracing(void)
+{
+    if (!guest_intercept()) {
+        cupti_remark("CUDA work was not recorded: the program may not change the protection of its "
+                     "memory, so a profiler of its own could not have been given its turn");
+        return false;
+    }
+    callbacks_enable();
+    int result = tracing_start();
+    if (result)
+        explain_refusal(result);
+    return !result;
+}
+
 // After a refusal to subscribe, nothing more is asked: it would disturb whoever holds CUPTI.
 static void attach(void)
 {
-    void *subscriber = NULL;
-    int result = cupti.Subscribe(&subscriber, callbacks_receive, NULL);
-    if (!result && (result = start_tracing(subscriber)))
-        cupti.Unsubscribe(subscriber);
+    int result = subscription_open(callbacks_receive);
     if (result) {
         explain_refusal(result);
         return;
     }
     pthread_atfork(NULL, NULL, abandon_in_child);
-    flusher_start();
+    if (start_tracing())
+        flusher_start();
+    else
+        subscription_close();
 }
 
 // Always reports success, so that the program runs on whatever happens here.

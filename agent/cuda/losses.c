@@ -1,6 +1,6 @@
 #include "cuda/losses.h"
 
-#include "cuda/cupti.h"
+#include "cuda/tracing.h"
 
 static _Atomic int64_t last_launched, last_recorded;
 static atomic_bool has_losses;
@@ -15,6 +15,11 @@ void losses_note_record(int64_t correlation)
     int64_t last = atomic_load_explicit(&last_recorded, memory_order_relaxed);
     while (last < correlation && !atomic_compare_exchange_weak(&last_recorded, &last, correlation))
         continue;
+}
+
+void losses_forget_launches(void)
+{
+    losses_note_record(last_launched);
 }
 
 static void count(const char *message, size_t lost)
@@ -51,8 +56,10 @@ void losses_check_after(void (*flush)(void))
     int64_t launched = last_launched;
     flush();
     losses_count_dropped();
-    if (last_recorded < launched && !has_losses)
-        losses_count_outstanding("CUDA calls left no record, as happens once the program starts a "
-                                 "profiler of its own, such as torch.profiler; turn that off, or "
-                                 "record with --gpu off");
+    if (last_recorded >= launched || has_losses)
+        return;
+    tracing_report_unseen("CUPTI had stopped giving records");
+    losses_count_outstanding("CUDA calls left no record, as happens once the program starts a "
+                             "profiler with its own copy of CUPTI; turn that off, or record with "
+                             "--gpu off");
 }

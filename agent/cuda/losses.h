@@ -6,6 +6,9 @@
 void losses_note_launch(int64_t correlation);
 void losses_note_record(int64_t correlation);
 
+// No more records will come for the launches so far, and that is accounted for.
+void losses_forget_launches(void);
+
 // Asks CUPTI, which forgets them as it answers.
 void losses_count_dropped(void);
 void losses_count_damaged_buffer(void);
@@ -15,5 +18,5 @@ void losses_count_damaged_buffer(void);
 void losses_count_outstanding(const char *message);
 
 // Calls `flush`, which fetches all that CUPTI holds, and says so if launches before it have left no
-// trace there: another profiler has then taken CUPTI's buffers from us.
+// trace there: a profiler that guest.h did not notice has then taken CUPTI from us.
 void losses_check_after(void (*flush)(void));

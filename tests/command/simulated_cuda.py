@@ -59,7 +59,10 @@ def _build_libraries():
     release = "580.1" if REAL_CUPTI.suffix == ".13" else "570.1"
     driver = FOLDER / "libcuda.so.1"
     driver.symlink_to(driver.rename(FOLDER / f"libcuda.so.{release}").name)
-    _build_library(REAL_CUPTI.name, "cupti*.c", driver)
+    _build_library(REAL_CUPTI.name, "cupti*.c", driver, "-Wl,-Bsymbolic")
+    cupti = FOLDER / REAL_CUPTI.name
+    _build_library("libprofiler-linked.so", "profiler.c", cupti, "-Wl,-z,relro,-z,now")
+    _build_library("libprofiler-looks_up.so", "profiler.c", "-DLOOKS_UP")
 
 
 def _compile_program(name):

@@ -123,7 +123,7 @@ def test_a_program_with_no_driver_is_explained():
 
 @pytest.mark.parametrize("faults, cause, count", [
     ({"failure_at": 6}, "CUPTI stopped with error 8 (simulated failure)", 0),
-    ({"takeover_at": 6}, "torch.profiler", 6),
+    ({"takeover_at": 6}, "its own copy of CUPTI", 6),
     ({"missing_kind": 22}, "copies between GPUs are not recorded", 10),
     ({"date_set_at": 3}, "clock jumped", 10),
 ])
@@ -131,6 +131,29 @@ def test_trouble_half_way_is_reported_and_harms_nothing(faults, cause, count):
     path = play("steps", 10, **faults)
     assert cause in str(warnings(path)) and count_operations(path) >= count
     assert count_operations(path) == 10 or quality(path)["lost_events"]
+
+
+@pytest.mark.parametrize("fault", ["failure_at", "takeover_at"])
+def test_the_time_after_cupti_stops_is_unseen(fault):
+    device, = rows(play("steps", 10, **{fault: 6}), "devices")
+    assert device["unseen_ns"] > 0
+    assert device["span_ns"] == device["busy_ns"] + device["idle_ns"] + device["unseen_ns"]
+
+
+def test_lost_sets_and_copies_are_counted_but_not_empty_ones():
+    whole, lossy = play("copies"), play("copies", lost_transfers=1)
+    assert (count_operations(whole), quality(whole).get("unfinished_ops")) == (5, None)
+    assert (count_operations(lossy), quality(lossy).get("unfinished_ops")) == (0, 5)
+
+
+def test_nvtx_ranges_stay_balanced_when_mixed_with_those_that_carry_payloads():
+    program = scratch()
+    compile_against_headers(SOURCES / "nvtx_payloads.c", "-o", program)
+    path, said = record([program])
+    names = ["outer", "init", "embedded", "pointed to", "(unnamed)", "registered", "job"]
+    assert {row["name"]: (row["count"], row["unclosed"]) for row in rows(path, "spans")} == (
+        dict.fromkeys(names, (said["steps"], 0)))
+    assert said["last_depth"] == 0
 
 
 def test_the_program_exits_even_if_cupti_never_answers():

@@ -186,7 +186,8 @@ def test_ranges_find_their_thread_from_another_pid_namespace():
 
 @pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,relro,-z,now", "-no-pie -fno-pie"])
 def test_an_abrupt_exit_is_noticed_and_keeps_its_status_however_the_program_is_linked(flags):
-    library = build(ROOT / "agent/core/abrupt_exit.c", "-shared", "-fPIC", f"-I{ROOT}/agent")
+    library = build(ROOT / "agent/core/abrupt_exit.c", ROOT / "agent/core/redirect.c", "-shared",
+                    "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}/agent")
     program = build("agents/abrupt.c", *flags.split())
     assert run([program, library], status=7).stdout == "handled\n"
 

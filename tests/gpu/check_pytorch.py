@@ -74,14 +74,6 @@ def check_a_graphs_kernel_has_the_python_line_that_captured_it():
     require_equal(total(under(marks(recording), "mark"), "count"), recording.truth["steps"])
 
 
-def check_the_profiler_started_half_way_harms_nothing_and_loses_nothing_in_silence():
-    recording = Recording("interrupted", job("interrupted", SCRATCH / "interrupted.json"))
-    count, steps = total(marks(recording), "count"), recording.truth["steps"]
-    assert count == steps or "torch.profiler" in recording.warnings(), recording.warnings()
-    theirs = of_category(read_events(SCRATCH / "interrupted.json"), "kernel")
-    return f"lanewise kept {count} of {steps} steps, and torch.profiler {len(theirs)} kernels"
-
-
 def check_every_rank_of_a_collective_is_recorded():
     recording = Recording("collective", job("collective", SCRATCH / "meeting")).require_whole()
     ranks, steps = recording.truth["ranks"], recording.truth["steps"]

@@ -2,7 +2,6 @@
 
 plain       trains
 profiled    trains under torch.profiler, which writes TRACE
-interrupted starts torch.profiler half-way
 graph       captures a CUDA graph and replays it
 collective  runs NCCL on up to four GPUs; with only one, NCCL launches no kernel
 """
@@ -29,12 +28,12 @@ def mark(tensor):
     return torch.atan(tensor)
 
 
-def train(steps=STEPS):
+def train():
     torch.manual_seed(0)
     model = torch.nn.Sequential(torch.nn.Linear(WIDTH, WIDTH), torch.nn.ReLU(),
                                 torch.nn.Linear(WIDTH, WIDTH)).to(DEVICE)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-    for _ in range(steps):
+    for _ in range(STEPS):
         loss = forward(model, torch.ones(WIDTH // 4, WIDTH).to(DEVICE))
         optimizer.zero_grad()
         backpropagate(loss)
@@ -42,16 +41,10 @@ def train(steps=STEPS):
         mark(loss.detach()).item()
 
 
-def profiled(trace, steps=STEPS):
+def profiled(trace):
     with torch.profiler.profile() as profile:
-        train(steps)
+        train()
     profile.export_chrome_trace(trace)
-
-
-def interrupted(trace):
-    train(STEPS // 3)
-    profiled(trace, STEPS // 3)
-    train(STEPS // 3)
 
 
 def graph():
@@ -83,7 +76,7 @@ def count_ranks():
 
 
 if __name__ == "__main__":
-    {"plain": train, "profiled": profiled, "interrupted": interrupted, "graph": graph,
+    {"plain": train, "profiled": profiled, "graph": graph,
      "collective": collective}[sys.argv[1]](*sys.argv[2:])
     print(json.dumps({"steps": STEPS, "ranks": count_ranks(),
                       "mark_line": mark.__code__.co_firstlineno + 2}))

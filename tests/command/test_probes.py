@@ -4,14 +4,15 @@ import contextlib
 import json
 import os
 import pathlib
+import re
 import signal
 import time
 
 import pytest
 
-from harness import (AS_SELF, AS_USER, CORPUS, FIXTURES, LANEWISE, PYTHON, build, each_user,
-                     lanewise, needs_corpus, needs_program, needs_root, quality, record, rows,
-                     scratch, started, table, total, truth, under, where, without_perf)
+from harness import (AS_SELF, AS_USER, CORPUS, FIXTURES, IS_ROOT, LANEWISE, PYTHON, build,
+                     each_user, lanewise, needs_corpus, needs_program, needs_root, quality, record,
+                     rows, run, scratch, started, table, total, truth, under, where, without_perf)
 
 FORMS_TAPSET = FIXTURES / "probe_forms.stp.in"
 SINGLE_UPROBES = ["env", "LANEWISE_SINGLE_UPROBES=1"]
@@ -27,6 +28,11 @@ def arguments_of(events, probe):
 
 def warnings_of(path, view="probes", *options):
     return json.dumps(table(path, view, *options)["warnings"])
+
+
+def report_so_far(path):
+    result = lanewise("report", path, "--view", "events", status=None)
+    return result.stdout + lanewise("report", path, "--view", "quality", status=None).stderr
 
 
 def wait_until(holds):
@@ -72,6 +78,22 @@ class Server:
 def serving(*prefix, mode="serve"):
     with started([*prefix, build("probed.c"), *mode.split()], stdin=-1) as process:
         yield Server(process)
+
+
+def tracer_of(recording):
+    children = pathlib.Path(f"/proc/{recording.pid}/task/{recording.pid}/children").read_text()
+    (tracer,) = [int(child) for child in children.split()
+                 if pathlib.Path(f"/proc/{child}/cmdline").read_text().strip("\0") == "lw-tracer"]
+    return tracer
+
+
+def kernel_version():
+    return tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
+
+
+needs_gates = pytest.mark.skipif(
+    not IS_ROOT or kernel_version() < (6, 10) or not os.path.exists("/sys/kernel/btf/vmlinux"),
+    reason="needs root, and Linux 6.10 with BTF")
 
 
 def recorder(user, path, *options):
@@ -202,21 +224,100 @@ def test_a_launched_program_survives_kill_9_of_the_recorder(user, mode):
         assert target.survives()
 
 
-@each_user
+@pytest.mark.parametrize("user", [pytest.param(SINGLE_UPROBES, id="older-bpf", marks=needs_root),
+                                  pytest.param(AS_USER, id="traps")])
 def test_the_recorder_takes_out_the_traps_of_a_tracer_that_was_killed(user):
     path = scratch(".lw")
     with serving(*recorder(user, path, "--"), mode="demand") as target:
-        status = pathlib.Path(f"/proc/{target.pid}/status").read_text()
-        tracer = int(status.split("TracerPid:")[1].split()[0])
-        assert pathlib.Path(f"/proc/{tracer}/cmdline").read_text().strip("\0") == "lw-tracer"
+        tracer = tracer_of(target.process)
         time.sleep(0.05)
         trapped = target.code()
         os.kill(tracer, signal.SIGKILL)
         wait_until(lambda: target.code() != trapped)
         time.sleep(0.1)
-        assert target.is_probed() == (user is AS_SELF) and target.survives()
+        assert target.is_probed() == (user is not AS_USER) and target.survives()
     assert "tracer process was ended" in warnings_of(path)
-    assert total(rows(path, "probes"), "count") == (2 if user is AS_SELF else 1)
+    assert total(rows(path, "probes"), "count") == (1 if user is AS_USER else 2)
+
+
+@needs_gates
+@pytest.mark.parametrize("linking", [(), ("-static",)], ids=["dynamic", "static"])
+def test_root_follows_every_way_of_starting_a_program_without_staying_attached(linking):
+    path, said = record([build("probed.c"), "ways", build("probed.c", *linking)], "--probe", "hit")
+    assert said == {"status": 0, "traced": 0}
+    assert len({event["pid"] for event in rows(path, "events")}) == 5
+    assert "late" not in warnings_of(path)
+
+
+@needs_gates
+@pytest.mark.parametrize("mode", ["demand", "serve churning"])
+@pytest.mark.parametrize("kills_recorder", [False, True])
+def test_as_root_the_program_outlives_kill_9_of_the_tracer(mode, kills_recorder):
+    with serving(*recorder(AS_SELF, scratch(".lw"), "--"), mode=mode) as target:
+        assert target.is_probed()
+        tracer = tracer_of(target.process)
+        target.process.send_signal(signal.SIGSTOP)  # So that it can mend nothing.
+        os.kill(tracer, signal.SIGKILL)
+        target.process.send_signal(signal.SIGKILL if kills_recorder else signal.SIGCONT)
+        assert target.ask()["pid"] == target.pid and target.survives()
+
+
+@needs_gates
+def test_root_attaches_without_tracing():
+    with serving(mode="demand") as target:
+        with started(recorder(AS_SELF, path := scratch(".lw"), "-p", target.pid)) as recording:
+            assert "recording" in recording.stderr.readline() and not target.is_traced()
+            assert target.is_probed() and not target.is_traced()
+            recording.send_signal(signal.SIGINT)
+            recording.wait(timeout=30)
+    assert total(rows(path, "probes"), "count") == 1
+
+
+@needs_gates
+def test_a_stopped_tracer_delays_the_program_but_does_not_hold_it_and_that_is_told():
+    script = 'read line; /bin/true; echo passed; read line'
+    words = recorder(AS_SELF, path := scratch(".lw"), "--", "sh", "-c", f"echo; {script}")
+    with started(words, stdin=-1) as recording:
+        recording.stdout.readline()
+        os.kill(tracer := tracer_of(recording), signal.SIGSTOP)
+        try:
+            print(file=recording.stdin, flush=True)
+            assert recording.stdout.readline() == "passed\n"
+        finally:
+            os.kill(tracer, signal.SIGCONT)
+        wait_until(lambda: "got its probes late" in report_so_far(path))
+
+
+@needs_gates
+def test_a_child_of_a_bare_system_call_is_probed_late_and_that_is_told():
+    with serving(*recorder(AS_SELF, path := scratch(".lw"), "--"), mode="bare") as target:
+        wait_until(lambda: target.ask() and "probed:hit" in report_so_far(path))
+        assert target.survives()
+    assert "got its probes late" in warnings_of(path)
+
+
+@needs_gates
+def test_probes_come_back_after_the_main_thread_is_cancelled():
+    path, _ = record([build("probed.c"), "cancel"], "--probe", "probed:hit")
+    assert total(rows(path, "probes"), "count") > 0 and "main thread ended" in warnings_of(path)
+
+
+@each_path
+def test_a_library_that_needs_traps_is_safe_under_threads_that_were_there_before(user):
+    library = build("probe_vector_library.c", "-shared", "-fPIC")
+    path, _ = record([build("probed.c"), "under", library], "--probe", "late:*", user=user)
+    assert arguments_of(rows(path, "events"), "late:vector") == [{"arg1": 0.5}] * 3
+
+
+def test_the_tracer_is_out_of_the_way_of_the_oom_killer_and_of_kills_by_group_or_name():
+    user = [*AS_USER, "choom", "-n", 900, "--"]
+    with serving(*recorder(user, scratch(".lw"), "--")) as target:
+        tracer = pathlib.Path(f"/proc/{tracer_of(target.process)}")
+        assert int((tracer / "oom_score_adj").read_text()) < 900
+        assert pathlib.Path(f"/proc/{target.pid}/oom_score_adj").read_text() == "900\n"
+        assert os.getsid(int(tracer.name)) != os.getsid(target.process.pid)
+        assert "lanewise" not in (tracer / "comm").read_text()
+        assert not run([*AS_USER, "readlink", tracer / "exe"], status=None).stdout
 
 
 @each_user
@@ -336,6 +437,6 @@ def test_probes_of_a_file_and_of_a_process_are_listed_without_root():
     assert not of_file["forms:memory"]["semaphore"]
     with serving(*AS_USER) as target:
         hit = listed("-p", target.pid)["probed:hit"]
-    assert (hit["sites"], hit["semaphore"]) == (3, True)
+    assert (hit["sites"], hit["semaphore"]) == (4, True)
     assert "is a script" in lanewise("probes", "ldd", status=1).stderr
     assert "not an ELF" in lanewise("probes", FORMS_TAPSET, status=1).stderr

@@ -1,20 +1,17 @@
 #include "source/probe/bpf_probes.h"
 
 #include "base/file.h"
-#include "base/machine.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum {
-    RING_BYTES = 64 << 20, // About a second of hits from a program that does nothing else.
-    WRITER_PAGES_BYTES = PAGE_BYTES + 2 * RING_BYTES, // The ring is mapped twice, so none wraps.
+    RING_BYTES = 64 << 20,    // About a second of hits from a program that does nothing else.
     ATTACH_MANY_UPROBES = 48, // BPF_TRACE_UPROBE_MULTI, which older headers lack.
     KERNEL_MINOR_BITS = 20,
 };
@@ -36,15 +33,21 @@ static int link_many(struct many_uprobes request)
     return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request);
 }
 
+int bpf_probes_load(const struct bpf_probes *bpf, const char *name,
+                    const bpf_instruction_list *instructions, struct bpf_prog_load_opts *options)
+{
+    options->sz = sizeof *options;
+    options->expected_attach_type =
+        (enum bpf_attach_type)(bpf->links_many ? ATTACH_MANY_UPROBES : 0);
+    options->prog_flags = bpf->setting.can_sleep ? BPF_F_SLEEPABLE : 0;
+    // The kernel lends its memory readers only to programs that may be used under the GPL.
+    return bpf_prog_load(BPF_PROG_TYPE_KPROBE, name, "Dual MIT/GPL", instructions->items,
+                         instructions->count, options);
+}
+
 static int load_program(const struct bpf_probes *bpf, const bpf_instruction_list *instructions)
 {
-    struct bpf_prog_load_opts options = {
-        .sz = sizeof options,
-        .expected_attach_type = (enum bpf_attach_type)(bpf->links_many ? ATTACH_MANY_UPROBES : 0),
-        .prog_flags = bpf->setting.can_sleep ? BPF_F_SLEEPABLE : 0};
-    // The kernel lends its memory readers only to programs that may be used under the GPL.
-    return bpf_prog_load(BPF_PROG_TYPE_KPROBE, "lanewise_hit", "Dual MIT/GPL", instructions->items,
-                         instructions->count, &options);
+    return bpf_probes_load(bpf, "lanewise_hit", instructions, &(struct bpf_prog_load_opts){0});
 }
 
 // A kernel that has such links refuses a folder as a bad file. The first ones that had them watched
@@ -80,12 +83,6 @@ static struct error *find_abilities(struct bpf_probes *bpf, bool may_link_many)
     return oldest < 0 ? error_system("loading a BPF program") : NULL;
 }
 
-static uint8_t *map_ring(int ring, size_t size, int protection, off_t offset)
-{
-    void *pages = mmap(NULL, size, protection, MAP_SHARED, ring, offset);
-    return pages == MAP_FAILED ? NULL : pages;
-}
-
 static struct error *set_up(struct bpf_probes *bpf)
 {
     struct bpf_setting *setting = &bpf->setting;
@@ -98,11 +95,11 @@ static struct error *set_up(struct bpf_probes *bpf)
     TRY(find_abilities(bpf, !getenv("LANEWISE_SINGLE_UPROBES")));
     setting->lost_counter = bpf_map_create(BPF_MAP_TYPE_ARRAY, "lanewise_lost", sizeof(uint32_t),
                                            sizeof(uint64_t), 1, NULL);
-    setting->ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "lanewise_hits", 0, 0, RING_BYTES, NULL);
-    if (setting->lost_counter < 0 || setting->ring < 0 ||
-        !(bpf->reader_page = map_ring(setting->ring, PAGE_BYTES, PROT_READ | PROT_WRITE, 0)) ||
-        !(bpf->writer_pages = map_ring(setting->ring, WRITER_PAGES_BYTES, PROT_READ, PAGE_BYTES)))
-        return error_system("making a BPF ring buffer");
+    if (setting->lost_counter < 0)
+        return error_system("making a BPF map");
+    TRY(bpf_ring_init(&bpf->hits, "lanewise_hits", RING_BYTES));
+    bpf_ring_hide_from_forks(&bpf->hits); // Its size would draw the OOM killer to the tracer.
+    setting->ring = bpf->hits.descriptor;
     return NULL;
 }
 
@@ -117,13 +114,24 @@ struct error *bpf_probes_init(struct bpf_probes *bpf)
 
 void bpf_probes_deinit(struct bpf_probes *bpf)
 {
-    if (bpf->reader_page)
-        munmap(bpf->reader_page, PAGE_BYTES);
-    if (bpf->writer_pages)
-        munmap(bpf->writer_pages, WRITER_PAGES_BYTES);
-    descriptor_close(&bpf->setting.ring);
+    bpf_ring_deinit(&bpf->hits);
     descriptor_close(&bpf->setting.lost_counter);
-    bpf->reader_page = bpf->writer_pages = NULL;
+}
+
+bool bpf_probes_can_name_threads(const struct bpf_probes *bpf, pid_t tid)
+{
+    struct stat space;
+    AUTO_FREE char *path = memory_format("/proc/%d/ns/pid", tid);
+    return !bpf->setting.namespace_inode ||
+           (!stat(path, &space) && space.st_ino == bpf->setting.namespace_inode);
+}
+
+void bpf_sites_add_place(struct bpf_sites *sites, uint32_t number, uint64_t offset,
+                         uint64_t semaphore_offset)
+{
+    VECTOR_PUSH(&sites->numbers, number);
+    VECTOR_PUSH(&sites->offsets, offset);
+    VECTOR_PUSH(&sites->semaphore_offsets, semaphore_offset);
 }
 
 void bpf_sites_add(struct bpf_sites *sites, const struct bpf_probes *bpf, uint32_t number,
@@ -132,9 +140,7 @@ void bpf_sites_add(struct bpf_sites *sites, const struct bpf_probes *bpf, uint32
     if (!sites->numbers.count)
         bpf_program_begin(&sites->instructions, &bpf->setting);
     bpf_program_add_site(&sites->instructions, &bpf->setting, number, plan);
-    VECTOR_PUSH(&sites->numbers, number);
-    VECTOR_PUSH(&sites->offsets, offset);
-    VECTOR_PUSH(&sites->semaphore_offsets, semaphore_offset);
+    bpf_sites_add_place(sites, number, offset, semaphore_offset);
 }
 
 void bpf_sites_deinit(struct bpf_sites *sites)
@@ -198,26 +204,11 @@ struct error *bpf_sites_attach(struct bpf_sites *sites, const struct bpf_probes 
     return NULL;
 }
 
-// libbpf's reader publishes its place after every record, and chases the writer. Either would take
-// a cache line from the probed program at each hit, so the ring is read here, in one go.
 int64_t bpf_probes_drain(struct bpf_probes *bpf, void (*take)(void *context, struct cursor hit),
                          void *context)
 {
-    uint64_t *read_place = (uint64_t *)bpf->reader_page, at = *read_place;
-    uint64_t end = __atomic_load_n((const uint64_t *)bpf->writer_pages, __ATOMIC_ACQUIRE);
-    if (at == end)
+    if (!bpf_ring_drain(&bpf->hits, take, context))
         return 0;
-    while (at < end) {
-        const uint8_t *record = bpf->writer_pages + PAGE_BYTES + at % RING_BYTES;
-        uint32_t heading = __atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE);
-        uint32_t size = heading & ~(uint32_t)BPF_RINGBUF_DISCARD_BIT;
-        if (heading & BPF_RINGBUF_BUSY_BIT)
-            break;
-        if (size == heading)
-            take(context, cursor_over(record + BPF_RINGBUF_HDR_SZ, size));
-        at += BPF_RINGBUF_HDR_SZ + (size + 7) / 8 * 8;
-    }
-    __atomic_store_n(read_place, at, __ATOMIC_RELEASE);
     uint64_t known_count = bpf->lost_count;
     bpf_map_lookup_elem(bpf->setting.lost_counter, &(uint32_t){0}, &bpf->lost_count);
     return (int64_t)(bpf->lost_count - known_count);

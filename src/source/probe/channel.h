@@ -10,6 +10,7 @@ enum message_kind {
     // To the tracer.
     MESSAGE_DEFINE, // struct trap_site
     MESSAGE_PLANT,  // struct trap_placement
+    MESSAGE_GATING, // struct gating
     MESSAGE_RELEASE,
     MESSAGE_INTERRUPT,
     // Both ways: the tracer sends it back, and sends one unasked once it has seized the tree.
@@ -37,6 +38,13 @@ struct trap_site {
 struct process_change {
     uint64_t image; // A number that is new with each program that any process runs.
     bool replaced_leader, is_losing_leader; // Its first thread.
+    bool is_late;                           // It was found out afterwards, so no thread is held.
+};
+
+// Whether a process has gates that show all that it starts and loads, and so need not be traced.
+struct gating {
+    uint64_t image;
+    bool is_gated;
 };
 
 struct trap_placement {

@@ -7,7 +7,7 @@
 #include <errno.h>
 
 struct probed_process {
-    bool is_present, is_leaderless;
+    bool is_present, is_leaderless, has_attached_probes;
     uint64_t image;
     VECTOR(uint32_t) attached_modules; // An attachment outlasts exec, and unloading.
     descriptor_list links;
@@ -23,7 +23,7 @@ static void clear_process(struct placer *placer, struct probed_process *process)
 {
     closer_add(&placer->closer, &process->links);
     VECTOR_FREE(&process->attached_modules);
-    process->is_present = process->is_leaderless = false;
+    process->is_present = process->is_leaderless = process->has_attached_probes = false;
 }
 
 void placer_deinit(struct placer *placer)
@@ -40,7 +40,7 @@ void placer_deinit(struct placer *placer)
 void placer_note_change(struct placer *placer, pid_t pid, struct process_change change)
 {
     struct probed_process *process = map_ensure(&placer->processes, &pid);
-    if (change.is_losing_leader && process->links.count)
+    if (change.is_losing_leader && process->has_attached_probes)
         writer_remark(
             placer->files.session->writer,
             "a process's main thread ended before the others, so its probes moved from BPF "
@@ -52,6 +52,11 @@ void placer_note_change(struct placer *placer, pid_t pid, struct process_change 
     process->is_present = true;
     process->is_leaderless |= change.is_losing_leader;
     process->image = change.image;
+}
+
+bool placer_knows(const struct placer *placer, pid_t pid)
+{
+    return map_find(&placer->processes, &pid);
 }
 
 void placer_remove_process(struct placer *placer, pid_t pid)
@@ -87,6 +92,8 @@ static bool attach(struct placer *placer, struct probed_process *process, pid_t 
             return true;
     if (!file->programs.count || process->is_leaderless || !thread_read_state_letter(pid, pid))
         return false;
+    if (file->has_gates && !bpf_probes_can_name_threads(placer->files.bpf, pid))
+        return false;
     size_t old_count = process->links.count;
     struct error *error = NULL;
     for (size_t i = 0; i < file->programs.count && !error; i++)
@@ -94,6 +101,7 @@ static bool attach(struct placer *placer, struct probed_process *process, pid_t 
                                  file->module->binary.descriptor, pid, &process->links);
     if (!error) {
         VECTOR_PUSH(&process->attached_modules, file->module->number);
+        process->has_attached_probes |= file->has_probes;
         return true;
     }
     while (process->links.count > old_count)
@@ -167,20 +175,39 @@ static struct probed_file *find_file(struct placer *placer, pid_t tid,
     return probed_files_find(&placer->files, module);
 }
 
+// What a process's files say of whether gates are enough to follow it.
+struct gate_cover {
+    bool has_loader, has_gap;
+};
+
 static void update_mapping(struct placer *placer, pid_t pid, pid_t tid,
-                           const struct mapping_list *list, const struct mapping *mapping)
+                           const struct mapping_list *list, const struct mapping *mapping,
+                           struct gate_cover *cover)
 {
     uint64_t bias;
     struct probed_file *file = find_file(placer, tid, mapping, &bias);
     struct probed_process *process = map_ensure(&placer->processes, &pid);
-    if (!file || (placer->wants_only_loaders && !file->is_loader))
+    if (!file || (placer->wants_only_loaders && !file->is_loader && !file->has_gates))
         return;
     bool is_attached = attach(placer, process, pid, file);
+    cover->has_loader |= file->is_shared_loader;
+    cover->has_gap |= file->bypasses_gates || (file->has_gates && !is_attached);
     if (!process->image || (file->semaphore && !is_writable(list, file->semaphore + bias)))
         return;
     plant(placer, pid, file, GROUP_TRAPPED, bias);
     if (!is_attached)
         plant(placer, pid, file, GROUP_EITHER, bias);
+}
+
+static void send_gating(struct placer *placer, pid_t pid, struct gate_cover cover)
+{
+    const struct probed_process *process = map_ensure(&placer->processes, &pid);
+    if (!placer->files.gates || !process->image || placer->wants_only_loaders)
+        return;
+    struct gating gating = {.image = process->image,
+                            .is_gated = cover.has_loader && !cover.has_gap};
+    channel_send(placer->tracer, (struct message){MESSAGE_GATING, pid, .size = sizeof gating},
+                 &gating);
 }
 
 void placer_update(struct placer *placer, pid_t pid, pid_t tid)
@@ -190,8 +217,10 @@ void placer_update(struct placer *placer, pid_t pid, pid_t tid)
         writer_remark(placer->files.session->writer,
                       "a process may not be inspected, as after a change of user, so some of its "
                       "probes may be missing");
+    struct gate_cover cover = {0};
     VECTOR_EACH (mapping, &list.mappings)
-        update_mapping(placer, pid, tid, &list, mapping);
+        update_mapping(placer, pid, tid, &list, mapping, &cover);
+    send_gating(placer, pid, cover);
 }
 
 static void list_processes(const struct placer *placer, pid_list *out)
@@ -211,16 +240,20 @@ static pid_t find_live_thread(pid_t pid)
     return threads.count ? *VECTOR_LAST(&threads) : 0;
 }
 
+void placer_update_running(struct placer *placer, pid_t pid)
+{
+    pid_t tid = find_live_thread(pid);
+    if (tid)
+        placer_update(placer, pid, tid);
+}
+
 void placer_update_all(struct placer *placer, bool only_loaders)
 {
     AUTO_VECTOR pid_list processes = {0};
     list_processes(placer, &processes);
     placer->wants_only_loaders = only_loaders;
-    VECTOR_EACH (pid, &processes) {
-        pid_t tid = find_live_thread(*pid);
-        if (tid)
-            placer_update(placer, *pid, tid);
-    }
+    VECTOR_EACH (pid, &processes)
+        placer_update_running(placer, *pid);
     placer->wants_only_loaders = false;
 }
 

@@ -23,9 +23,15 @@ void placer_note_change(struct placer *placer, pid_t pid, struct process_change 
 // Puts probes in what the process has mapped since last time. `tid` is any of its live threads.
 void placer_update(struct placer *placer, pid_t pid, pid_t tid);
 
-// The same for processes that are running. Do their loaders first, and wait for the tracer: no
-// library can then come or go unseen.
+// The same for a process that is running.
+void placer_update_running(struct placer *placer, pid_t pid);
+
+// The same for all. Do their loaders and gates first, and wait for the tracer: no library or child
+// can then come unseen.
 void placer_update_all(struct placer *placer, bool only_loaders);
+
+// Whether the process was ever noted.
+bool placer_knows(const struct placer *placer, pid_t pid);
 
 // Takes out the traps of a tracer that was killed. One that is hit before this ends its process.
 void placer_remove_traps(struct placer *placer);

@@ -2,6 +2,7 @@
 //
 // A tracer process (tracer.h) holds each process of the tree whenever it gets new code, and the
 // placer puts probes there before it runs on: through BPF where we may, else as the tracer's traps.
+// With BPF, gates (gates.h) call the tracer when it is needed, so that it need not stay attached.
 #include "base/clock.h"
 #include "source/probe/placer.h"
 #include "source/probe/relayed_samples.h"
@@ -24,6 +25,7 @@ struct probing {
     struct probe_wishes wishes;
     struct catalog catalog;
     struct bpf_probes bpf;
+    struct gates gates;
     struct helper_process tracer;
     struct channel channel;
     struct placer placer;
@@ -32,6 +34,7 @@ struct probing {
     struct error *refusal; // Of the tracer, for a process that the user named.
     unsigned awaited_sync_count;
     int64_t miss_notice_ns;
+    int64_t placed_ns; // When all that was running had its probes; 0 until then.
     bool uses_bpf, has_begun, is_closing, has_farewell, tracer_stays;
 };
 
@@ -71,12 +74,27 @@ static void refresh_process(struct probing *probing, pid_t pid, pid_t tid)
         address_space_reload(&thread->process->space, &capture->modules, tid);
 }
 
+static void remark_on_lateness(const struct probing *probing)
+{
+    writer_remark(probing->session->writer,
+                  "a process got its probes late or never, so some of its hits may be missing: it "
+                  "began by a bare system call, a debugger held it, or lw-tracer was stopped");
+}
+
 static void handle_change(struct probing *probing, struct message message, struct cursor body)
 {
     struct process_change change = {0};
     channel_take(&body, &change, sizeof change);
     placer_note_change(&probing->placer, message.pid, change);
-    if (!probing->has_begun || probing->is_closing || !message.tid)
+    if (change.is_late && probing->placed_ns && !change.is_losing_leader)
+        remark_on_lateness(probing);
+    if (!probing->has_begun || probing->is_closing)
+        return;
+    if (change.is_late) {
+        placer_update_running(&probing->placer, message.pid);
+        flush_to_tracer(probing);
+    }
+    if (!message.tid)
         return;
     placer_update(&probing->placer, message.pid, message.tid);
     refresh_process(probing, message.pid, message.tid);
@@ -158,6 +176,8 @@ static void receive(void *state)
         return;
     if (!probing->has_farewell)
         placer_remove_traps(&probing->placer);
+    if (probing->placer.files.gates)
+        gates_open_for_good(&probing->gates);
     session_unwatch(probing->session, probing->channel.socket);
     probing->session->request_sample = NULL;
     if (!probing->is_closing)
@@ -193,6 +213,7 @@ static void request_sample(void *state, struct live_thread *thread, int64_t weig
 }
 
 // A stack, with its Python frames, is whole only while its thread is held, so stacks need traps.
+// The ptrace sampler needs the tracer to stay attached, so it rules out gates.
 static void choose_path(struct probing *probing)
 {
     struct writer *writer = probing->session->writer;
@@ -205,6 +226,10 @@ static void choose_path(struct probing *probing)
                       "probes were traced with ptrace, which is slower, since BPF is refused (%s)",
                       refusal->message);
     error_free(refusal);
+    bool uses_gates = probing->uses_bpf && probing->session->request->sampler != SAMPLER_PTRACE &&
+                      gates_init(&probing->gates, &probing->bpf);
+    probing->placer.files.bpf = probing->uses_bpf ? &probing->bpf : NULL;
+    probing->placer.files.gates = uses_gates ? &probing->gates : NULL;
 }
 
 static struct error *open_probes(struct session *session, void **state)
@@ -231,17 +256,18 @@ static struct error *open_probes(struct session *session, void **state)
     return NULL;
 }
 
-// The tracer is forked first, so that it has no part in the BPF ring.
 static struct error *attach_probes(void *state)
 {
     struct probing *probing = state;
     struct session *session = probing->session;
-    struct tracer_task task = {&session->roots, session->request->command,
-                               session->request->wants_probe_stacks};
-    TRY(helper_process_start(&probing->tracer, "lw-tracer", tracer_run, &task, -1));
-    probing->channel.socket = probing->tracer.socket;
     choose_path(probing);
-    probing->placer.files.bpf = probing->uses_bpf ? &probing->bpf : NULL;
+    struct tracer_task task = {.roots = &session->roots,
+                               .is_launching = session->request->command,
+                               .holds_hits = session->request->wants_probe_stacks,
+                               .gates = probing->placer.files.gates};
+    TRY(helper_process_start(&probing->tracer, "lw-tracer", tracer_run, &task,
+                             task.gates ? task.gates->ring.descriptor : -1));
+    probing->channel.socket = probing->tracer.socket;
     TRY(session_watch(session, probing->channel.socket, receive, probing));
     TRY(await_sync(probing));
     struct error *refusal = probing->refusal;
@@ -263,13 +289,30 @@ static struct error *begin_probes(void *state)
         probing->session->start_ns + (probing->session->request->command ? MISS_NOTICE_NS : 0);
     TRY(place_in_running(probing, true));
     probing->has_begun = true;
-    return place_in_running(probing, false);
+    TRY(place_in_running(probing, false));
+    probing->placed_ns = clock_now_ns();
+    return NULL;
+}
+
+// One that passes no gate, and ends before the tracer's next sweep, is seen only by the sampler.
+static void notice_missed_processes(struct probing *probing)
+{
+    if (!probing->placer.files.gates || !probing->placed_ns || probing->channel.has_ended)
+        return;
+    VECTOR_EACH (thread, &probing->session->capture->census.all_threads) {
+        pid_t pid = (*thread)->process->pid;
+        if ((*thread)->ended_ns <= probing->placed_ns || placer_knows(&probing->placer, pid))
+            continue;
+        remark_on_lateness(probing);
+        placer_remove_process(&probing->placer, pid);
+    }
 }
 
 static void tick_probes(void *state, int64_t now_ns)
 {
     struct probing *probing = state;
     drain_bpf(probing);
+    notice_missed_processes(probing);
     if (probing->has_begun && now_ns >= probing->miss_notice_ns) {
         probing->miss_notice_ns = INT64_MAX;
         probe_wishes_announce_misses(probing->session, &probing->catalog);
@@ -296,6 +339,7 @@ static void close_probes(void *state)
     struct probing *probing = state;
     probing->is_closing = true;
     probing->session->request_sample = NULL;
+    notice_missed_processes(probing);
     if (probing->tracer.pid)
         dismiss_tracer(probing);
     drain_bpf(probing);
@@ -306,6 +350,7 @@ static void close_probes(void *state)
                                    &probing->hits.sites);
     if (probing->hits.sites.count && !probing->hits.hit_total)
         writer_remark(probing->session->writer, "probes were in place, but none was hit");
+    gates_deinit(&probing->gates);
     if (probing->uses_bpf)
         bpf_probes_deinit(&probing->bpf);
     error_free(probing->refusal);

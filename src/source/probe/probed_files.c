@@ -118,6 +118,7 @@ static void add_site(struct probed_files *files, struct probed_file *file, struc
     }
     *last_address = site->plan.address;
     enum site_group group = add_to_program(files, file, &trap) ? GROUP_EITHER : GROUP_TRAPPED;
+    file->has_probes = true;
     file->has_trapped_probes |= group == GROUP_TRAPPED;
     file->semaphore = site->plan.semaphore ? site->plan.semaphore : file->semaphore;
     VECTOR_PUSH(&file->groups[group], trap);
@@ -128,6 +129,27 @@ static int compare_sites(const void *left, const void *right)
 {
     return COMPARE(((const struct trap_site *)left)->plan.address,
                    ((const struct trap_site *)right)->plan.address);
+}
+
+static bool is_written_in_go(const struct binary *binary)
+{
+    GElf_Shdr header;
+    return binary_find_section(binary, ".go.buildinfo", &header);
+}
+
+// They get a program of their own, so they must come after the file's probes.
+static void add_gates(const struct gates *gates, struct probed_file *file, uint64_t hook)
+{
+    const struct binary *binary = &file->module->binary;
+    struct bpf_sites sites = {0};
+    bool fits = gates_find(gates, binary, hook, &sites);
+    file->has_gates = fits && sites.numbers.count;
+    file->bypasses_gates = !fits || is_written_in_go(binary);
+    file->is_shared_loader = hook && binary_find_export(binary, "_dl_debug_state", &(GElf_Sym){0});
+    if (file->has_gates)
+        VECTOR_PUSH(&file->programs, sites);
+    else
+        bpf_sites_deinit(&sites);
 }
 
 static void examine(struct probed_files *files, struct probed_file *file)
@@ -146,11 +168,14 @@ static void examine(struct probed_files *files, struct probed_file *file)
     }
     uint64_t hook = probe_notes_loader_hook(&module->binary, symbols);
     file->is_loader = hook;
+    if (files->gates)
+        add_gates(files->gates, file, hook);
     if (hook)
-        VECTOR_PUSH(&file->groups[GROUP_TRAPPED],
+        VECTOR_PUSH(&file->groups[file->has_gates ? GROUP_EITHER : GROUP_TRAPPED],
                     (struct trap_site){
                         .is_loader_hook = true, .original = byte_at(file, hook), .plan = {hook}});
-    VECTOR_SORT(&file->groups[GROUP_TRAPPED], compare_sites);
+    for (size_t group = 0; group < GROUP_COUNT; group++)
+        VECTOR_SORT(&file->groups[group], compare_sites);
     symbols_close(symbols);
     add_automatic_rules(files, first_site);
     probed_files_tell_problems(files);

@@ -1,8 +1,8 @@
 // probed_files.h: the wanted sites of each file that the target maps, and how each is to be
 // watched.
 #pragma once
-#include "source/probe/bpf_probes.h"
 #include "source/probe/channel.h"
+#include "source/probe/gates.h"
 #include "source/probe/hit_writer.h"
 
 // Each file has two groups of traps: sites that only a trap can watch, and those that BPF can too.
@@ -12,9 +12,12 @@ struct probed_file {
     const struct module *module;
     VECTOR(struct trap_site) groups[GROUP_COUNT]; // By address.
     bool is_defined[GROUP_COUNT];                 // To the tracer.
-    VECTOR(struct bpf_sites) programs; // For GROUP_EITHER; empty if BPF is not used for it.
-    uint64_t semaphore;                // Any one of them; or 0.
-    bool has_trapped_probes, is_loader;
+    VECTOR(struct bpf_sites)
+    programs;           // For GROUP_EITHER and gates; empty if BPF is not used for it.
+    uint64_t semaphore; // Any one of them; or 0.
+    bool has_probes, has_trapped_probes, is_loader, has_gates;
+    bool is_shared_loader; // So the program that it runs calls a C library, which has gates.
+    bool bypasses_gates;   // It starts processes by system calls of its own.
 };
 
 struct probed_files {
@@ -22,6 +25,7 @@ struct probed_files {
     struct catalog *catalog;
     const struct bpf_probes *bpf; // NULL without BPF.
     probe_site_list *sites;
+    const struct gates *gates;        // Or NULL.
     VECTOR(struct probed_file) files; // By module.
     struct string_pool rule_names;    // Of the span rules that were written.
     size_t told_problem_count;

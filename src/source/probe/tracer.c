@@ -1,6 +1,8 @@
 #include "source/probe/tracer.h"
 
 #include "base/clock.h"
+#include "source/probe/custody.h"
+#include "source/probe/shelter.h"
 #include "source/probe/trapped_hit.h"
 #include "source/probe/traps.h"
 #include "target/debug/traced_tree.h"
@@ -8,6 +10,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -18,6 +21,7 @@ enum {
     LAUNCH_ATTEMPTS = 200,
     ATTACH_ATTEMPTS = 5,
     FAREWELL_MS = 5000,
+    SWEEP_MS = 250,
 };
 
 // A thread that has not stopped by then is waiting for a device.
@@ -27,11 +31,16 @@ struct tracer {
     const struct tracer_task *task;
     struct channel channel;
     struct traced_tree tree;
+    struct custody custody;
     struct traps traps;
+    const struct gates *gates; // NULL without them, and once they are open for good.
+    pid_t recorder;
     struct buffer hit;
     int signals;
-    bool has_seized, is_serving;
-    int64_t flush_ns; // When what is queued must be sent.
+    bool has_seized, is_serving, relays_samples, is_told_to_end;
+    bool has_overslept; // The visits that are being read did not wait for us.
+    int64_t sweep_ns;   // When to look again for what passed no gate.
+    int64_t flush_ns;   // When what is queued must be sent.
 };
 
 static void tell(struct tracer *tracer, struct message message, const void *body)
@@ -54,6 +63,21 @@ static void tell_change(struct tracer *tracer, const struct traced_event *event)
     struct process_change change = {traps_image(&tracer->traps, event->pid), event->replaced_leader,
                                     event->kind == TRACED_LEADER_END};
     tell(tracer, (struct message){MESSAGE_CHANGED, event->pid, event->tid, sizeof change}, &change);
+}
+
+static void tell_late_change(struct tracer *tracer, pid_t pid, bool has_lost_leader)
+{
+    struct process_change change = {.image = traps_image(&tracer->traps, pid),
+                                    .is_losing_leader = has_lost_leader,
+                                    .is_late = true};
+    if (change.image)
+        tell(tracer, (struct message){MESSAGE_CHANGED, pid, .size = sizeof change}, &change);
+}
+
+static void end_process(struct tracer *tracer, pid_t pid)
+{
+    traps_end_process(&tracer->traps, pid);
+    tell(tracer, (struct message){MESSAGE_ENDED, pid}, NULL);
 }
 
 static void tell_hit(struct tracer *tracer, const struct traced_event *event,
@@ -104,8 +128,14 @@ static void tell_interruption(struct tracer *tracer, const struct traced_event *
 
 static void handle_event(struct tracer *tracer, const struct traced_event *event)
 {
-    if (event->was_requested && tracer->has_seized)
+    if (event->was_requested && tracer->relays_samples)
         tell_interruption(tracer, event);
+    if (event->kind == TRACED_BIRTH && traps_image(&tracer->traps, event->pid))
+        end_process(tracer, event->pid); // One that had that number ended untraced.
+    if (event->kind != TRACED_DEATH && custody_note_stop(&tracer->custody, event)) {
+        traps_prune(&tracer->traps, event->pid);
+        tell_change(tracer, event);
+    }
     if (event->kind == TRACED_BIRTH || event->kind == TRACED_EXEC) {
         traps_begin_process(&tracer->traps, event->pid, event->parent);
         if (!tracer->is_serving)
@@ -116,8 +146,7 @@ static void handle_event(struct tracer *tracer, const struct traced_event *event
     } else if (event->kind == TRACED_FAULT) {
         handle_fault(tracer, event);
     } else if (event->kind == TRACED_DEATH) {
-        traps_end_process(&tracer->traps, event->pid);
-        tell(tracer, (struct message){MESSAGE_ENDED, event->pid}, NULL);
+        end_process(tracer, event->pid);
         return;
     }
     traced_tree_release(&tracer->tree, event->tid);
@@ -130,24 +159,27 @@ static void handle_events(struct tracer *tracer)
         handle_event(tracer, &event);
 }
 
-static void handle_message(struct tracer *tracer, struct message message, struct cursor body)
+static void handle_visit(void *context, struct cursor record)
 {
-    if (message.kind == MESSAGE_DEFINE) {
-        struct trap_site site = {0};
-        channel_take(&body, &site, sizeof site);
-        traps_define(&tracer->traps, &site);
-    } else if (message.kind == MESSAGE_PLANT) {
-        struct trap_placement placement = {0};
-        channel_take(&body, &placement, sizeof placement);
-        if (!traps_plant(&tracer->traps, message.pid, placement) && process_is_alive(message.pid))
-            tell(tracer, (struct message){MESSAGE_UNPLANTED, message.pid}, NULL);
-    } else if (message.kind == MESSAGE_RELEASE) {
-        traced_tree_release(&tracer->tree, message.tid);
-    } else if (message.kind == MESSAGE_INTERRUPT) {
-        traced_tree_interrupt(&tracer->tree, message.tid);
-    } else {
-        tell(tracer, (struct message){MESSAGE_SYNC}, NULL);
-    }
+    struct tracer *tracer = context;
+    struct gate_visit visit = {0};
+    channel_take(&record, &visit, sizeof visit);
+    tracer->has_overslept |= gate_visit_is_stale(&visit);
+    if (tracer->has_overslept || !custody_take(&tracer->custody, &visit))
+        tell_late_change(tracer, visit.pid, false);
+}
+
+static int gates_descriptor(const struct tracer *tracer)
+{
+    return tracer->gates ? tracer->gates->ring.descriptor : -1;
+}
+
+// The threads go on when this returns.
+static void handle_visits(struct tracer *tracer)
+{
+    tracer->has_overslept = false;
+    if (tracer->gates)
+        bpf_ring_drain(&tracer->gates->ring, handle_visit, tracer);
 }
 
 // Returns whether one of them asks us to end.
@@ -163,9 +195,21 @@ static bool take_signals(const struct tracer *tracer)
 
 static void await_events(struct tracer *tracer, int timeout_ms)
 {
-    poll(&(struct pollfd){tracer->signals, POLLIN}, 1, timeout_ms);
-    take_signals(tracer);
+    struct pollfd waited[] = {{tracer->signals, POLLIN}, {gates_descriptor(tracer), POLLIN}};
+    poll(waited, COUNT_OF(waited), timeout_ms);
+    tracer->is_told_to_end |= take_signals(tracer);
     handle_events(tracer);
+    handle_visits(tracer);
+}
+
+// A thread that was in the middle of starting another when it was seized does not pass us on, and
+// a trap would kill the new one. So such calls are waited out, and the caller lists threads again.
+static void await_settling(struct tracer *tracer)
+{
+    traced_tree_interrupt_awake(&tracer->tree);
+    for (int64_t deadline_ns = clock_now_ns() + SETTLING_NS;
+         traced_tree_awaits_stop(&tracer->tree) && clock_now_ns() < deadline_ns;)
+        await_events(tracer, BATCH_MS);
 }
 
 // Under Yama, a program that is being launched must first have said that we may trace it; and an
@@ -188,13 +232,11 @@ static bool seize_process(struct tracer *tracer, pid_t pid)
     return !code;
 }
 
-// A thread that was in the middle of starting another when it was seized does not pass us on, and
-// a trap would kill the new one. So such calls are waited out, and the tree is listed again.
 static void seize_tree(struct tracer *tracer)
 {
     SCOPED(map) refusals = MAP_OF(pid_t, bool);
     AUTO_VECTOR pid_list tree = {0};
-    *(bool *)map_ensure(&refusals, &(pid_t){getppid()}) = true;
+    *(bool *)map_ensure(&refusals, &tracer->recorder) = true;
     VECTOR_EACH (root, tracer->task->roots)
         VECTOR_PUSH(&tree, *root);
     for (;;) {
@@ -206,30 +248,137 @@ static void seize_tree(struct tracer *tracer)
         }
         if (tracer->task->is_launching || known_count == tracer->tree.seized_count)
             break;
-        traced_tree_interrupt_awake(&tracer->tree);
-        for (int64_t deadline_ns = clock_now_ns() + SETTLING_NS;
-             traced_tree_awaits_stop(&tracer->tree) && clock_now_ns() < deadline_ns;)
-            await_events(tracer, BATCH_MS);
+        await_settling(tracer);
+    }
+}
+
+// Takes all threads of a process that had only gates. Returns false if it may not be traced.
+static bool take_back(struct tracer *tracer, pid_t pid)
+{
+    if (!custody_is_gated(&tracer->custody, pid))
+        return true;
+    custody_set_gated(&tracer->custody, pid, false);
+    traps_reopen_memory(&tracer->traps, pid);
+    for (;;) {
+        size_t known_count = tracer->tree.seized_count;
+        int code = traced_tree_seize(&tracer->tree, pid);
+        if (code) {
+            custody_set_gated(&tracer->custody, pid, true);
+            tell(tracer, (struct message){MESSAGE_UNTRACEABLE, pid, 0, sizeof code}, &code);
+        }
+        if (code || known_count == tracer->tree.seized_count)
+            return !code;
+        await_settling(tracer);
+    }
+}
+
+// Takes note of a process without attaching to it. One that is traced has an event on its way.
+static void adopt(struct tracer *tracer, pid_t pid)
+{
+    if (traps_image(&tracer->traps, pid) || pid == tracer->recorder || !process_is_alive(pid) ||
+        process_read_status(pid, "\nTracerPid:") == getpid())
+        return;
+    traps_begin_process(&tracer->traps, pid, 0);
+    custody_set_gated(&tracer->custody, pid, true);
+    tell_late_change(tracer, pid, false);
+}
+
+// Finds what no gate shows: processes that have ended, were there before us, or were started by a
+// bare system call.
+static void sweep(struct tracer *tracer)
+{
+    AUTO_VECTOR pid_list tree = {0};
+    traps_list_processes(&tracer->traps, &tree);
+    VECTOR_EACH (pid, &tree) {
+        if (!custody_is_gated(&tracer->custody, *pid))
+            continue;
+        if (!process_is_alive(*pid))
+            end_process(tracer, *pid);
+        else if (custody_has_lost_leader(&tracer->custody, *pid))
+            tell_late_change(tracer, *pid, true);
+    }
+    process_add_descendants(&tree);
+    VECTOR_EACH (pid, &tree)
+        adopt(tracer, *pid);
+    tracer->sweep_ns = clock_now_ns() + SWEEP_MS * MILLISECOND_NS;
+}
+
+static void find_tree(struct tracer *tracer)
+{
+    if (tracer->gates && !tracer->task->is_launching) {
+        VECTOR_EACH (root, tracer->task->roots)
+            adopt(tracer, *root);
+        sweep(tracer);
+    } else {
+        seize_tree(tracer);
     }
     tracer->has_seized = true;
     tell(tracer, (struct message){MESSAGE_SYNC}, NULL);
 }
 
+static void handle_plant(struct tracer *tracer, pid_t pid, struct cursor body)
+{
+    struct trap_placement placement = {0};
+    channel_take(&body, &placement, sizeof placement);
+    if (placement.image == traps_image(&tracer->traps, pid) && take_back(tracer, pid) &&
+        !traps_plant(&tracer->traps, pid, placement) && process_is_alive(pid))
+        tell(tracer, (struct message){MESSAGE_UNPLANTED, pid}, NULL);
+}
+
+static void handle_gating(struct tracer *tracer, pid_t pid, struct cursor body)
+{
+    struct gating gating = {0};
+    channel_take(&body, &gating, sizeof gating);
+    if (gating.image != traps_image(&tracer->traps, pid))
+        return;
+    if (gating.is_gated && !traps_are_planted(&tracer->traps, pid))
+        custody_set_gated(&tracer->custody, pid, true);
+    else
+        take_back(tracer, pid);
+}
+
+static void handle_message(struct tracer *tracer, struct message message, struct cursor body)
+{
+    if (message.kind == MESSAGE_DEFINE) {
+        struct trap_site site = {0};
+        channel_take(&body, &site, sizeof site);
+        traps_define(&tracer->traps, &site);
+    } else if (message.kind == MESSAGE_PLANT) {
+        handle_plant(tracer, message.pid, body);
+    } else if (message.kind == MESSAGE_GATING) {
+        handle_gating(tracer, message.pid, body);
+    } else if (message.kind == MESSAGE_RELEASE) {
+        traced_tree_release(&tracer->tree, message.tid);
+    } else if (message.kind == MESSAGE_INTERRUPT) {
+        tracer->relays_samples = true;
+        traced_tree_interrupt(&tracer->tree, message.tid);
+    } else {
+        if (tracer->gates)
+            sweep(tracer);
+        tell(tracer, (struct message){MESSAGE_SYNC}, NULL);
+    }
+}
+
 static void serve(struct tracer *tracer)
 {
     struct channel *channel = &tracer->channel;
-    for (bool is_told_to_end = false; !channel->has_ended && !is_told_to_end;) {
+    while (!channel->has_ended && !tracer->is_told_to_end) {
+        if (tracer->gates && clock_now_ns() >= tracer->sweep_ns)
+            sweep(tracer);
         bool is_due = clock_now_ns() >= tracer->flush_ns;
         if (is_due)
             channel_flush(channel);
         struct pollfd waited[] = {
             {channel->socket, (short)(POLLIN | (is_due && channel->outgoing.size ? POLLOUT : 0))},
-            {channel->outgoing.size < BACKLOG_BYTES ? tracer->signals : -1, POLLIN}};
-        poll(waited, COUNT_OF(waited), channel->outgoing.size && !is_due ? BATCH_MS : -1);
+            {channel->outgoing.size < BACKLOG_BYTES ? tracer->signals : -1, POLLIN},
+            {gates_descriptor(tracer), POLLIN}};
+        int longest_ms = tracer->gates ? SWEEP_MS : -1;
+        poll(waited, COUNT_OF(waited), channel->outgoing.size && !is_due ? BATCH_MS : longest_ms);
         if (waited[1].revents) {
-            is_told_to_end = take_signals(tracer);
+            tracer->is_told_to_end |= take_signals(tracer);
             handle_events(tracer);
         }
+        handle_visits(tracer);
         if (waited[0].revents & ~POLLOUT)
             channel_receive(channel);
         struct message message;
@@ -252,6 +401,9 @@ static void say_farewell(struct tracer *tracer, bool must_stay)
 static void leave(struct tracer *tracer)
 {
     tracer->is_serving = false;
+    if (tracer->gates)
+        gates_open_for_good(tracer->gates);
+    tracer->gates = NULL;
     bool must_stay = !traps_restore(&tracer->traps);
     traced_tree_release_all(&tracer->tree);
     if (must_stay)
@@ -270,16 +422,25 @@ void tracer_run(void *task, int socket)
     sigemptyset(&taken);
     sigaddset(&taken, SIGCHLD);
     sigaddset(&taken, SIGTERM);
-    struct tracer tracer = {
-        task, {socket}, .signals = signalfd(-1, &taken, SFD_NONBLOCK), .is_serving = true};
+    struct tracer tracer = {.task = task,
+                            .channel = {socket},
+                            .gates = ((const struct tracer_task *)task)->gates,
+                            .recorder = getppid(),
+                            .signals = signalfd(-1, &taken, SFD_NONBLOCK),
+                            .is_serving = true};
     if (tracer.signals < 0)
         return;
     traced_tree_init(&tracer.tree);
+    custody_init(&tracer.custody, &tracer.tree);
     traps_init(&tracer.traps);
-    seize_tree(&tracer);
+    shelter_from_kills();
+    if (tracer.gates) // Threads that wait at a gate compete with us for the processors.
+        setpriority(PRIO_PROCESS, 0, PRIO_MIN);
+    find_tree(&tracer);
     serve(&tracer);
     leave(&tracer);
     traps_deinit(&tracer.traps);
+    custody_deinit(&tracer.custody);
     traced_tree_deinit(&tracer.tree);
     channel_deinit(&tracer.channel);
     buffer_deinit(&tracer.hit);

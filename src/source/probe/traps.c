@@ -1,7 +1,6 @@
 #include "source/probe/traps.h"
 
 #include "target/debug/stopped_thread.h"
-#include "target/process.h"
 #include "target/thread_state.h"
 
 #include <fcntl.h>
@@ -80,6 +79,28 @@ uint64_t traps_image(const struct traps *traps, pid_t pid)
 {
     const struct trapped_process *process = map_find(&traps->processes, &pid);
     return process ? process->image : 0;
+}
+
+void traps_list_processes(const struct traps *traps, pid_list *out)
+{
+    for (size_t i = 0; i < traps->processes.count; i++)
+        if (((const struct trapped_process *)map_value(&traps->processes, i))->image)
+            VECTOR_PUSH(out, *(const pid_t *)map_key(&traps->processes, i));
+}
+
+bool traps_are_planted(const struct traps *traps, pid_t pid)
+{
+    const struct trapped_process *process = map_find(&traps->processes, &pid);
+    return process && process->placements.count;
+}
+
+void traps_reopen_memory(struct traps *traps, pid_t pid)
+{
+    struct trapped_process *process = map_ensure(&traps->processes, &pid);
+    if (process->is_open)
+        close(process->memory);
+    process->is_open = false;
+    open_memory(process, pid);
 }
 
 // Returns -1 if it cannot be read.

@@ -5,8 +5,7 @@
 #pragma once
 #include "base/map.h"
 #include "source/probe/channel.h"
-
-#include <sys/types.h>
+#include "target/process.h"
 
 struct traps {
     VECTOR(struct trap_group { VECTOR(struct trap_site) sites; }) groups;
@@ -24,6 +23,13 @@ void traps_end_process(struct traps *traps, pid_t pid);
 
 // See `struct process_change`. 0 for a process that has ended.
 uint64_t traps_image(const struct traps *traps, pid_t pid);
+
+// Appends the processes that have begun and not ended.
+void traps_list_processes(const struct traps *traps, pid_list *out);
+bool traps_are_planted(const struct traps *traps, pid_t pid);
+
+// For a process without traps that was not traced for a while, and may have called exec unseen.
+void traps_reopen_memory(struct traps *traps, pid_t pid);
 
 // Returns false if some site could not be changed.
 bool traps_plant(struct traps *traps, pid_t pid, struct trap_placement placement);

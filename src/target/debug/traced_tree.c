@@ -67,6 +67,22 @@ void traced_tree_detach(struct traced_tree *tree, pid_t tid)
         set_thread(tree, tid, 0);
 }
 
+bool traced_tree_has(const struct traced_tree *tree, pid_t tid)
+{
+    return find_thread(tree, tid);
+}
+
+int traced_tree_seize_thread(struct traced_tree *tree, pid_t pid, pid_t tid)
+{
+    if (find_thread(tree, tid))
+        return 0;
+    if (ptrace(PTRACE_SEIZE, tid, NULL, (void *)FOLLOWED))
+        return errno;
+    set_thread(tree, tid, pid);
+    tree->seized_count++;
+    return 0;
+}
+
 // A thread that one of ours has just started is ours already, and its first stop will say so.
 int traced_tree_seize(struct traced_tree *tree, pid_t pid)
 {
@@ -77,14 +93,11 @@ int traced_tree_seize(struct traced_tree *tree, pid_t pid)
         VECTOR_EACH (tid, &threads) {
             if (find_thread(tree, *tid))
                 continue;
-            int code = ptrace(PTRACE_SEIZE, *tid, NULL, (void *)FOLLOWED) ? errno : 0;
-            if (!code)
-                set_thread(tree, *tid, pid);
-            else if (code != ESRCH && process_read_status(*tid, "\nTracerPid:") != getpid() &&
-                     thread_read_state_letter(pid, *tid))
+            int code = traced_tree_seize_thread(tree, pid, *tid);
+            if (code && code != ESRCH && process_read_status(*tid, "\nTracerPid:") != getpid() &&
+                thread_read_state_letter(pid, *tid))
                 return code;
             has_new |= !code;
-            tree->seized_count += !code;
         }
     }
     return 0;
@@ -146,6 +159,7 @@ static void note_stop(struct traced_tree *tree, pid_t tid, struct stop stop, pid
         note_birth(tree, creator, &event);
     struct traced_thread *thread = find_thread(tree, tid);
     event.pid = thread->pid;
+    event.has_forked = stop.kind == STOP_FORKED || stop.kind == STOP_LENDING;
     event.was_requested = thread->is_interrupted;
     *thread = (struct traced_thread){thread->pid,
                                      .hold_count = 1,
@@ -221,7 +235,9 @@ void traced_tree_release(struct traced_tree *tree, pid_t tid)
     struct traced_thread *thread = find_thread(tree, tid);
     if (!thread || !thread->hold_count || --thread->hold_count)
         return;
-    if (tree->is_leaving && !stopped_thread_has_fault_queued(tid, SIGILL))
+    bool is_kept =
+        !tree->is_leaving && (!tree->keeps || tree->keeps(tree->keeps_context, thread->pid, tid));
+    if (!is_kept && !stopped_thread_has_fault_queued(tid, SIGILL))
         traced_tree_detach(tree, tid);
     else
         stop_resume(tid,
@@ -259,14 +275,14 @@ bool traced_tree_can_run(const struct traced_tree *tree, pid_t tid)
     return thread && !thread->hold_count && !thread->is_in_vfork;
 }
 
-// Waking a sleeping thread could cut its system call short.
+// Waking a sleeping thread could cut its system call short. One that is held has stopped already.
 void traced_tree_interrupt_awake(struct traced_tree *tree)
 {
     for (size_t i = 0; i < tree->threads.count; i++) {
         pid_t tid = *(const pid_t *)map_key(&tree->threads, i);
         const struct traced_thread *thread = map_value(&tree->threads, i);
         int state = thread->pid ? thread_read_state_letter(thread->pid, tid) : 0;
-        if (state && state != 'S')
+        if (state && state != 'S' && !thread->hold_count)
             traced_tree_interrupt(tree, tid);
     }
 }

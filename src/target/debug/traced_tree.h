@@ -21,6 +21,7 @@ struct traced_event {
     pid_t pid, tid;
     pid_t parent;         // For a birth.
     bool replaced_leader; // For an exec: a thread other than the first called it.
+    bool has_forked;      // The thread has just started a process or another thread.
     bool was_requested;   // It is the stop that `traced_tree_interrupt` asked for.
     int64_t time_ns;
 };
@@ -31,6 +32,9 @@ struct traced_tree {
     size_t taken_count;
     size_t thread_count, seized_count; // Traced now; and ever taken by `traced_tree_seize`.
     bool is_leaving;
+    // If this is set, a thread for which it returns false is detached when it is released.
+    bool (*keeps)(void *context, pid_t pid, pid_t tid);
+    void *keeps_context;
 };
 
 void traced_tree_init(struct traced_tree *tree);
@@ -38,6 +42,10 @@ void traced_tree_deinit(struct traced_tree *tree);
 
 // Takes every thread of a process, without stopping any. Returns 0 or an errno.
 int traced_tree_seize(struct traced_tree *tree, pid_t pid);
+
+// The same for one thread.
+int traced_tree_seize_thread(struct traced_tree *tree, pid_t pid, pid_t tid);
+bool traced_tree_has(const struct traced_tree *tree, pid_t tid);
 
 // Gathers the events that are waiting, so that no busy thread can keep the others' from being seen.
 // It reaps any child, so it needs a process to itself. SIGCHLD says when to call it.

@@ -184,6 +184,13 @@ def test_signals_behave_as_they_would_unprobed(user):
     assert total(rows(path, "probes"), "count") == 50
 
 
+@each_path
+def test_the_signal_of_a_processor_time_timer_arrives_untouched(user):
+    path, said = record([build("probed.c"), "timer"], "--probe", "probed:hit", "--sampler", "off",
+                        user=user)
+    assert said == {"hits": total(rows(path, "probes"), "count"), "altered": 0}
+
+
 @each_user
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_attaching_spares_bystanders_and_leaves_the_code_as_it_was(user, ending):

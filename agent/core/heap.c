@@ -6,6 +6,8 @@
 // and would install a successor that is in use by now.
 #include "core/heap.h"
 
+#include "core/host.h"
+
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -61,13 +63,17 @@ void *heap_allocate(size_t size)
     void *piece = NULL;
     if (order < ORDER_COUNT && !(piece = take_freed(&lists[order])))
         piece = take_new(UINT64_C(1) << order);
-    return piece ? piece : malloc(size);
+    if (piece)
+        return piece;
+    PRESERVE_HOST_STATE();
+    return malloc(size);
 }
 
 void heap_free(void *memory, size_t size)
 {
     uintptr_t offset = (uintptr_t)memory - (uintptr_t)store;
     if (offset >= sizeof store) {
+        PRESERVE_HOST_STATE();
         free(memory);
         return;
     }

@@ -1,7 +1,6 @@
 #include "core/table.h"
 
 #include "core/heap.h"
-#include "core/host.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -81,7 +80,6 @@ struct table_entry *table_ensure(struct table *table, uint32_t kind, const void 
     struct table_entry *entry = table_find(table, kind, key, size);
     if (entry)
         return entry;
-    PRESERVE_HOST_STATE();
     if (table->count == table->bucket_count && !grow(table))
         return NULL;
     entry = heap_allocate(sizeof *entry + size + 1);

@@ -154,7 +154,7 @@ void reading_print_warnings(const struct trace *trace)
     }
 }
 
-static struct render_options text_options(FILE *stream)
+struct render_options reading_text_options(FILE *stream)
 {
     size_t width = console_width(stream, DEFAULT_WIDTH);
     return (struct render_options){.width = MIN(MAX(width, LEAST_WIDTH), MOST_WIDTH),
@@ -186,7 +186,7 @@ static void print_table_warnings(const struct table *table)
 void reading_print_rows(const struct table *table, enum render_format format, int64_t row_limit)
 {
     AUTO_FREE char *hint = make_hint(table);
-    struct render_options options = text_options(stdout);
+    struct render_options options = reading_text_options(stdout);
     options.format = format;
     options.row_limit = row_limit >= 0          ? (size_t)row_limit
                         : table_has_cost(table) ? DEFAULT_ROW_LIMIT
@@ -203,31 +203,43 @@ void reading_print_table(const struct table *table, enum render_format format)
     reading_print_rows(table, format, -1);
 }
 
-struct error *reading_summarize_recording(const char *path)
+static void drop_told_losses(struct trace *trace, const struct loss_tally *told)
 {
-    enum { MOST_BYTES = 64 << 20 }; // Reading can take 40 times that, from the program's machine.
-    struct stat file = {0};
-    if (!stat(path, &file) && file.st_size > MOST_BYTES) {
-        console_say("recorded %s (%s), which takes much memory to read; 'lanewise report' on it "
-                    "gives the summary, and says whether events were lost",
-                    path, units_bytes(file.st_size).text);
-        return NULL;
-    }
+    size_t kept = 0;
+    VECTOR_EACH (warning, &trace->warnings)
+        if (!loss_tally_has(told, trace_text(trace, warning->message)))
+            trace->warnings.items[kept++] = *warning;
+    trace->warnings.count = kept;
+}
+
+struct error *reading_summarize_recording(const char *path, uint64_t most_ranges,
+                                          const struct loss_tally *told,
+                                          struct render_options options)
+{
     SCOPED(trace) trace = {0};
-    TRY(reading_load(&(struct reading)READING_DEFAULTS, (char *const *)&path, 1, false, &trace));
+    TRY(import_paths(&path, 1, &(struct import_options){.most_ranges = most_ranges}, NO_RANK,
+                     &trace));
     SCOPED(table) table = {&trace};
     findings_collect(&trace, &table.findings);
+    struct stat file = {0};
+    stat(path, &file);
     AUTO_FREE char *hint = make_hint(&table);
     AUTO_FREE char *title =
         memory_format("Recorded %s -> %s (%s)", trace_text(&trace, table.findings.overview), path,
                       units_bytes(file.st_size).text);
-    struct render_options options = text_options(stderr);
     options.row_limit = DEFAULT_ROW_LIMIT;
     options.title = title;
     options.hint = hint;
     render_table(stderr, &table, &options);
+    drop_told_losses(&trace, told);
     reading_print_warnings(&trace);
-    if (!table.findings.sections.count)
+    const struct argument *omitted = trace_fact(&trace, "omitted_ranges");
+    if (omitted)
+        console_say(
+            "note: to stay quick and small, this summary leaves out %s NVTX ranges and marks; "
+            "'lanewise report' on the file includes them",
+            units_count(omitted->integer).text);
+    else if (!table.findings.sections.count)
         console_say("the recording is empty: no stack was sampled, and no device work, range or "
                     "probe hit was seen");
     return NULL;

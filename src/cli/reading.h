@@ -3,6 +3,7 @@
 #include "analysis/selection/selection.h"
 #include "analysis/view.h"
 #include "cli/options.h"
+#include "recording/loss_tally.h"
 #include "render/render.h"
 
 struct reading {
@@ -42,5 +43,11 @@ void reading_print_table(const struct table *table, enum render_format format);
 // The same, with the number of rows that text shows: 0 for all, negative for the default.
 void reading_print_rows(const struct table *table, enum render_format format, int64_t row_limit);
 
-// Prints the summary of a recording that was just made, on standard error.
-MUST_CHECK struct error *reading_summarize_recording(const char *path);
+// The width and colours that suit a stream.
+struct render_options reading_text_options(FILE *stream);
+
+// Prints the summary of a recording that was just made, on standard error. `most_ranges` is as in
+// `struct import_options`. The losses in `told` are not told again.
+MUST_CHECK struct error *reading_summarize_recording(const char *path, uint64_t most_ranges,
+                                                     const struct loss_tally *told,
+                                                     struct render_options options);

@@ -33,7 +33,8 @@ static struct error *run(struct invocation *invocation)
         step_recorder_run(&settings->request, settings->output, recording_announce, &path);
     if (!path || settings->is_quiet || destination_is_in_place(path))
         return error;
-    struct error *summary_error = reading_summarize_recording(path);
+    struct error *summary_error =
+        reading_summarize_recording(path, 0, &(struct loss_tally){0}, reading_text_options(stderr));
     error_free(error ? summary_error : NULL);
     return error ? error : summary_error;
 }

@@ -12,6 +12,9 @@ struct import_options {
     bool is_strict;                // Damage is an error.
     const char *const *span_rules; // The user's `--span` rules.
     size_t span_rule_count;
+    // A recording with more NVTX ranges and marks is read without them, which the fact
+    // `omitted_ranges` counts. Those with a name of their own weigh more. 0 for no limit.
+    uint64_t most_ranges;
     // Called now and then with the share that has been read, which is negative if unknown.
     void (*show_progress)(void *context, double share);
     void *progress_context;

@@ -1,6 +1,7 @@
 // loss_tally.h: what a recording has lost so far, so that it can be told without reading the file.
 // A plain value, which owns no memory. Zeroed is empty.
 #pragma once
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,3 +18,5 @@ struct loss_tally {
 
 // `message` is as for `writer_loss`, or empty if it is unknown. A long one is cut.
 void loss_tally_add(struct loss_tally *tally, const char *message, int64_t count);
+
+bool loss_tally_has(const struct loss_tally *tally, const char *message);

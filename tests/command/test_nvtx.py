@@ -108,6 +108,16 @@ def test_names_stay_right_when_there_are_too_many_to_remember():
         "outer": 1, **{f"item {i}": 1 for i in range(40_000)}}
 
 
+def test_the_names_that_emit_nvtx_makes_are_grouped_and_keep_their_details():
+    path, _ = annotate("operators", 40_000)
+    assert counts_of(path) == {"aten::add": 20_000, "aten::mul": 20_000}
+    assert "aten::add  20,000 x" in lanewise("report", path).stdout
+    lanewise("export", path, "-f", "chrome", "-o", out := scratch(".json"))
+    ranges = [event for event in json.loads(out.read_text())["traceEvents"]
+              if event["name"] == "aten::mul"]
+    assert ranges[1]["args"]["details"] == "seq = 1, op_id = 4, sizes = [[19, 8], []]"
+
+
 def test_gpu_off_keeps_the_ranges():
     assert counts_of(annotate("slow", 2, options=["--gpu", "off"])[0]) == {"step": 2, "whole": 1}
 

@@ -165,6 +165,12 @@ static void keep_largest(const struct trace *trace, struct finding_section *sect
     }
 }
 
+// With a device, operators are shown by the work that they launched.
+static bool lists_operators(const struct trace *trace)
+{
+    return trace->activities.count && !trace->operations.count;
+}
+
 // A traced program's annotations already name the rows of the other sections.
 static void list_spans(struct inquiry *inquiry, const struct map *groups)
 {
@@ -173,7 +179,7 @@ static void list_spans(struct inquiry *inquiry, const struct map *groups)
     struct finding_section *section = inquiry_add_section(inquiry, 0, "Spans:");
     for (size_t i = 0; i < groups->count; i++) {
         const struct span_group *group = map_value(groups, i);
-        if (lists_all || group->kind == SPAN_PROBE ||
+        if (lists_all || group->kind == SPAN_PROBE || group->kind == SPAN_OPERATOR ||
             (is_users_own(group) && trace->activities.count))
             VECTOR_PUSH(
                 &section->findings,
@@ -209,6 +215,7 @@ void inquire_into_spans(struct inquiry *inquiry)
     SCOPED(span_groups) spans = {0};
     unsigned kinds =
         inquiry->findings->sections.count ? 1 << SPAN_ANNOTATION | 1 << SPAN_PROBE : ALL_SPAN_KINDS;
+    kinds |= lists_operators(inquiry->trace) ? 1u << SPAN_OPERATOR : 0;
     span_groups_init(&spans, inquiry->trace, kinds, 0);
     list_spans(inquiry, &spans.groups);
     list_probes(inquiry);

@@ -1,5 +1,6 @@
 // What Nsight Systems saw on threads: calls to CUDA and to other libraries, and NVTX.
 #include "base/text.h"
+#include "import/emit_nvtx.h"
 #include "import/nsight/database.h"
 
 enum { EVENT_CLASS_DRIVER = 1 };
@@ -58,23 +59,16 @@ static void read_library_call(struct nsight *nsight)
         VECTOR_PUSH(&nsight->trace->spans, span);
 }
 
-// PyTorch's emit_nvtx writes "aten::add, seq = 7, op_id = 31, sizes = [[4]]", which would make
-// every call a range of its own name.
 static void name_range(struct nsight *nsight, const char *text, struct span *span)
 {
     struct trace *trace = nsight->trace;
-    const char *details = strstr(text, ", seq = ");
-    details = details ? details : strstr(text, ", op_id = ");
-    span->name =
-        string_pool_intern(trace->strings, text, details ? (size_t)(details - text) : strlen(text));
-    if (details && (text_starts_with(text, "aten::") || text_starts_with(text, "autograd::")))
-        span->kind = SPAN_OPERATOR;
-    if (details && nsight->options->keep_details)
-        span->arguments = trace_add_arguments(
-            trace,
-            &(struct argument){trace_intern(trace, "details"), VALUE_TEXT,
-                               .text = trace_intern(trace, details + strlen(", "))},
-            1);
+    const char *details;
+    if (!emit_nvtx_name_span(trace, text, span, &details)) {
+        span->name = trace_intern(trace, text);
+    } else if (nsight->options->keep_details) {
+        struct argument argument = emit_nvtx_argument(trace, details);
+        span->arguments = trace_add_arguments(trace, &argument, 1);
+    }
 }
 
 static void read_nvtx(struct nsight *nsight)

@@ -1,4 +1,5 @@
 // annotations.c: turns the program's own ranges into spans, and its marks into marks.
+#include "import/emit_nvtx.h"
 #include "import/recording/device_parts.h"
 #include "model/builder.h"
 
@@ -24,9 +25,10 @@ static struct argument payload_argument(const struct replay *replay,
 }
 
 static arguments_id add_arguments(struct replay *replay, int64_t domain,
-                                  const struct annotation_details *details)
+                                  const struct annotation_details *details,
+                                  const char *name_details)
 {
-    struct argument arguments[3];
+    struct argument arguments[4];
     size_t count = 0;
     if (domain)
         arguments[count++] = text_argument(replay, "domain", domain);
@@ -34,6 +36,8 @@ static arguments_id add_arguments(struct replay *replay, int64_t domain,
         arguments[count++] = text_argument(replay, "category", details->category);
     if (details->payload_type)
         arguments[count++] = payload_argument(replay, details);
+    if (name_details)
+        arguments[count++] = emit_nvtx_argument(replay->trace, name_details);
     return count ? trace_add_arguments(replay->trace, arguments, count) : 0;
 }
 
@@ -43,24 +47,35 @@ static string_id name_of(const struct replay *replay, const struct record_range 
     return name ? name : trace_intern(replay->trace, "(unnamed)");
 }
 
-static struct span make_span(struct replay *replay, const struct record_range *range)
+// Sets `name_details` to what was taken off the name, if that is to be kept; else to NULL.
+static struct span make_span(struct replay *replay, const struct record_range *range,
+                             const char **name_details)
 {
-    return (struct span){replay_time(range->start_ns),
-                         replay_time(range->start_ns) + replay_time(range->duration_ns),
-                         .thread = replay_thread(replay, range->thread),
-                         name_of(replay, range),
-                         .kind = SPAN_ANNOTATION,
-                         .nesting = (uint16_t)range->depth};
+    struct span span = {.start_ns = replay_time(range->start_ns),
+                        .end_ns = replay_time(range->start_ns) + replay_time(range->duration_ns),
+                        .thread = replay_thread(replay, range->thread),
+                        .name = name_of(replay, range),
+                        .kind = SPAN_ANNOTATION,
+                        .nesting = (uint16_t)range->depth};
+    const char *name = trace_text(replay->trace, span.name);
+    if (!emit_nvtx_name_span(replay->trace, name, &span, name_details) ||
+        !replay->options->keep_details)
+        *name_details = NULL;
+    return span;
 }
 
 void annotations_add_range(struct device_reader *reader, struct replay *replay,
                            const struct record_range *range)
 {
-    struct span span = make_span(replay, range);
-    if (range->domain) {
+    static const struct annotation_details none;
+    const char *name_details;
+    struct span span = make_span(replay, range, &name_details);
+    if (name_details) {
+        span.arguments = add_arguments(replay, range->domain, &none, name_details);
+    } else if (range->domain) {
         arguments_id *shared = map_ensure(&reader->domain_arguments, &range->domain);
         if (!*shared)
-            *shared = add_arguments(replay, range->domain, &(struct annotation_details){0});
+            *shared = add_arguments(replay, range->domain, &none, NULL);
         span.arguments = *shared;
     }
     VECTOR_PUSH(&replay->trace->spans, span);
@@ -69,7 +84,8 @@ void annotations_add_range(struct device_reader *reader, struct replay *replay,
 static void add_annotation(struct replay *replay, const struct record_annotation *record,
                            const struct map *ends)
 {
-    struct span span = make_span(replay, &record->range);
+    const char *name_details;
+    struct span span = make_span(replay, &record->range, &name_details);
     if (record->open_range) {
         const int64_t *end_ns = map_find(ends, &(struct scoped){record->scope, record->open_range});
         span.end_ns = MAX(span.start_ns, end_ns ? *end_ns : replay->start_ns);
@@ -79,7 +95,7 @@ static void add_annotation(struct replay *replay, const struct record_annotation
         return;
     span.start_ns = MAX(span.start_ns, replay->start_ns);
     span.flags |= record->kind == RECORDED_ASYNC ? SPAN_IS_ASYNC : 0;
-    span.arguments = add_arguments(replay, record->range.domain, &record->details);
+    span.arguments = add_arguments(replay, record->range.domain, &record->details, name_details);
     if (record->kind == RECORDED_MARK)
         VECTOR_PUSH(&replay->trace->marks,
                     (struct mark){span.start_ns, span.thread, span.name,

@@ -1,6 +1,7 @@
 #include "import/recording/definitions.h"
 
 #include "base/text.h"
+#include "import/emit_nvtx.h"
 
 #include <inttypes.h>
 
@@ -113,8 +114,11 @@ static void read_strings(struct replay *replay, struct batch *batch)
     uint64_t number;
     for (struct cursor text; batch_next_string(batch, &number, &text);) {
         const char *bytes = (const char *)text.at;
-        *(string_id *)map_ensure(&replay->definitions->strings, &number) = string_pool_intern(
-            replay->trace->strings, bytes, text.left ? strnlen(bytes, text.left) : 0);
+        size_t length = text.left ? strnlen(bytes, text.left) : 0;
+        if (!replay->options->keep_details) // There may be millions that differ only in details.
+            length = emit_nvtx_needed_length(bytes, length);
+        *(string_id *)map_ensure(&replay->definitions->strings, &number) =
+            string_pool_intern(replay->trace->strings, bytes, length);
     }
 }
 

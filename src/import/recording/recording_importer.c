@@ -5,6 +5,9 @@
 #include "import/recording/definitions.h"
 #include "model/merge.h"
 #include "recording/chunk.h"
+#include "recording/device_records.h"
+
+#include <sys/param.h>
 
 extern const struct replay_part overview_replay, sample_replay, device_replay, probe_replay,
     step_replay;
@@ -17,10 +20,28 @@ static const struct replay_part *const parts[] = {&overview_replay, &device_repl
 struct reading_pass {
     struct replay replay;
     void *states[COUNT_OF(parts)];
+    uint64_t range_count; // Known after the first pass.
+    bool omits_ranges;
 };
+
+static bool holds_ranges(const struct batch *batch)
+{
+    return batch->type == RECORD_RANGE || batch->type == RECORD_ANNOTATION;
+}
+
+// A range with a name of its own takes as long to analyse as many that share one.
+static bool has_too_many_ranges(const struct reading_pass *pass)
+{
+    enum { RANGES_PER_NAME = 15 };
+    uint64_t most = pass->replay.options->most_ranges;
+    uint64_t most_names = MIN(pass->range_count, pass->replay.trace->strings->strings.count);
+    return most && pass->range_count + RANGES_PER_NAME * most_names > most;
+}
 
 static void read_events(struct reading_pass *pass, struct batch *batch)
 {
+    if (pass->omits_ranges && (holds_ranges(batch) || batch->type == RECORD_RANGE_END))
+        return;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (batch->type >= parts[i]->first_type && batch->type <= parts[i]->last_type)
             parts[i]->read(pass->states[i], &pass->replay, batch);
@@ -28,6 +49,7 @@ static void read_events(struct reading_pass *pass, struct batch *batch)
 
 static void read_definitions(struct reading_pass *pass, struct batch *batch)
 {
+    pass->range_count += holds_ranges(batch) ? batch->left : 0;
     definitions_read(&pass->replay, batch);
 }
 
@@ -96,9 +118,12 @@ static struct error *read_recording(struct input *input, const struct import_opt
         {trace, options, .rank = NO_RANK, .definitions = definitions_new()}};
     read_chunks(&pass, &first, read_definitions);
     definitions_finish(&pass.replay);
+    pass.omits_ranges = has_too_many_ranges(&pass);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         pass.states[i] = memory_new(1, parts[i]->state_size);
     read_chunks(&pass, &second, read_events);
+    if (pass.omits_ranges)
+        trace_count_fact(trace, "omitted_ranges", (int64_t)pass.range_count);
     struct error *error = finish_parts(&pass);
     backward_callers_join(trace);
     settle_ranks(trace, pass.replay.rank);

@@ -2,10 +2,10 @@
 // mark. A program may mix the forms: NCCL pushes a plain range and pops it with a payload.
 //
 // Of a payload only the message is read. Its schema, registered beforehand, says where that is.
+#include "core/heap.h"
 #include "nvtx/handlers.h"
 #include "nvtx/payload_abi.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 // A schema that has a message. They are only ever added, so any thread may read them.
@@ -38,7 +38,7 @@ static uint64_t register_schema(nvtx_handle domain, const struct nvtx_schema *sc
         return 0;
     uint64_t id = schema->fields & NVTX_ABI_HAS_ID && schema->id ? schema->id : next_schema_id++;
     const struct nvtx_schema_entry *message = find_message(schema);
-    struct named_schema *named = message ? malloc(sizeof *named) : NULL;
+    struct named_schema *named = message ? heap_allocate(sizeof *named) : NULL;
     if (named) {
         *named = (struct named_schema){
             .next = named_schemas, .domain = domain, .id = id, .message = *message};

@@ -23,6 +23,11 @@ static const int64_t CHECK_INTERVAL_NS = 20 * MILLISECOND_NS;
 // Of address space, with room to spare: at MOST_BYTES, about two million ranges are summarized.
 enum { BYTES_PER_RANGE = 1000 };
 
+// Reading takes at least this many times a file's size, so a larger one is not even tried.
+enum { LEAST_GROWTH = 4 };
+
+static const char FOR_MEMORY[] = "it needs much memory";
+
 struct closing {
     const struct recorder_result *result;
     int64_t file_bytes; // Negative if it cannot be read back.
@@ -60,12 +65,17 @@ static void tell_outcome(struct closing *closing)
     print_losses(&result->losses);
 }
 
+static int64_t budget_bytes(const struct closing *closing)
+{
+    return MIN(closing->free_bytes / 2, MOST_BYTES);
+}
+
 static void summarize(void *context, int output)
 {
     const struct closing *closing = context;
     struct render_options style = reading_text_options(stderr);
     dup2(output, STDERR_FILENO);
-    int64_t bytes = free_memory_limit_growth(MIN(closing->free_bytes / 2, MOST_BYTES));
+    int64_t bytes = free_memory_limit_growth(budget_bytes(closing));
     struct error *error = reading_summarize_recording(closing->result->path,
                                                       (uint64_t)MAX(bytes / BYTES_PER_RANGE, 1),
                                                       &closing->result->losses, style);
@@ -105,26 +115,33 @@ static const char *await_summary(struct closing *closing, struct errand *errand)
             return "the process that made it was killed";
         }
         if (outcome == ERRAND_FAILED || free_memory_read() < closing->free_bytes / 4)
-            return "it needs much memory";
+            return FOR_MEMORY;
         if (clock_now_ns() - began_ns >= SILENCE_NS)
             tell_outcome(closing);
     }
     return "it takes long";
 }
 
+static void leave_out_summary(struct closing *closing, const char *reason)
+{
+    tell_outcome(closing);
+    console_say("the summary is left out (%s); 'lanewise report' on the file gives it", reason);
+}
+
 static void print_summary(struct closing *closing)
 {
-    SCOPED(errand) errand = {.output = -1};
     closing->free_bytes = free_memory_read();
-    struct error *error = errand_start(&errand, summarize, closing);
-    const char *excuse = error ? error->message : await_summary(closing, &errand);
-    if (excuse) {
-        errand_deinit(&errand);
-        tell_outcome(closing);
-        console_say("the summary is left out (%s); 'lanewise report' on the file gives it", excuse);
-    } else {
-        fputs(buffer_text(&errand.text), stderr);
+    if (closing->file_bytes > budget_bytes(closing) / LEAST_GROWTH) {
+        leave_out_summary(closing, FOR_MEMORY);
+        return;
     }
+    SCOPED(errand) errand = {.output = -1};
+    struct error *error = errand_start(&errand, summarize, closing);
+    const char *reason = error ? error->message : await_summary(closing, &errand);
+    if (reason)
+        leave_out_summary(closing, reason);
+    else
+        fputs(buffer_text(&errand.text), stderr);
     error_free(error);
 }
 

@@ -176,9 +176,9 @@ def test_every_real_trace_is_summed_up_on_one_screen():
 
 
 def test_record_leaves_the_summary_of_a_huge_recording_to_report():
-    grow = f"truncate -s 65M {(path := scratch('.lw'))}"
+    grow = f"truncate -s 3G {(path := scratch('.lw'))}"
     said = lanewise("record", "-o", path, "--", "sh", "-c", f"sleep 0.3; {grow}").stderr
-    assert "'lanewise report' on it" in said and "Where the time went" not in said
+    assert "'lanewise report' on the file" in said and "Where the time went" not in said
 
 
 @pytest.mark.parametrize("queued", [100, 700])

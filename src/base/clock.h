@@ -19,6 +19,14 @@ static inline int64_t clock_now_ns(void)
     return clock_read_ns(CLOCK_MONOTONIC);
 }
 
+// The time between the scheduler's ticks.
+static inline int64_t clock_kernel_tick_ns(void)
+{
+    struct timespec resolution = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    return resolution.tv_nsec > MILLISECOND_NS ? resolution.tv_nsec : MILLISECOND_NS;
+}
+
 static inline struct timespec clock_timespec(int64_t time_ns)
 {
     return (struct timespec){time_ns / SECOND_NS, time_ns % SECOND_NS};

@@ -14,7 +14,8 @@ enum {
     REGISTER_PROGRAM_COUNTER = 16,
     REGISTER_COUNT = 17,
     PAGE_BYTES = 4096,
-    MACHINE_ELF_TYPE = 62, // EM_X86_64
+    GLIBC_THREAD_ID_OFFSET = 720, // Within what a pthread_t points to.
+    MACHINE_ELF_TYPE = 62,        // EM_X86_64
 };
 
 // Those that a function keeps for its caller: rbx, rbp, and r12 to r15.

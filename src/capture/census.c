@@ -144,6 +144,13 @@ void census_end_thread(struct live_thread *thread, int64_t time_ns)
     thread->ended_ns = time_ns;
 }
 
+pid_t census_own_id(struct live_thread *thread)
+{
+    if (!thread->own_id)
+        thread->own_id = process_read_own_id(thread->tid);
+    return thread->own_id;
+}
+
 void census_rename(struct census *census, struct live_thread *thread, const char *name)
 {
     if (strncmp(thread->name, name, sizeof thread->name - 1) != 0) {

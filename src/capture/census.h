@@ -25,6 +25,7 @@ struct live_process {
 
 struct live_thread {
     pid_t tid;
+    pid_t own_id; // See `census_own_id`.
     int64_t number;
     struct live_process *process;
     char name[THREAD_NAME_BYTES];
@@ -57,6 +58,9 @@ struct live_thread *census_thread(struct census *census, pid_t pid, pid_t tid);
 // The same for a thread that has just started, whose id may be that of one that has ended.
 struct live_thread *census_begin_thread(struct census *census, pid_t pid, pid_t tid);
 void census_end_thread(struct live_thread *thread, int64_t time_ns);
+
+// The id by which the thread knows itself, which differs in a container.
+pid_t census_own_id(struct live_thread *thread);
 
 // Renaming a main thread also reads its process's command line again.
 void census_rename(struct census *census, struct live_thread *thread, const char *name);

@@ -10,7 +10,8 @@ struct invocation {
     void *settings;  // The command's own struct, with the options applied to its defaults.
     char **operands; // Ends with NULL.
     size_t operand_count;
-    int exit_status; // 0 unless the command sets it, with or without an error.
+    int exit_status;      // 0 unless the command sets it, with or without an error.
+    bool was_interrupted; // Ctrl-C ended the program that it ran, and must end lanewise too.
 };
 
 struct command {

@@ -61,8 +61,9 @@ const struct command dump_command = {
     .summary = "Print every thread's stack now, with equal threads merged",
     .usage = "-p PID[,PID...] [OPTIONS]",
     .description =
-        "A sleeping thread is never disturbed, and with perf events neither is a running\n"
-        "one. So the stacks are not all of one instant, but of the same 80 ms.",
+        "No thread is stopped, so the stacks are not all of one instant, but of the same\n"
+        "80 ms. Where perf events are refused, a running thread shows only its Python\n"
+        "frames, unless --sampler ptrace is given.",
     .examples = "# Where is it stuck?\n"
                 "lanewise dump -p 4242",
     .groups = (const struct option_group[]){{options}, {0}},

@@ -76,6 +76,17 @@ static int finish(struct error *error)
     return error ? report_error(error, NULL) : EXIT_SUCCESS;
 }
 
+// A shell leaves a loop only if its command died of the signal. It still gives the status 130.
+static void die_of_interrupt(void)
+{
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    signal(SIGINT, SIG_DFL);
+    raise(SIGINT);
+    sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+}
+
 static int run_command(const struct command *command, int count, char **words)
 {
     AUTO_FREE void *settings = memory_new(command->settings_size, 1);
@@ -92,6 +103,8 @@ static int run_command(const struct command *command, int count, char **words)
     options_release(command->groups, settings);
     error = error ? error : flush_output();
     int status = error ? report_error(error, command) : EXIT_SUCCESS;
+    if (invocation.was_interrupted)
+        die_of_interrupt();
     return invocation.exit_status ? invocation.exit_status : status;
 }
 

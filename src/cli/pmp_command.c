@@ -17,6 +17,7 @@ struct pmp_settings {
     struct pmp_options tree;
     int64_t pid, samples, sleep_ns;
     const char *input, *output;
+    enum sampler_choice sampler;
     const char *unused_path;
     bool unused_flag;
 };
@@ -74,6 +75,7 @@ static struct error *sample(struct pmp_settings *settings)
         .pids = &(pid_t){(pid_t)settings->pid},
         .pid_count = 1,
         .rate_hz = (double)SECOND_NS / (double)sleep_ns,
+        .sampler = settings->sampler,
         .gpu = GPU_NO_AGENT,
         .ignores_children = true,
     };
@@ -124,6 +126,9 @@ static const struct option_spec pmp_options[] = {
      "Where to wrap names (default: the terminal's width)", 1},
     {"truncate", 'r', OPTION_FLAG, FIELD(tree.truncates), NULL,
      "Cut long names instead of wrapping them"},
+    {"sampler", 0, OPTION_CHOICE, FIELD(sampler), "SAMPLER",
+     "How to read running threads, as for record",
+     .choices = (const char *const[]){"auto", "perf", "ptrace", NULL}},
     {"detachattach", 'd', OPTION_FLAG, FIELD(unused_flag), NULL, "Accepted, and not needed"},
     {"gdb_path", 'g', OPTION_PATH, FIELD(unused_path), "PATH", "Accepted, and not needed"},
     {0},

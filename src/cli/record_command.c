@@ -44,6 +44,7 @@ static struct error *run(struct invocation *invocation)
         closing_print(&result, settings->is_quiet);
     if (!error || result.never_started)
         invocation->exit_status = result.exit_status;
+    invocation->was_interrupted = result.was_interrupted;
     return error;
 }
 
@@ -55,6 +56,7 @@ const struct command record_command = {
         "Records every thread's stacks, running or waiting, and all CUDA and OpenCL work\n"
         "with the code that launched it. The program needs no change, and lanewise needs\n"
         "no root. The summary goes to standard error.\n\n"
+        "Signals reach a launched program as they would without lanewise.\n"
         "The exit status is the program's: 128+N if signal N ended it, 126 or 127 if it\n"
         "could not be run, and 125 if lanewise itself failed.",
     .examples = "# Why is the GPU idle?\n"

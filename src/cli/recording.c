@@ -16,8 +16,9 @@ const struct option_spec recording_options[] = {
     {"rate", 'F', OPTION_REAL, AT(request.rate_hz), "HZ", "Samples a second (default 191)",
      .minimum = 0.1, .maximum = 20000},
     {"sampler", 0, OPTION_CHOICE, AT(request.sampler), "SAMPLER",
-     "How to sample stacks. auto uses perf events, and ptrace where those are refused",
-     .choices = (const char *const[]){"auto", "perf", "ptrace", "off", NULL}},
+     "How to sample stacks. auto uses perf events, and where those are refused, timers in a "
+     "launched program. ptrace stops running threads",
+     .choices = (const char *const[]){"auto", "perf", "ptrace", "timer", "off", NULL}},
     {"gpu", 0, OPTION_CHOICE, AT(request.gpu), "MODE",
      "Whether to trace CUDA and OpenCL work. NVTX ranges are traced either way",
      .choices = (const char *const[]){"auto", "off", NULL}},

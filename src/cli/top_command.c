@@ -49,6 +49,7 @@ static struct error *run(struct invocation *invocation)
     struct error *display_error = display_finish(&display);
     free(result.path);
     invocation->exit_status = result.exit_status;
+    invocation->was_interrupted = result.was_interrupted;
     if (!error)
         return display_error;
     error_free(display_error);

@@ -53,7 +53,8 @@ static void check_kernel_stepping(struct diagnosis *diagnosis)
 const struct health_check health_checks[] = {
     {"/proc", check_process_view},
     {"perf events", check_perf_events},
-    {"ptrace fallback", check_fallback_sampler},
+    {"timers", check_timer_sampler},
+    {"ptrace fallback", check_ptrace_sampler},
     {"attaching", check_attaching},
     {"agent", check_agent},
     {"OpenCL", check_opencl},

@@ -30,7 +30,8 @@ __attribute__((format(printf, 4, 5))) void diagnose(struct diagnosis *diagnosis,
 
 void check_process_view(struct diagnosis *diagnosis);
 void check_perf_events(struct diagnosis *diagnosis);
-void check_fallback_sampler(struct diagnosis *diagnosis);
+void check_timer_sampler(struct diagnosis *diagnosis);
+void check_ptrace_sampler(struct diagnosis *diagnosis);
 void check_attaching(struct diagnosis *diagnosis);
 void check_agent(struct diagnosis *diagnosis);
 void check_opencl(struct diagnosis *diagnosis);

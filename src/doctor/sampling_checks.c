@@ -1,17 +1,22 @@
-// Checks of what sampling needs: /proc, perf events, ptrace, and the right to attach.
+// Checks of what sampling needs: /proc, perf events, timers, ptrace, and the right to attach.
 #include "doctor/doctor.h"
 
+#include "base/file.h"
+#include "preload/timer_table.h"
 #include "source/sample/perf_rings.h"
-#include "target/brief_stop.h"
+#include "source/sample/timer_launch.h"
 #include "target/launch.h"
 #include "target/process.h"
+#include "target/stop_pool.h"
+#include "target/thread_state.h"
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { STOP_TRIES = 2000, STOP_PAUSE_US = 1000 };
+enum { STOP_PATIENCE_MS = 2000 };
 
 static const char PTRACE_CURE[] = "docker run --cap-add SYS_PTRACE ...";
 
@@ -30,7 +35,7 @@ void check_perf_events(struct diagnosis *diagnosis)
     SCOPED(perf_rings) rings = {0};
     struct error *refusal = perf_rings_init(&rings);
     if (refusal)
-        diagnose(diagnosis, HEALTH_LIMITED, NULL, "the fallback is used instead: %s",
+        diagnose(diagnosis, HEALTH_LIMITED, NULL, "another sampler is used instead: %s",
                  refusal->message);
     else if (rings.sees_kernel)
         diagnose(diagnosis, HEALTH_OK, NULL, "stacks are sampled without stopping the program");
@@ -40,39 +45,64 @@ void check_perf_events(struct diagnosis *diagnosis)
     error_free(refusal);
 }
 
-static bool can_stop(pid_t pid)
+// Returns 0, or an error's number.
+static int try_stop(pid_t pid)
 {
-    if (!brief_stop_request(pid))
-        return false;
-    struct brief_stop stop;
-    for (int tries = 0; tries < STOP_TRIES; tries++, usleep(STOP_PAUSE_US)) {
-        if (brief_stop_collect(&stop)) {
-            brief_stop_release(&stop);
-            return true;
-        }
-    }
-    errno = ETIMEDOUT;
-    return false;
+    struct stop_pool *pool = NULL;
+    AUTO_VECTOR stop_result_list results = {0};
+    error_free(stop_pool_new(&pool));
+    if (pool && stop_pool_request(pool, pid) &&
+        poll(&(struct pollfd){.fd = stop_pool_descriptor(pool), .events = POLLIN}, 1,
+             STOP_PATIENCE_MS) > 0)
+        stop_pool_collect(pool, &results);
+    stop_pool_free(pool);
+    if (!results.count)
+        return ETIMEDOUT;
+    free(results.items->stack);
+    return results.items->failure;
 }
 
 // The child is never released, so it runs no program.
-void check_fallback_sampler(struct diagnosis *diagnosis)
+void check_ptrace_sampler(struct diagnosis *diagnosis)
 {
     SCOPED(launch) child = {0};
     struct error *error = launch_init(&child, &(struct launch_plan){(char *[]){"true", NULL}});
     char copy[sizeof PTRACE_CURE];
+    bool is_readable = !error && process_read_memory(child.pid, (uintptr_t)PTRACE_CURE, copy,
+                                                     sizeof copy) == sizeof copy;
+    int failure = is_readable ? try_stop(child.pid) : 0;
     if (error)
         diagnose(diagnosis, HEALTH_BROKEN, NULL, "%s", error->message);
-    else if (process_read_memory(child.pid, (uintptr_t)PTRACE_CURE, copy, sizeof copy) !=
-             sizeof copy)
+    else if (!is_readable)
         diagnose(diagnosis, HEALTH_BROKEN, PTRACE_CURE,
-                 "a child's memory cannot be read, so sleeping threads will have no stacks");
-    else if (!can_stop(child.pid))
-        diagnose(diagnosis, HEALTH_LIMITED, PTRACE_CURE,
-                 "ptrace fails (%s), so running stacks need perf events", strerror(errno));
+                 "a child's memory cannot be read, so only perf events will give any stacks");
+    else if (failure)
+        diagnose(diagnosis, HEALTH_LIMITED, PTRACE_CURE, "--sampler ptrace fails: %s",
+                 strerror(failure));
+    else if (!thread_sleeps_are_readable())
+        diagnose(diagnosis, HEALTH_LIMITED, NULL,
+                 "it samples running threads here, as under gVisor; sleeping threads have only "
+                 "their Python frames");
     else
-        diagnose(diagnosis, HEALTH_OK, NULL, "it can stand in where perf events are refused");
+        diagnose(diagnosis, HEALTH_OK, NULL, "--sampler ptrace can stop running threads");
     error_free(error);
+}
+
+void check_timer_sampler(struct diagnosis *diagnosis)
+{
+    AUTO_FREE char *library = file_find_companion(TIMER_LIBRARY);
+    if (!library)
+        diagnose(diagnosis, HEALTH_BROKEN, NULL,
+                 TIMER_LIBRARY " is neither beside lanewise nor in ../lib/lanewise");
+    else if (!thread_sleeps_are_readable())
+        diagnose(diagnosis, HEALTH_ABSENT, NULL,
+                 "they would interrupt system calls under this kernel, so they are not used");
+    else if (!timer_sees_kernel_time())
+        diagnose(diagnosis, HEALTH_LIMITED, NULL,
+                 "before Linux 5.10, they count time inside system calls without its stack");
+    else
+        diagnose(diagnosis, HEALTH_OK, NULL,
+                 "they sample a launched program where perf events are refused");
 }
 
 // Root lacks it in a default container.

@@ -14,7 +14,7 @@ struct python_layout {
     uint16_t runtime_interpreters, runtime_gil;
     uint16_t interpreter_next, interpreter_threads, interpreter_gil;
     uint16_t gil_holder, gil_locked;
-    uint16_t thread_next, thread_frame, thread_call;
+    uint16_t thread_next, thread_frame, thread_call, thread_descriptor;
     uint16_t call_previous, call_frame; // A call of the evaluator: CPython's CFrame.
     uint16_t frame_previous, frame_code, frame_instruction, frame_kind;
     uint16_t code_file, code_name, code_lines, code_first_line, code_bytecode;

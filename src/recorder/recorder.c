@@ -1,9 +1,10 @@
 #include "recorder/recorder.h"
 
 #include "base/clock.h"
+#include "base/punctuality.h"
 #include "base/units.h"
 #include "recorder/output.h"
-#include "recorder/punctuality.h"
+#include "recorder/signal_relay.h"
 #include "recorder/signals.h"
 #include "recorder/sources.h"
 
@@ -14,25 +15,19 @@
 static const int64_t FLUSH_INTERVAL_NS = 240 * MILLISECOND_NS;
 static const int64_t LONGEST_TICK_NS = 20 * MILLISECOND_NS;
 
-// A signal to the whole process group ends most programs within this time, and their last moments
-// belong in the recording.
-static const int64_t SIGNAL_GRACE_NS = 200 * MILLISECOND_NS;
-
-enum { STATUS_SIGNAL_BASE = 128 };
-
 struct recorder {
     const struct record_request *request;
     const struct recorder_hooks *hooks;
     struct output output;
     struct capture capture;
     struct signals signals;
+    struct signal_relay relay;
     struct session session;
     struct launch launch;
     struct rlimit original_file_limit;
     void *states[SOURCE_COUNT];
     int64_t begin_ns, end_ns; // When to begin and end recording.
     int64_t due_ns;           // When the duration runs out.
-    int stop_signal;
 };
 
 static void close_sources(struct recorder *recorder)
@@ -47,11 +42,12 @@ static void close_sources(struct recorder *recorder)
 static void recorder_deinit(struct recorder *recorder)
 {
     close_sources(recorder);
+    signal_relay_deinit(&recorder->relay);
     launch_deinit(&recorder->launch);
     session_deinit(&recorder->session);
     capture_deinit(&recorder->capture);
     output_deinit(&recorder->output);
-    if (recorder->hooks->leaves_signals_blocked)
+    if (recorder->hooks->leaves_signals_blocked || recorder->request->command)
         sigfillset(&recorder->signals.original_mask);
     signals_deinit(&recorder->signals);
 }
@@ -62,6 +58,15 @@ static void announce(const struct recorder *recorder, const char *message)
         recorder->hooks->announce(message);
 }
 
+static bool has_program_ended(struct recorder *recorder)
+{
+    launch_reap_others(&recorder->launch);
+    if (!launch_poll(&recorder->launch))
+        return false;
+    signal_relay_deinit(&recorder->relay);
+    return true;
+}
+
 static void take_signals(void *context)
 {
     struct recorder *recorder = context;
@@ -69,14 +74,9 @@ static void take_signals(void *context)
     for (size_t i = 0; news.has_child_changed && i < SOURCE_COUNT; i++)
         if (recorder->states[i] && sources[i]->child_changed)
             sources[i]->child_changed(recorder->states[i]);
-    bool is_launched = recorder->request->command;
-    if (news.has_child_changed && is_launched && launch_poll(&recorder->launch))
+    if (news.stop_signal ||
+        (news.has_child_changed && recorder->request->command && has_program_ended(recorder)))
         recorder->end_ns = 0;
-    if (news.stop_signal && !(is_launched && news.is_from_terminal)) {
-        recorder->stop_signal = news.stop_signal;
-        recorder->end_ns =
-            MIN(recorder->end_ns, clock_now_ns() + (is_launched ? SIGNAL_GRACE_NS : 0));
-    }
 }
 
 static struct error *find_roots(const struct record_request *request, pid_list *roots)
@@ -118,6 +118,8 @@ static struct error *set_up(struct recorder *recorder, const char *output)
     TRY(find_roots(request, &session->roots));
     TRY(signals_init(&recorder->signals));
     TRY(output_init(&recorder->output, output));
+    if (request->command)
+        signals_leave_to_relay(&recorder->signals);
     TRY(session_watch(session, recorder->signals.descriptor, take_signals, recorder));
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         TRY(sources[i]->open(session, &recorder->states[i]));
@@ -153,10 +155,15 @@ static struct error *start_target(struct recorder *recorder)
 {
     const struct record_request *request = recorder->request;
     if (request->command) {
-        struct launch_plan plan = {request->command, &recorder->session.variables,
-                                   &recorder->signals.original_mask, prepare_child, recorder};
+        struct launch_plan plan = {.command = request->command,
+                                   .variables = &recorder->session.variables,
+                                   .last_variables = &recorder->session.last_variables,
+                                   .signal_mask = &recorder->signals.original_mask,
+                                   .prepare = prepare_child,
+                                   .context = recorder};
         TRY(launch_init(&recorder->launch, &plan));
         VECTOR_PUSH(&recorder->session.roots, recorder->launch.pid);
+        TRY(signal_relay_init(&recorder->relay, recorder->launch.pid, request->command));
     }
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         if (recorder->states[i] && sources[i]->attach)
@@ -263,26 +270,19 @@ static struct error *finish(struct recorder *recorder, struct recorder_result *r
     return error_wrap(writer_failure(writer), "the recording is cut short");
 }
 
-// Returns the status to pass on.
-static int await_program(struct recorder *recorder)
+static void await_program(struct recorder *recorder)
 {
     struct launch *launch = &recorder->launch;
-    if (!launch_poll(launch)) {
-        AUTO_FREE char *message = memory_format(
-            "recording has stopped; waiting for %s (process %d) to end%s", launch->program,
-            launch->pid, recorder->stop_signal ? ", which lanewise has not signalled" : "");
+    if (!has_program_ended(recorder)) {
+        AUTO_FREE char *message =
+            memory_format("recording has stopped; waiting for %s (process %d) to end",
+                          launch->program, launch->pid);
         announce(recorder, message);
     }
-    while (!launch_poll(launch)) {
+    while (!has_program_ended(recorder)) {
         poll(&(struct pollfd){recorder->signals.descriptor, POLLIN}, 1, -1);
-        struct signal_news news = signals_take(&recorder->signals);
-        if (!news.stop_signal || news.is_from_terminal)
-            continue;
-        if (recorder->stop_signal && !launch_poll(launch))
-            return STATUS_SIGNAL_BASE + news.stop_signal;
-        recorder->stop_signal = news.stop_signal;
+        signals_take(&recorder->signals);
     }
-    return launch->exit_status;
 }
 
 static struct error *record_started(struct recorder *recorder, struct recorder_result *result)
@@ -310,9 +310,11 @@ struct error *recorder_run(const struct record_request *request, const char *out
     }
     error = record_started(&recorder, result);
     close_sources(&recorder);
-    if (error && request->command && !launch_poll(&recorder.launch))
+    if (error && request->command && !has_program_ended(&recorder))
         announce(&recorder, error->message);
     if (request->command)
-        result->exit_status = await_program(&recorder);
+        await_program(&recorder);
+    result->exit_status = recorder.launch.exit_status;
+    result->was_interrupted = recorder.launch.fatal_signal == SIGINT;
     return error;
 }

@@ -1,9 +1,8 @@
 // recorder.h: a recording's lifetime: launch or attach, run the sources, and finish the file.
 //
 // Recording ends when the launched program does, when every attached process has, after the
-// duration, when the file cannot be written, or on SIGINT, SIGTERM or SIGHUP. No signal is passed
-// on: Ctrl-C reaches a launched program from the terminal, and then only its end stops the
-// recording. A launched program that outlasts the recording is waited for, until another signal.
+// duration, or when the file cannot be written. After attaching, a signal such as SIGINT ends it
+// too. After a launch, signals are the program's (signal_relay.h), and it is waited for to its end.
 #pragma once
 #include "source/source.h"
 
@@ -16,14 +15,15 @@ struct recorder_hooks {
     // Called after each flush, a few times a second. Returning false ends the recording.
     bool (*flushed)(void *context, const char *path);
     void *context;
-    // All signals stay blocked on return, so that none costs the caller the program's status.
+    // All signals stay blocked on return, as they always do after a launch.
     bool leaves_signals_blocked;
 };
 
 struct recorder_result {
     char *path;      // Set once the file holds a recording, even on failure. The caller frees it.
     int exit_status; // The launched program's, as a shell gives it.
-    bool never_started; // The launched program could not be run.
+    bool was_interrupted; // SIGINT ended it.
+    bool never_started;   // The launched program could not be run.
     int64_t start_ns, end_ns;
     struct loss_tally losses;
 };

@@ -2,6 +2,7 @@
 
 #include "base/machine.h"
 #include "base/memory.h"
+#include "recorder/signal_relay.h"
 
 #include <sys/mman.h>
 #include <sys/signalfd.h>
@@ -28,7 +29,8 @@ static void replace_lost_page(int number, siginfo_t *details, void *context)
 
 struct error *signals_init(struct signals *signals)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGPIPE, SIGXFSZ};
+    static const int numbers[] = {SIGINT,  SIGTERM, SIGQUIT, SIGUSR1,
+                                  SIGUSR2, SIGCHLD, SIGPIPE, SIGXFSZ};
     sigset_t taken;
     sigemptyset(&taken);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -57,6 +59,19 @@ void signals_deinit(struct signals *signals)
     descriptor_close(&signals->descriptor);
     sigprocmask(SIG_SETMASK, &signals->original_mask, NULL);
     signals->is_active = false;
+}
+
+void signals_leave_to_relay(struct signals *signals)
+{
+    sigset_t relayed, kept;
+    sigemptyset(&relayed);
+    signal_relay_add_signals(&relayed);
+    sigprocmask(SIG_BLOCK, &relayed, NULL);
+    sigemptyset(&kept);
+    sigaddset(&kept, SIGCHLD);
+    sigaddset(&kept, SIGPIPE);
+    sigaddset(&kept, SIGXFSZ);
+    signalfd(signals->descriptor, &kept, 0);
 }
 
 void signals_prepare_child(const struct signals *signals)

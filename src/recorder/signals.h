@@ -14,6 +14,9 @@ struct signals {
 MUST_CHECK struct error *signals_init(struct signals *signals);
 void signals_deinit(struct signals *signals);
 
+// From now on no signal is a request to stop: see signal_relay.h.
+void signals_leave_to_relay(struct signals *signals);
+
 // In a child, before exec: undoes what the mask does not cover.
 void signals_prepare_child(const struct signals *signals);
 

@@ -87,6 +87,7 @@ struct record_loss {
 struct record_sampler {
     int64_t period_ns, sees_kernel_time;
     int64_t samples_runnable; // Samples are also taken of threads that wait for a processor.
+    int64_t estimates_states; // Their amounts are right, but not their times. So too if the above.
 };
 
 enum recorded_state {

@@ -20,6 +20,9 @@ void session_deinit(struct session *session)
     VECTOR_EACH (variable, &session->variables)
         free(*variable);
     VECTOR_FREE(&session->variables);
+    VECTOR_EACH (variable, &session->last_variables)
+        free(*variable);
+    VECTOR_FREE(&session->last_variables);
     VECTOR_FREE(&session->roots);
     VECTOR_FREE(&session->watches);
     descriptor_close(&session->poller);

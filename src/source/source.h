@@ -4,7 +4,7 @@
 #include "capture/thread_stack.h"
 #include "target/launch.h"
 
-enum sampler_choice { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_PTRACE, SAMPLER_OFF };
+enum sampler_choice { SAMPLER_AUTO, SAMPLER_PERF, SAMPLER_PTRACE, SAMPLER_TIMER, SAMPLER_OFF };
 enum gpu_choice {
     GPU_AUTO,
     GPU_OFF,      // NVTX needs no GPU, and is still recorded.
@@ -39,13 +39,13 @@ struct session {
     const struct record_request *request;
     struct writer *writer;
     struct capture *capture;
-    pid_list roots;          // The launched program, or the processes attached to.
-    variable_list variables; // For a launched program.
-    int64_t start_ns;        // What happens earlier is not wanted. INT64_MAX until `begin`.
+    pid_list roots;                          // The launched program, or the processes attached to.
+    variable_list variables, last_variables; // For a launched program, as in a launch_plan.
+    int64_t start_ns; // What happens earlier is not wanted. INT64_MAX until `begin`.
     int64_t tick_ns;
 
     // Only one process can trace a thread. A source that holds them under ptrace sets this, so that
-    // the fallback sampler can still see running stacks: it asks for a record_sample to be written.
+    // the ptrace sampler can still see running stacks: it asks for a record_sample to be written.
     void (*request_sample)(void *context, struct live_thread *thread, int64_t weight_ns);
     void *request_sample_context;
 

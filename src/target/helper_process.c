@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
+#include "target/process.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -30,18 +32,21 @@ static void close_all_but(int socket, int shared)
 }
 
 // Its command line changes too, so that `pkill -f` for us misses it.
-static void take_name(const char *name)
+static void take_name(const char *name, char *const *command)
 {
+    SCOPED(buffer) former = {0};
     SCOPED(buffer) line = {0};
     prctl(PR_SET_NAME, name);
-    error_free(file_read("/proc/self/cmdline", &line));
-    if (line.size > strlen(name) && !strcmp(buffer_text(&line), program_invocation_name))
-        strncpy(program_invocation_name, name, line.size);
+    buffer_append_text(&line, name);
+    for (; command && *command; command++)
+        buffer_format(&line, " %s", *command);
+    error_free(file_read("/proc/self/cmdline", &former));
+    if (former.size > strlen(name) && !strcmp(buffer_text(&former), program_invocation_name))
+        strncpy(program_invocation_name, buffer_text(&line), former.size - 1);
 }
 
-struct error *helper_process_start(struct helper_process *helper, const char *name,
-                                   void (*run)(void *context, int socket), void *context,
-                                   int shared)
+static struct error *start(struct helper_process *helper, const char *name, char *const *command,
+                           void (*run)(void *context, int socket), void *context, int shared)
 {
     int ends[2];
     *helper = (struct helper_process){.socket = -1};
@@ -60,11 +65,32 @@ struct error *helper_process_start(struct helper_process *helper, const char *na
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    setsid();
-    take_name(name);
+    if (!command)
+        setsid();
+    take_name(name, command);
     close_all_but(helper_end, shared);
     run(context, helper_end);
     _exit(0);
+}
+
+struct error *helper_process_start(struct helper_process *helper, const char *name,
+                                   void (*run)(void *context, int socket), void *context,
+                                   int shared)
+{
+    return start(helper, name, NULL, run, context, shared);
+}
+
+struct error *helper_process_start_beside(struct helper_process *helper, const char *name,
+                                          char *const *command,
+                                          void (*run)(void *context, int socket))
+{
+    return start(helper, name, command, run, NULL, -1);
+}
+
+bool helper_process_is_one(pid_t pid)
+{
+    char name[THREAD_NAME_BYTES] = "";
+    return process_read_name(pid, pid, name) && text_starts_with(name, "lw-");
 }
 
 void helper_process_reap(struct helper_process *helper)

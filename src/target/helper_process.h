@@ -18,5 +18,13 @@ MUST_CHECK struct error *helper_process_start(struct helper_process *helper, con
                                               void (*run)(void *context, int socket), void *context,
                                               int shared);
 
+// The same, but it stays in our process group, and its command line is `name` and then `command`.
+MUST_CHECK struct error *helper_process_start_beside(struct helper_process *helper,
+                                                     const char *name, char *const *command,
+                                                     void (*run)(void *context, int socket));
+
+// Goes by the name, which begins with "lw-".
+bool helper_process_is_one(pid_t pid);
+
 // Waits for a helper that is known to be ending.
 void helper_process_reap(struct helper_process *helper);

@@ -1,5 +1,8 @@
 #include "target/launch.h"
 
+#include "target/helper_process.h"
+#include "target/process.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -19,13 +22,16 @@ static bool is_overridden(const char *variable, const variable_list *added)
 }
 
 // Returns an array, of borrowed strings, that the caller frees.
-static char **compose_environment(const variable_list *added)
+static char **compose_environment(const struct launch_plan *plan)
 {
+    const variable_list none = {0}, *added = plan->variables ? plan->variables : &none;
     variable_list all = {0};
     for (char **variable = environ; variable && *variable; variable++)
         if (!is_overridden(*variable, added))
             VECTOR_PUSH(&all, *variable);
     VECTOR_EACH (variable, added)
+        VECTOR_PUSH(&all, *variable);
+    VECTOR_EACH (variable, plan->last_variables ? plan->last_variables : &none)
         VECTOR_PUSH(&all, *variable);
     VECTOR_PUSH(&all, NULL);
     return all.items;
@@ -55,8 +61,7 @@ struct error *launch_init(struct launch *launch, const struct launch_plan *plan)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return error_system("cannot start %s", launch->program);
     AUTO_CLOSE int child_end = ends[1];
-    AUTO_FREE char **environment =
-        compose_environment(plan->variables ? plan->variables : &(variable_list){0});
+    AUTO_FREE char **environment = compose_environment(plan);
     launch->gate = ends[0];
     launch->pid = fork();
     if (!launch->pid) {
@@ -135,14 +140,35 @@ struct error *launch_release(struct launch *launch)
     return explain_failed_exec(launch, code);
 }
 
+// gVisor reports a ptrace stop as death by a signal that does not exist.
+static bool is_stop(const siginfo_t *event)
+{
+    return event->si_code == CLD_TRAPPED ||
+           (event->si_code != CLD_EXITED && event->si_status >= NSIG);
+}
+
+void launch_reap_others(const struct launch *launch)
+{
+    AUTO_VECTOR pid_list children = {0};
+    process_list_children(getpid(), getpid(), &children);
+    VECTOR_EACH (child, &children) {
+        siginfo_t event = {0};
+        if (*child != launch->pid &&
+            !waitid(P_PID, (id_t)*child, &event, WEXITED | WNOHANG | WNOWAIT) && event.si_pid &&
+            !is_stop(&event) && !helper_process_is_one(*child))
+            waitpid(*child, NULL, WNOHANG);
+    }
+}
+
 bool launch_poll(struct launch *launch)
 {
     siginfo_t event = {0};
     if (launch->has_ended || waitid(P_PID, (id_t)launch->pid, &event, WEXITED | WNOHANG | WNOWAIT))
         return launch->has_ended = true;
-    if (!event.si_pid || event.si_code == CLD_TRAPPED)
+    if (!event.si_pid || is_stop(&event))
         return false;
     waitpid(launch->pid, NULL, 0);
+    launch->fatal_signal = event.si_code == CLD_EXITED ? 0 : event.si_status;
     launch->exit_status = event.si_status + (event.si_code == CLD_EXITED ? 0 : STATUS_SIGNAL_BASE);
     return launch->has_ended = true;
 }

@@ -21,6 +21,7 @@ struct launch_plan {
     // Runs in the child before it waits, if set. It may call only what is safe after fork.
     void (*prepare)(void *context);
     void *context;
+    const variable_list *last_variables; // Put after all others, in the place of none; or NULL.
 };
 
 struct launch {
@@ -29,6 +30,7 @@ struct launch {
     const char *program;
     bool has_ended;
     int exit_status; // As a shell gives it: 128 + N for a signal, and 126 or 127 for a failed exec.
+    int fatal_signal; // That N, or 0.
 };
 
 // Forks a child that waits.
@@ -39,6 +41,9 @@ MUST_CHECK struct error *launch_release(struct launch *launch);
 
 // Returns `has_ended`, without waiting. Leaves a ptrace stop to whoever caused it.
 bool launch_poll(struct launch *launch);
+
+// Reaps the orphans that come to us as process 1, or as a subreaper.
+void launch_reap_others(const struct launch *launch);
 
 // A child that was never released ends; one that was runs on.
 void launch_deinit(struct launch *launch);

@@ -1,16 +1,8 @@
 #include "target/lineage.h"
 
 #include <fcntl.h>
-#include <sys/param.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
 #include <unistd.h>
-
-enum { MAX_SEARCHED_IDS = 1024 };
-
-static rlim_t own_mark(void)
-{
-    return ((rlim_t)1 << 62) + (rlim_t)getpid();
-}
 
 // It is the last word of /proc/loadavg.
 static pid_t read_last_id(const struct lineage *lineage)
@@ -30,14 +22,19 @@ void lineage_init(struct lineage *lineage)
 void lineage_deinit(struct lineage *lineage)
 {
     descriptor_close(&lineage->counter_file);
+    VECTOR_FREE(&lineage->strangers);
+    if (lineage->adopts_orphans)
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
 }
 
-void lineage_mark(struct lineage *lineage, pid_t pid)
+void lineage_adopt_orphans(struct lineage *lineage, pid_t program)
 {
-    struct rlimit limit;
-    lineage->has_marked |=
-        !prlimit(pid, RLIMIT_LOCKS, NULL, &limit) &&
-        !prlimit(pid, RLIMIT_LOCKS, &(struct rlimit){own_mark(), limit.rlim_max}, NULL);
+    AUTO_VECTOR pid_list children = {0};
+    process_list_children(getpid(), getpid(), &children);
+    VECTOR_EACH (child, &children)
+        if (*child != program)
+            VECTOR_PUSH(&lineage->strangers, *child);
+    lineage->adopts_orphans = !prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 void lineage_refresh(struct lineage *lineage)
@@ -52,14 +49,20 @@ pid_t lineage_quiet_id(const struct lineage *lineage)
     return lineage->last_ids[0] == lineage->last_ids[2] ? lineage->last_ids[0] : 0;
 }
 
-// Each id is tried twice, since one is given out a moment before its thread can be found.
+static bool is_stranger(const struct lineage *lineage, pid_t pid)
+{
+    VECTOR_EACH (stranger, &lineage->strangers)
+        if (*stranger == pid)
+            return true;
+    return false;
+}
+
 void lineage_search(const struct lineage *lineage, pid_list *out)
 {
-    pid_t last = lineage->last_ids[0], before = lineage->last_ids[2];
-    pid_t first = MAX(before <= last ? before : 0, last - MAX_SEARCHED_IDS);
-    for (pid_t id = last; lineage->has_marked && id > first; id--) {
-        struct rlimit limit;
-        if (!prlimit(id, RLIMIT_LOCKS, NULL, &limit) && limit.rlim_cur == own_mark())
-            VECTOR_PUSH(out, id);
-    }
+    AUTO_VECTOR pid_list children = {0};
+    if (lineage->adopts_orphans)
+        process_list_children(getpid(), getpid(), &children);
+    VECTOR_EACH (child, &children)
+        if (!is_stranger(lineage, *child))
+            VECTOR_PUSH(out, *child);
 }

@@ -48,6 +48,25 @@ long process_read_status(pid_t tid, const char *label)
     return line ? strtol(line + strlen(label), NULL, 10) : -1;
 }
 
+uint64_t process_read_signal_set(pid_t tid, const char *label)
+{
+    SCOPED(buffer) status = {0};
+    read_file(tid, tid, "status", &status);
+    const char *line = strstr(buffer_text(&status), label);
+    return line ? strtoull(line + strlen(label), NULL, 16) : UINT64_MAX;
+}
+
+// The line has one id for each namespace, from ours inwards.
+pid_t process_read_own_id(pid_t tid)
+{
+    SCOPED(buffer) status = {0};
+    read_file(tid, tid, "status", &status);
+    char *at = strstr(buffer_text(&status), "\nNSpid:");
+    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+        tid = (pid_t)strtol(at, &at, 10);
+    return tid;
+}
+
 static void list_numbered_entries(const char *path, pid_list *out)
 {
     DIR *folder = opendir(path);

@@ -24,6 +24,12 @@ void process_add_descendants(pid_list *tree);
 // The first number after `label`, such as "\nPPid:", in the thread's status; or -1.
 long process_read_status(pid_t tid, const char *label);
 
+// A set such as "\nSigIgn:" there, with bit 0 for signal 1; all of them if it is not shown.
+uint64_t process_read_signal_set(pid_t tid, const char *label);
+
+// The id that a thread has in its own namespace.
+pid_t process_read_own_id(pid_t tid);
+
 // The process that a thread belongs to, or 0.
 pid_t process_of_thread(pid_t tid);
 

@@ -1,11 +1,18 @@
 #include "target/thread_state.h"
 
+#include "base/clock.h"
+#include "base/file.h"
 #include "target/process.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 512, KERNEL_FLAG_EXITING = 4, FIELDS_BEFORE_FLAGS = 5 };
+enum {
+    LINE_BYTES = 512,
+    KERNEL_FLAG_EXITING = 4,
+    KERNEL_FLAG_FRESH_FORK = 0x40,
+    FIELDS_BEFORE_FLAGS = 5
+};
 
 void thread_files_init(struct thread_files *files, pid_t pid, pid_t tid)
 {
@@ -37,12 +44,27 @@ static bool read_line(const struct thread_files *files, int *descriptor, const c
     return size > 0;
 }
 
+bool thread_sleeps_are_readable(void)
+{
+    return !access("/proc/self/syscall", F_OK);
+}
+
+static enum thread_sight tell_without_file(const struct thread_files *files)
+{
+    char letter = thread_read_state_letter(files->pid, files->tid);
+    if (!letter)
+        return THREAD_IS_GONE;
+    if (thread_sleeps_are_readable())
+        return THREAD_IS_HIDDEN;
+    return letter == 'R' ? THREAD_IS_AWAKE : THREAD_IS_ASLEEP_UNSEEN;
+}
+
 // The file says "running", or "NUMBER ARGUMENT... SP PC", or "-1 SP PC".
 enum thread_sight thread_read_sleep(struct thread_files *files, struct thread_sleep *sleep)
 {
     char line[LINE_BYTES], *at = line;
     if (!read_line(files, &files->syscall_file, "syscall", line))
-        return thread_read_state_letter(files->pid, files->tid) ? THREAD_IS_HIDDEN : THREAD_IS_GONE;
+        return tell_without_file(files);
     if (line[0] == 'r')
         return THREAD_IS_AWAKE;
     *sleep = (struct thread_sleep){.syscall = strtol(at, &at, 10)};
@@ -54,6 +76,14 @@ enum thread_sight thread_read_sleep(struct thread_files *files, struct thread_sl
         !thread_read_state_letter(files->pid, files->tid))
         return THREAD_IS_GONE;
     return THREAD_IS_ASLEEP;
+}
+
+// A processor that is set apart with nohz_full has its totals updated once a second.
+int64_t thread_schedule_lag_ns(void)
+{
+    SCOPED(buffer) tickless = {0};
+    error_free(file_read("/sys/devices/system/cpu/nohz_full", &tickless));
+    return strpbrk(buffer_text(&tickless), "0123456789") ? 2 * SECOND_NS : clock_kernel_tick_ns();
 }
 
 bool thread_read_schedule(struct thread_files *files, struct thread_schedule *schedule)
@@ -68,7 +98,7 @@ bool thread_read_schedule(struct thread_files *files, struct thread_schedule *sc
 }
 
 // "PID (NAME) STATE PARENT GROUP SESSION TERMINAL TERMINAL_GROUP FLAGS ...", and NAME may hold ")".
-char thread_read_state_letter(pid_t pid, pid_t tid)
+static char read_state(pid_t pid, pid_t tid, unsigned long *flags)
 {
     char line[LINE_BYTES];
     AUTO_CLOSE int file = -1;
@@ -80,7 +110,22 @@ char thread_read_state_letter(pid_t pid, pid_t tid)
     at += strlen(") S");
     for (int field = 0; field < FIELDS_BEFORE_FLAGS; field++)
         strtol(at, &at, 10);
-    return (char)(strtoul(at, NULL, 10) & KERNEL_FLAG_EXITING ? 0 : letter);
+    *flags = strtoul(at, NULL, 10);
+    return letter;
+}
+
+char thread_read_state_letter(pid_t pid, pid_t tid)
+{
+    unsigned long flags = 0;
+    char letter = read_state(pid, tid, &flags);
+    return (char)(flags & KERNEL_FLAG_EXITING || letter == 'Z' || letter == 'X' ? 0 : letter);
+}
+
+bool thread_is_fresh_fork(pid_t pid)
+{
+    unsigned long flags = 0;
+    read_state(pid, pid, &flags);
+    return flags & KERNEL_FLAG_FRESH_FORK;
 }
 
 const char *syscall_name(long number)

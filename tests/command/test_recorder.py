@@ -133,16 +133,15 @@ def test_delay_and_duration_choose_the_time_and_the_program_runs_on():
     assert 300e6 <= quality(path)["duration_ns"] < 500e6 and under(rows(path, "stacks"), "work")
 
 
-@each_sampler
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_the_program_and_the_file_survive_a_signal_to_lanewise(sampler, number):
+@pytest.mark.parametrize("sampler", ["perf", "timer", "ptrace"])
+def test_the_program_and_the_file_survive_the_killing_of_lanewise(sampler):
     path = scratch(".lw")
     with recording(path, "--sampler", sampler, "--", *turns(1500)) as recorder:
         wait_for_stacks(path)
-        recorder.send_signal(number)
+        recorder.kill()
         assert truth(recorder.communicate(timeout=30)[0])["disturbances"] <= (sampler == "ptrace")
     assert under(rows(path, "stacks"), "main", "work")
-    assert quality(path)["complete"] == (number != signal.SIGKILL)
+    assert not quality(path)["complete"]
 
 
 def test_an_interrupt_to_the_whole_group_leaves_a_whole_file():
@@ -151,7 +150,7 @@ def test_an_interrupt_to_the_whole_group_leaves_a_whole_file():
         wait_for_stacks(path)
         os.killpg(recorder.pid, signal.SIGINT)
         assert "Recorded" in recorder.communicate(timeout=20)[1]
-    assert recorder.returncode == 128 + signal.SIGINT and quality(path)["complete"]
+    assert recorder.returncode == -signal.SIGINT and quality(path)["complete"]
 
 
 def test_a_full_disk_ends_the_recording_but_not_the_program():
@@ -215,4 +214,5 @@ def test_dump_merges_equal_threads(sampler):
 def test_doctor_tells_refused_perf_events_from_a_broken_machine():
     found = json.loads(lanewise("doctor", "-f", "json", user=without_perf()).stdout)["rows"]
     statuses = {row["check"]: row["status"] for row in found}
-    assert (statuses["perf events"], statuses["ptrace fallback"]) == ("limited", "ok")
+    assert [statuses[name] for name in ("perf events", "timers", "ptrace fallback")] == [
+        "limited", "ok", "ok"]

@@ -6,7 +6,7 @@ import pytest
 
 from harness import AS_USER, FIXTURES, PYTHON, build, record, rows, run, total, under
 
-each_sampler = pytest.mark.parametrize("sampler", ["auto", "ptrace"])
+each_sampler = pytest.mark.parametrize("sampler", ["auto", "timer", "ptrace"])
 needs_pocl = pytest.mark.skipif(not pathlib.Path("/etc/OpenCL/vendors/pocl.icd").exists(),
                                 reason="needs PoCL (pocl-opencl-icd)")
 ONE_WORKER = {**os.environ, "POCL_MAX_PTHREAD_COUNT": "1"}

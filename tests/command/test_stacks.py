@@ -1,4 +1,4 @@
-"""Wall-clock stacks against programs that time themselves, with both samplers."""
+"""Wall-clock stacks against programs that time themselves, with each sampler."""
 import os
 import re
 import shutil
@@ -8,7 +8,7 @@ import pytest
 from harness import (AS_SELF, AS_USER, FIXTURES, build, lanewise, needs_root, quality, record, rows,
                      run, scratch, total, under, where, without_perf)
 
-each_sampler = pytest.mark.parametrize("sampler", ["perf", "ptrace"])
+each_sampler = pytest.mark.parametrize("sampler", ["perf", "timer", "ptrace"])
 PHASES = ("work", "rest", "listen_briefly")
 
 
@@ -47,9 +47,9 @@ def test_shares_are_true_and_nothing_is_disturbed(compiler, level, user):
 def test_the_fallback_runs_by_itself_and_says_so():
     path, said = record([build("record/turns.c"), 2000], "-F", 997, user=without_perf())
     check_shares(path, said, 5)
-    assert said["disturbances"] <= 1
-    assert quality(path)["sampler"] == "ptrace" and "refused" in quality(path)["perf_refusal"]
-    assert "ptrace" in lanewise("report", path).stdout
+    assert said["disturbances"] == 0
+    assert quality(path)["sampler"] == "timer" and "refused" in quality(path)["perf_refusal"]
+    assert "sampled by timer" in lanewise("report", path).stdout
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

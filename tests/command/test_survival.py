@@ -6,7 +6,7 @@ import pytest
 from harness import (AS_USER, PYTHON, build, lanewise, needs_root, record, rows, run, scratch,
                      table, total, under, where)
 
-each_sampler = pytest.mark.parametrize("sampler", ["perf", "ptrace"])
+each_sampler = pytest.mark.parametrize("sampler", ["perf", "timer", "ptrace"])
 
 
 def shapes():

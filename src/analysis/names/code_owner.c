@@ -26,7 +26,7 @@ static const char device_runtime_modules[] =
 static const char system_modules[] = "[*,libc.so*,libc-*,ld-*,libm.so*,libmvec*,libpthread*,libdl.*"
                                      ",libdl-*,librt.*,libstdc++*,libc++*,"
                                      "libgcc_s*,libgomp*,libomp.*,libomp-*,libiomp*,libffi*,linux-"
-                                     "vdso*,vmlinux*,libjemalloc*,libtcmalloc*";
+                                     "vdso*,vmlinux*,libjemalloc*,libtcmalloc*,liblanewise-timer*";
 
 // Clusters keep these anywhere, and often with their debug information.
 static const char well_known_libraries[] =

@@ -117,6 +117,9 @@ static void append_sampling(struct buffer *out, const struct trace *trace)
         buffer_format(out, "sampled by %s", name);
         if (trace->sample_period_ns)
             buffer_format(out, " at %.0f Hz", share_of(SECOND_NS, trace->sample_period_ns));
+        if (count_of(trace, "running_period_ns"))
+            buffer_format(out, " (running threads at %.0f Hz)",
+                          share_of(SECOND_NS, count_of(trace, "running_period_ns")));
         buffer_append_text(out, strcmp(name, "ptrace") ? "; " : ", which pauses running threads; ");
     }
     if (*probe_path)

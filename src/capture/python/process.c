@@ -1,5 +1,6 @@
 #include "capture/python/process.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "capture/python/reader.h"
 
@@ -116,6 +117,31 @@ void python_process_list_threads(const struct python_process *process, address_l
              state = python_read_pointer(python, state + python->layout.thread_next))
             VECTOR_PUSH(states, state);
     }
+}
+
+// A state names its thread by glibc's descriptor, which has the right id even after a fork.
+static bool is_state_of(const struct python *python, uint64_t state, struct live_thread *thread)
+{
+    uint64_t descriptor = python_read_pointer(python, state + python->layout.thread_descriptor);
+    return descriptor && python_read(python, descriptor + GLIBC_THREAD_ID_OFFSET, sizeof(pid_t)) ==
+                             (uint64_t)census_own_id(thread);
+}
+
+uint64_t python_process_find_state(const struct python_process *process, struct live_thread *thread)
+{
+    if (thread->python.state && is_state_of(&process->python, thread->python.state, thread))
+        return thread->python.state;
+    int64_t began_ns = clock_now_ns();
+    if (began_ns < thread->python.next_search_ns)
+        return 0;
+    AUTO_VECTOR address_list states = {0};
+    python_process_list_threads(process, &states);
+    VECTOR_EACH (state, &states)
+        if (is_state_of(&process->python, *state, thread))
+            return thread->python.state = *state;
+    thread->python.next_search_ns =
+        began_ns + (clock_now_ns() - began_ns) * PYTHON_SEARCH_PAUSE_FACTOR;
+    return 0;
 }
 
 uint64_t python_process_find_gil(const struct python_process *process, uint64_t futex)

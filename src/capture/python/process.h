@@ -20,10 +20,17 @@ struct python_process *python_process_find(struct capture *capture, struct live_
 // Makes the next reads fresh.
 void python_process_refresh(struct capture *capture, const struct live_thread *thread);
 
+// After a search of all thread states in vain, a thread waits this many times as long as it took.
+enum { PYTHON_SEARCH_PAUSE_FACTOR = 20 };
+
 typedef VECTOR(uint64_t) address_list;
 
 // Appends the thread states of every interpreter.
 void python_process_list_threads(const struct python_process *process, address_list *states);
+
+// The state of a thread that runs Python, found without its native stack; or 0.
+uint64_t python_process_find_state(const struct python_process *process,
+                                   struct live_thread *thread);
 
 // If a futex is part of a GIL, returns the GIL's address; else 0.
 uint64_t python_process_find_gil(const struct python_process *process, uint64_t futex);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "capture/python/reader.h"
 
-enum { READ_TRIES = 3, SEARCH_PAUSE_FACTOR = 20, MAX_REMEMBERED_PLACES = 1 << 17 };
+enum { READ_TRIES = 3, MAX_REMEMBERED_PLACES = 1 << 17 };
 
 // A reading this soon after its sample is as fair a sample of Python code as the moment itself.
 static const int64_t PROMPT_NS = 500 * MICROSECOND_NS;
@@ -67,7 +67,7 @@ static bool search_thread_states(struct merge *merge)
         if (read_own_frames(merge, *state))
             return true;
     merge->thread->python.next_search_ns =
-        began_ns + (clock_now_ns() - began_ns) * SEARCH_PAUSE_FACTOR;
+        began_ns + (clock_now_ns() - began_ns) * PYTHON_SEARCH_PAUSE_FACTOR;
     return false;
 }
 
@@ -235,4 +235,24 @@ bool python_stack_record(struct capture *capture, struct live_thread *thread,
     if (merge.reading->count == PYTHON_MAX_FRAMES)
         result->unwind = RECORDED_CUT;
     return true;
+}
+
+int64_t python_stack_record_alone(struct capture *capture, struct live_thread *thread)
+{
+    struct merge merge = {.capture = capture, .thread = thread};
+    merge.process = python_process_find(capture, thread);
+    uint64_t state = merge.process ? python_process_find_state(merge.process, thread) : 0;
+    if (!state)
+        return 0;
+    merge.reading = &capture->python->reading;
+    merge.reading->count = 0;
+    for (int tries = 0; tries < READ_TRIES && !merge.reading->count; tries++) {
+        python_process_refresh(capture, thread);
+        merge.reading->count =
+            python_read_frames(&merge.process->python, state, merge.reading->frames);
+    }
+    read_details(&merge);
+    for (size_t i = merge.reading->count; i--;)
+        push(&merge, locate(&merge, &merge.reading->details[i]));
+    return merge.stack;
 }

@@ -6,3 +6,7 @@
 // having recorded nothing, if there are none.
 bool python_stack_record(struct capture *capture, struct live_thread *thread,
                          const struct thread_snapshot *snapshot, struct recorded_stack *result);
+
+// Records only the Python frames that a thread has now, for one whose registers cannot be had.
+// Returns the stack, or 0 if it has none.
+int64_t python_stack_record_alone(struct capture *capture, struct live_thread *thread);

@@ -38,7 +38,8 @@ static void read_sampler(struct samples *samples, struct batch *batch)
     RECORD_EACH (struct record_sampler, sampler, batch) {
         samples->facts.period_ns = replay_time(sampler.period_ns);
         samples->facts.sees_kernel_time = sampler.sees_kernel_time;
-        samples->facts.is_polled = sampler.samples_runnable;
+        samples->facts.samples_runnable = sampler.samples_runnable;
+        samples->facts.is_polled = sampler.samples_runnable || sampler.estimates_states;
     }
 }
 
@@ -146,11 +147,11 @@ static void note_awaited_launches(struct samples *samples, const struct trace *t
             VECTOR_PUSH(&samples->threads.items[launch->thread].known.awaited, launch->time);
 }
 
-// The fallback takes its samples as it reads the holders, so the nearest is the right one.
+// Samples by stops are taken as the holders are read, so the nearest is the right one.
 static void assign_holders(struct samples *samples, struct trace *trace)
 {
     owner_readings_describe(&samples->owners, trace);
-    if (!samples->facts.is_polled)
+    if (!samples->facts.samples_runnable)
         owner_readings_prefer_holds(&samples->owners, trace, &samples->threads);
     lock_holders_assign(trace, &samples->owners, samples->facts.period_ns);
 }

@@ -40,7 +40,8 @@ struct sampling_facts {
     struct interval extent;
     int64_t period_ns;
     bool sees_kernel_time;
-    bool is_polled; // Changes of state have estimated times, and runnable threads are sampled too.
+    bool samples_runnable;
+    bool is_polled;     // Changes of state have estimated times.
     double borrowed_ns; // Added to: blocked time whose stack is that of a like sleep.
 };
 

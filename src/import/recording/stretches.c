@@ -77,7 +77,7 @@ void stretches_list(struct sampled_thread *sampled, const struct sampling_facts 
                                   .state = states[point->state],
                                   .is_unfinished = next_ns == INT64_MAX};
         stretch.is_sampled = point->state == RECORDED_RUNNING ||
-                             (point->state == RECORDED_RUNNABLE && facts->is_polled);
+                             (point->state == RECORDED_RUNNABLE && facts->samples_runnable);
         if (point->state == RECORDED_GONE || stretch.start_ns >= stretch.end_ns)
             continue;
         if (stretch.state == STATE_BLOCKED && !facts->is_polled) // A real sleep has one stack.

@@ -1,9 +1,11 @@
 #include "source/sample/perf_rings.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/machine.h"
 #include "target/process.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
@@ -94,20 +96,33 @@ static bool can_count_losses(void)
     return descriptor >= 0;
 }
 
+// The file holds ranges, such as "0-3,8". Without it, all processors are taken to be online.
+static struct error *open_rings(struct perf_rings *rings)
+{
+    SCOPED(buffer) online = {0};
+    error_free(file_read("/sys/devices/system/cpu/online", &online));
+    if (!online.size)
+        buffer_format(&online, "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+    for (char *at = buffer_text(&online); isdigit((unsigned char)*at); at += *at == ',') {
+        int first = (int)strtol(at, &at, 10),
+            last = *at == '-' ? (int)strtol(at + 1, &at, 10) : first;
+        for (int processor = first; processor <= last; processor++) {
+            int descriptor = open_silent_event(processor, false);
+            if (descriptor < 0)
+                return explain_refusal();
+            VECTOR_PUSH(&rings->rings, (struct perf_ring){processor, descriptor});
+        }
+    }
+    return rings->rings.count ? NULL : error_new("no processor is online for perf events");
+}
+
 struct error *perf_rings_init(struct perf_rings *rings)
 {
     AUTO_CLOSE int privileged = open_silent_event(-1, true);
     *rings = (struct perf_rings){.ring_bytes = LARGEST_RING_BYTES,
                                  .sees_kernel = privileged >= 0,
                                  .counts_losses = can_count_losses()};
-    for (int processor = 0, count = (int)sysconf(_SC_NPROCESSORS_CONF); processor < count;
-         processor++) {
-        int descriptor = open_silent_event(processor, false);
-        if (descriptor >= 0)
-            VECTOR_PUSH(&rings->rings, (struct perf_ring){processor, descriptor});
-        else if (errno != ENODEV) // That processor is offline.
-            return explain_refusal();
-    }
+    TRY(open_rings(rings));
     for (; rings->ring_bytes >= SMALLEST_RING_BYTES; rings->ring_bytes /= 2)
         if (rings->ring_bytes * rings->rings.count <= ALL_RINGS_BYTES && map_rings(rings))
             return NULL;

@@ -117,8 +117,9 @@ static struct error *cover_existing(struct perf_state *perf)
     return NULL;
 }
 
-static void free_perf(struct perf_state *perf)
+static void close_perf(void *state)
 {
+    struct perf_state *perf = state;
     perf_events_deinit(&perf->fast_events);
     perf_events_deinit(&perf->prompt_events);
     perf_events_deinit(&perf->events);
@@ -144,33 +145,29 @@ static bool may_run_python(const struct session *session)
     return strstr(buffer_text(&words), "py");
 }
 
-static struct error *open_all(struct perf_state *perf)
+static struct error *open_perf(struct session *session, void **state)
 {
-    TRY(perf_rings_init(&perf->rings));
-    if (sampler_precedes_exec(perf->session))
-        return perf_events_add(&perf->events, &perf->rings, perf->session->roots.items[0], true);
-    return cover_existing(perf);
+    struct perf_state *perf = *state = memory_new(1, sizeof *perf);
+    *perf = (struct perf_state){.session = session,
+                                .events = {sampler_period_ns(session), .reports_threads = true},
+                                .prompt_events = {sampler_period_ns(session) + 1, .wakes = true},
+                                .fast_events = {FAST_PERIOD_NS}};
+    perf_threads_init(&perf->threads, session);
+    return perf_rings_init(&perf->rings);
 }
 
-static struct error *start_perf(struct session *session, void **state)
+static struct error *start_perf(void *state)
 {
-    struct perf_state *perf = memory_new(1, sizeof *perf);
-    *perf = (struct perf_state){.session = session,
-                                .events = {sampler_period_ns(session), .reports_threads = true,
-                                           .wakes = may_run_python(session)},
-                                .prompt_events = {sampler_period_ns(session) + 1, .wakes = true},
-                                .fast_events = {FAST_PERIOD_NS},
-                                .rate_reviewed_ns = session->start_ns};
-    perf_threads_init(&perf->threads, session);
+    struct perf_state *perf = state;
+    struct session *session = perf->session;
+    perf->events.wakes = may_run_python(session);
+    perf->rate_reviewed_ns = session->start_ns;
     session->capture->is_told_of_mappings = true;
-    struct error *error = open_all(perf);
-    if (error) {
-        free_perf(perf);
-        return error;
-    }
+    TRY(sampler_precedes_exec(session)
+            ? perf_events_add(&perf->events, &perf->rings, session->roots.items[0], true)
+            : cover_existing(perf));
     RECORD_WRITE(session->writer, RECORD_SAMPLER,
                  (struct record_sampler){perf->events.period_ns, perf->rings.sees_kernel});
-    *state = perf;
     return NULL;
 }
 
@@ -292,14 +289,18 @@ static void note_untold_losses(struct perf_state *perf)
         perf_threads_note_loss(&perf->threads, untold, since_ns);
 }
 
-static void stop_perf(void *state)
+static void finish_perf(void *state)
 {
     struct perf_state *perf = state;
     drain(perf);
     perf_threads_read_sleeps(&perf->threads, INT64_MAX, INT64_MAX);
     drain(perf);
     note_untold_losses(perf);
-    free_perf(perf);
 }
 
-const struct sampler perf_sampler = {"perf", start_perf, tick_perf, .stop = stop_perf};
+const struct sampler perf_sampler = {.name = "perf",
+                                     .open = open_perf,
+                                     .start = start_perf,
+                                     .tick = tick_perf,
+                                     .finish = finish_perf,
+                                     .close = close_perf};

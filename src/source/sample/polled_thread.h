@@ -12,27 +12,30 @@ struct polled_thread {
     struct thread_files files;
     struct thread_schedule schedule; // At the last look.
     bool has_schedule;
+    int64_t lag_ns; // How far behind the running total may be.
     bool is_awake;
-    int64_t looked_ns, last_ran_ns;
-    int64_t
-        looked_running_ns; // The running total at the last look, whatever a stop has read since.
+    int64_t found_ns, looked_ns, last_ran_ns, looks;
+    int64_t changed_ns;                        // Of the last look that found a change.
     int64_t owed_running_ns, owed_runnable_ns; // Counted by the scheduler, and not yet written.
     enum recorded_state written;
 
     int64_t named_ns, name_reads; // When, and how often, its name was read.
     int64_t searched_ns;          // When what it has started was last looked for,
     pid_t searched_id;            // and the system's last id then.
-    bool is_spared;               // It is not to be stopped again.
-    int refusals;                 // Of a stop, in a row.
     bool is_hidden;
+    int64_t python_sleep; // The stack last read in its sleep, where only Python's can be.
 
+    bool has_timer, has_sample;
+    int64_t unsampled_ns; // For which it was awake, and no native stack could be had.
+
+    int refusals; // Of a stop, in a row.
+    bool traces_itself;
+    uint64_t checked_generation; // Of its address space, for the above.
     // Looks that found it awake, and that wait for its stop to give their stack.
     int64_t pending_looks, first_pending_ns, last_pending_ns, pending_weight_ns;
-    struct record_sample last_sample;
-    int64_t turns_at_stop, owed_at_stop_ns;
 };
 
-enum { MAX_STATE_CHANGES = 3 };
+enum { MAX_STATE_CHANGES = 4 };
 
 struct state_change {
     int64_t time_ns;
@@ -51,6 +54,5 @@ size_t polled_thread_advance(struct polled_thread *thread, const struct thread_s
 void polled_thread_skip_quiet(struct polled_thread *thread, const struct thread_schedule *schedule,
                               int64_t quiet_ns);
 
-// Call it as a stopped thread is let go, with its totals, which are exact just then; or NULL.
-void polled_thread_note_stop(struct polled_thread *thread, const struct thread_schedule *schedule,
-                             int64_t now_ns);
+// Call it for a thread that we have stopped.
+void polled_thread_note_stop(struct polled_thread *thread, int64_t stopped_ns);

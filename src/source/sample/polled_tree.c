@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "source/sample/sampler.h"
+#include "target/helper_process.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -26,6 +27,7 @@ struct seen_process {
 void polled_tree_init(struct polled_tree *tree, struct session *session)
 {
     *tree = (struct polled_tree){session, MAP_OF(int64_t, struct seen_process)};
+    tree->lag_ns = thread_schedule_lag_ns();
     lineage_init(&tree->lineage);
 }
 
@@ -65,8 +67,12 @@ static void add_thread(struct polled_tree *tree, pid_t pid, pid_t tid, int64_t s
 {
     struct live_thread *thread = census_begin_thread(&tree->session->capture->census, pid, tid);
     struct polled_thread *polled = thread->sampling = memory_new(1, sizeof *polled);
-    *polled = (struct polled_thread){
-        .is_awake = true, .has_schedule = true, .looked_ns = since_ns, .last_ran_ns = since_ns};
+    *polled = (struct polled_thread){.is_awake = true,
+                                     .has_schedule = true,
+                                     .lag_ns = tree->lag_ns,
+                                     .found_ns = since_ns,
+                                     .looked_ns = since_ns,
+                                     .last_ran_ns = since_ns};
     thread->process->polled_thread_count++;
     thread_files_init(&polled->files, pid, tid);
     VECTOR_PUSH(&tree->newcomers, tid);
@@ -130,6 +136,7 @@ void polled_tree_end_thread(struct polled_tree *tree, struct live_thread *thread
     sampler_write_state(tree->session->writer, thread, RECORDED_GONE, time_ns);
     census_end_thread(thread, time_ns);
     stop_polling(thread);
+    tree->has_lost_thread = true;
     recall(tree, thread->process)->may_have_new_threads = true;
     VECTOR_PUSH(&tree->active, thread->tid);
 }
@@ -161,13 +168,14 @@ static void find_new_children(struct polled_tree *tree, const struct live_thread
             polled_tree_add_process(tree, *child, since_ns);
 }
 
+// Our own helpers may start at any time, and are no part of the program.
 static void find_orphans(struct polled_tree *tree, int64_t since_ns)
 {
-    AUTO_VECTOR pid_list tids = {0};
-    lineage_search(&tree->lineage, &tids);
-    VECTOR_EACH (tid, &tids)
-        if (!is_polled(tree, *tid) && process_of_thread(*tid) == *tid)
-            polled_tree_add_process(tree, *tid, since_ns);
+    AUTO_VECTOR pid_list pids = {0};
+    lineage_search(&tree->lineage, &pids);
+    VECTOR_EACH (pid, &pids)
+        if (!is_polled(tree, *pid) && !helper_process_is_one(*pid))
+            polled_tree_add_process(tree, *pid, since_ns);
 }
 
 // A fork may be held up long after it takes its id, so a search is only ever put off.
@@ -196,7 +204,9 @@ void polled_tree_update(struct polled_tree *tree, int64_t since_ns)
         if (!tree->session->request->ignores_children)
             find_new_children(tree, thread, since_ns);
     }
-    find_orphans(tree, since_ns);
+    if (!lineage_quiet_id(&tree->lineage) || tree->has_lost_thread)
+        find_orphans(tree, since_ns);
+    tree->has_lost_thread = false;
     tree->active.count = 0;
     if (tree->processes.count >
         MAX_REMEMBERED_PROCESSES + tree->session->capture->census.all_processes.count)

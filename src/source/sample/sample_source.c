@@ -1,10 +1,11 @@
-// Chooses a sampler, and holds what the two share.
+// Chooses a sampler, and holds what they share.
 #include "source/sample/sampler.h"
 
 struct sampling {
     struct session *session;
-    const struct sampler *sampler; // NULL until it has started.
+    const struct sampler *sampler;
     void *state;
+    bool has_started;
 };
 
 void sampler_list_processes(const struct session *session, pid_list *out)
@@ -29,58 +30,80 @@ void sampler_remark_hidden(struct writer *writer, const struct live_thread *thre
                   thread->name);
 }
 
+static void close_sampler(struct sampling *sampling)
+{
+    if (sampling->state)
+        sampling->sampler->close(sampling->state);
+    sampling->state = NULL;
+}
+
+static struct error *open_sampler(struct sampling *sampling, const struct sampler *sampler)
+{
+    close_sampler(sampling);
+    sampling->sampler = sampler;
+    return sampler->open(sampling->session, &sampling->state);
+}
+
+// gVisor raises a timer's signal in the middle of system calls, and a handler cannot mend those.
+// There a stop does less harm. It is known by the file that it lacks.
+static struct error *fall_back(struct sampling *sampling, struct error *refusal, bool can_preload)
+{
+    struct session *session = sampling->session;
+    if (!refusal || session->request->sampler != SAMPLER_AUTO || sampling->sampler != &perf_sampler)
+        return refusal;
+    writer_text_fact(session->writer, "perf_refusal", refusal->message);
+    error_free(refusal);
+    if (!thread_sleeps_are_readable())
+        return open_sampler(sampling, &ptrace_sampler);
+    struct error *error = can_preload ? open_sampler(sampling, &timer_sampler) : NULL;
+    if (error)
+        writer_remark(session->writer, "%s", error->message);
+    error_free(error);
+    return can_preload && !error ? NULL : open_sampler(sampling, &proc_sampler);
+}
+
 static struct error *open_sampling(struct session *session, void **state)
 {
+    static const struct sampler *const samplers[] = {[SAMPLER_AUTO] = &perf_sampler,
+                                                     [SAMPLER_PERF] = &perf_sampler,
+                                                     [SAMPLER_TIMER] = &timer_sampler,
+                                                     [SAMPLER_PTRACE] = &ptrace_sampler};
     if (session->request->sampler == SAMPLER_OFF) {
         writer_text_fact(session->writer, "sampler", "off");
         return NULL;
     }
     struct sampling *sampling = *state = memory_new(1, sizeof *sampling);
     sampling->session = session;
-    return NULL;
-}
-
-static struct error *start_sampler(struct sampling *sampling, const struct sampler *sampler)
-{
-    TRY(sampler->start(sampling->session, &sampling->state));
-    sampling->sampler = sampler;
-    writer_text_fact(sampling->session->writer, "sampler", sampler->name);
-    return NULL;
+    return fall_back(sampling, open_sampler(sampling, samplers[session->request->sampler]),
+                     session->request->command);
 }
 
 static struct error *begin_sampling(void *state)
 {
     struct sampling *sampling = state;
-    enum sampler_choice choice = sampling->session->request->sampler;
-    if (choice != SAMPLER_PTRACE) {
-        struct error *refusal = start_sampler(sampling, &perf_sampler);
-        if (!refusal || choice == SAMPLER_PERF)
-            return refusal;
-        writer_text_fact(sampling->session->writer, "perf_refusal", refusal->message);
-        error_free(refusal);
+    struct error *refusal = sampling->sampler->start(sampling->state);
+    if (refusal) {
+        TRY(fall_back(sampling, refusal, false));
+        TRY(sampling->sampler->start(sampling->state));
     }
-    return start_sampler(sampling, &polling_sampler);
+    sampling->has_started = true;
+    writer_text_fact(sampling->session->writer, "sampler", sampling->sampler->name);
+    return NULL;
 }
 
 static void tick_sampling(void *state, int64_t now_ns)
 {
     struct sampling *sampling = state;
-    if (sampling->sampler)
+    if (sampling->has_started)
         sampling->sampler->tick(sampling->state, now_ns);
-}
-
-static void notice_child(void *state)
-{
-    struct sampling *sampling = state;
-    if (sampling->sampler && sampling->sampler->child_changed)
-        sampling->sampler->child_changed(sampling->state);
 }
 
 static void close_sampling(void *state)
 {
     struct sampling *sampling = state;
-    if (sampling->sampler)
-        sampling->sampler->stop(sampling->state);
+    if (sampling->has_started)
+        sampling->sampler->finish(sampling->state);
+    close_sampler(sampling);
     free(sampling);
 }
 
@@ -89,6 +112,5 @@ const struct source sample_source = {
     .open = open_sampling,
     .begin = begin_sampling,
     .tick = tick_sampling,
-    .child_changed = notice_child,
     .close = close_sampling,
 };

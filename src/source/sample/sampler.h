@@ -1,22 +1,26 @@
-// sampler.h: the two ways to sample wall-clock stacks. Both write the same records.
+// sampler.h: the ways to sample wall-clock stacks. All write the same records.
 #pragma once
 #include "source/source.h"
+#include "target/thread_state.h"
 
 struct sampler {
     const char *name;
+    // Before any program is launched. If it sets `*state`, `close` is called, even after an error.
+    struct error *(*open)(struct session *session, void **state);
     // Covers every thread of the session's roots and their descendants, from now on. If it fails,
-    // it has written nothing and has no state to stop.
-    struct error *(*start)(struct session *session, void **state);
+    // it has written nothing.
+    struct error *(*start)(void *state);
     void (*tick)(void *state, int64_t now_ns);
-    void (*child_changed)(void *state); // Optional.
-    void (*stop)(void *state);
+    void (*finish)(void *state); // Writes what is left, if it has started.
+    void (*close)(void *state);
 };
 
-// Perf events: it never stops the program.
+// Perf events, by which the kernel reports every switch and samples running threads.
 extern const struct sampler perf_sampler;
 
-// Where those are refused: /proc for sleeping threads, and a brief ptrace stop for running ones.
-extern const struct sampler polling_sampler;
+// Where those are refused, /proc gives states and the stacks of sleeping threads. Running threads
+// are sampled by timers in the program, by brief ptrace stops, or only for their Python frames.
+extern const struct sampler timer_sampler, ptrace_sampler, proc_sampler;
 
 static inline int64_t sampler_period_ns(const struct session *session)
 {

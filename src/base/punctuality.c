@@ -1,4 +1,4 @@
-#include "recorder/punctuality.h"
+#include "base/punctuality.h"
 
 #include <sched.h>
 #include <stdint.h>

@@ -1,0 +1,113 @@
+// handler.c: takes one sample, in the timer's signal handler.
+#include "base/clock.h"
+#include "timer/interrupted_call.h"
+#include "timer/machine_x86_64.h"
+#include "timer/timer.h"
+
+#include <errno.h>
+#include <sys/uio.h>
+
+enum { SAMPLES_PER_CHECK = 256, MAX_WAITS = 10000 };
+
+static struct raw_action previous_action;
+static _Atomic int handlers_under_way;
+
+DEFINE_RESTORER(handler_return);
+
+// The kernel makes the copy, so memory that cannot be read ends it and raises no fault.
+static void copy_stack(const struct timed_thread *thread, struct timer_sample *sample)
+{
+    uintptr_t bottom = sample->registers[REGISTER_STACK_POINTER];
+    size_t wanted = TIMER_SAMPLE_LIMIT_BYTES - sizeof *sample;
+    if (thread->stack_top - bottom < wanted)
+        wanted = thread->stack_top - bottom;
+    struct iovec to = {sample + 1, wanted}, from = {(void *)bottom, wanted};
+    long copied = RAW_CALL(process_vm_readv, thread->tid, (long)&to, 1, (long)&from, 1);
+    sample->stack_bytes = copied > 0 ? (uint32_t)copied & ~7u : 0;
+    sample->flags |= copied < (long)wanted ? TIMER_SAMPLE_IS_SHORT : 0;
+}
+
+static void append_sample(struct timed_thread *thread, const ucontext_t *context, int64_t now_ns,
+                          int overruns)
+{
+    struct timer_row *row = threads_find_row(thread);
+    uint64_t position = timer_ring_align(row->end);
+    struct timer_sample *sample = (struct timer_sample *)(row->ring + position % TIMER_RING_BYTES);
+    sample->time_ns = now_ns;
+    sample->tid = thread->tid;
+    sample->overruns = overruns;
+    sample->flags = thread->flags;
+    if (context_has_returned(context) || context_will_restart(context))
+        sample->flags |= TIMER_SAMPLE_ENDS_CALL;
+    context_copy_registers(context, sample->registers);
+    copy_stack(thread, sample);
+    row->samples++;
+    row->end = position + sizeof *sample + sample->stack_bytes;
+}
+
+static bool has_recording_ended(const struct timed_thread *thread, int64_t now_ns)
+{
+    const struct timer_settings *settings = &timer_preload.settings;
+    return now_ns > settings->end_ns ||
+           (threads_find_row(thread)->samples % SAMPLES_PER_CHECK == SAMPLES_PER_CHECK - 1 &&
+            RAW_CALL(kill, settings->recorder_pid, 0) == -ESRCH);
+}
+
+// Returns false if no more are wanted.
+static bool take_sample(struct timed_thread *thread, const siginfo_t *details, ucontext_t *context)
+{
+    struct timespec now = {0};
+    RAW_CALL(clock_gettime, CLOCK_MONOTONIC, (long)&now);
+    int64_t now_ns = now.tv_sec * SECOND_NS + now.tv_nsec;
+    if (now_ns >= timer_preload.settings.start_ns)
+        append_sample(thread, context, now_ns, details->si_overrun);
+    thread->flags &= ~(uint32_t)TIMER_SAMPLE_IS_FIRST;
+    if (interrupted_call_repair(context))
+        threads_set_timer(thread, true);
+    return !has_recording_ended(thread, now_ns);
+}
+
+static void pass_on(int number, siginfo_t *details, void *context)
+{
+    if ((uintptr_t)previous_action.handler > (uintptr_t)SIG_IGN) {
+        previous_action.handler(number, details, context);
+    } else if ((uintptr_t)previous_action.handler == (uintptr_t)SIG_DFL) {
+        RAW_CALL(rt_sigaction, number, (long)&previous_action, 0, RAW_MASK_BYTES);
+        RAW_CALL(tgkill, RAW_CALL(getpid, 0), RAW_CALL(gettid, 0), number);
+    }
+}
+
+static void handle(int number, siginfo_t *details, void *context)
+{
+    if (details->si_code != SI_TIMER) {
+        pass_on(number, details, context);
+        return;
+    }
+    handlers_under_way++;
+    bool should_stop = timer_is_on() && !take_sample(details->si_value.sival_ptr, details, context);
+    handlers_under_way--;
+    if (should_stop)
+        threads_stop(TIMER_IS_OFF);
+}
+
+void handler_install(void)
+{
+    static const struct raw_action own = {.handler = handle,
+                                          .flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK |
+                                                   RAW_HAS_RESTORER,
+                                          .restorer = handler_return,
+                                          .mask = UINT64_MAX};
+    struct raw_action found = {0};
+    RAW_CALL(rt_sigaction, TIMER_SIGNAL, 0, (long)&found, RAW_MASK_BYTES);
+    if (found.handler == handle)
+        return;
+    previous_action = found;
+    RAW_CALL(rt_sigaction, TIMER_SIGNAL, (long)&own, 0, RAW_MASK_BYTES);
+}
+
+// The wait has a limit, since a fork may have copied the count and not the thread.
+void handler_wait_for_others(void)
+{
+    for (int waits = 0; handlers_under_way && waits < MAX_WAITS; waits++)
+        RAW_CALL(sched_yield, 0);
+}

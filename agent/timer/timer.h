@@ -1,0 +1,56 @@
+// timer.h: the timer library, which samples running threads where perf events are refused.
+//
+// Each thread has a timer on its own processor clock, whose signal handler copies the registers and
+// the stack into a ring (preload/timer_table.h). The program must not be able to tell:
+//
+// - Linux raises such a timer's signal only on the way back to user mode, so it cuts no system call
+//   short. Before 5.10 it did so at once; there the timers count only time in user mode, which
+//   comes to the same. interrupted_call.h has the two cases that are left.
+// - The signal is one that glibc keeps for itself, to change the user of all threads. glibc lets no
+//   program block it, wait for it or handle it, so no mask and no handler needs guarding. Those
+//   that are glibc's own are passed on.
+// - The handler runs on a stack of its own, since a coroutine's may have no room.
+// - fork and exec drop timers, and exec their pending signals too. Each new program is checked
+//   before it gets the library (preload/preload.h).
+// - Before a program installs a seccomp filter, or takes the signal by a raw system call, the
+//   library stops for good, and makes no further call.
+#pragma once
+#include "preload/preload.h"
+#include "preload/timer_table.h"
+#include "timer/originals.h"
+
+#include <signal.h>
+
+enum { TIMER_SIGNAL = 33 };
+
+extern struct timer_table lanewise_timer_table;
+extern struct preload timer_preload;
+
+// A thread's own part of its row.
+struct timed_thread {
+    _Atomic bool is_taken;
+    _Atomic int timer_plus_one; // The kernel's id for it; 0 for none.
+    int tid;
+    uint32_t flags;      // For its next sample.
+    uintptr_t stack_top; // Of the stack that it began on.
+    char *signal_stack;  // Stays, with the ring that follows it, for the row's next thread.
+    void *(*start)(void *);
+    void *argument;
+};
+
+static inline bool timer_is_on(void)
+{
+    return lanewise_timer_table.header.state == TIMER_IS_ON;
+}
+
+// threads.c
+void threads_start(void);
+struct timer_row *threads_find_row(const struct timed_thread *thread);
+void threads_set_timer(struct timed_thread *thread, bool skips_kernel); // For the calling thread.
+
+// Deletes every timer, and waits for handlers that are under way.
+void threads_stop(enum timer_state state);
+
+// handler.c. glibc puts its own handler in place as it starts a first thread, so call it then too.
+void handler_install(void);
+void handler_wait_for_others(void);

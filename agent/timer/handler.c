@@ -1,13 +1,13 @@
 // handler.c: takes one sample, in the timer's signal handler.
-#include "base/clock.h"
 #include "timer/interrupted_call.h"
 #include "timer/machine_x86_64.h"
 #include "timer/timer.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
-enum { SAMPLES_PER_CHECK = 256, MAX_WAITS = 10000 };
+enum { SAMPLES_PER_CHECK = 64, MAX_WAITS = 10000 };
 
 static struct raw_action previous_action;
 static _Atomic int handlers_under_way;
@@ -45,26 +45,31 @@ static void append_sample(struct timed_thread *thread, const ucontext_t *context
     row->end = position + sizeof *sample + sample->stack_bytes;
 }
 
-static bool has_recording_ended(const struct timed_thread *thread, int64_t now_ns)
+// In another namespace the recorder's id means nothing.
+static bool has_recorder_gone(const struct timer_settings *settings)
 {
-    const struct timer_settings *settings = &timer_preload.settings;
-    return now_ns > settings->end_ns ||
-           (threads_find_row(thread)->samples % SAMPLES_PER_CHECK == SAMPLES_PER_CHECK - 1 &&
-            RAW_CALL(kill, settings->recorder_pid, 0) == -ESRCH);
+    struct stat namespace = {0};
+    return RAW_CALL(kill, settings->recorder_pid, 0) == -ESRCH &&
+           (RAW_CALL(stat, (long)PRELOAD_PID_NAMESPACE, (long)&namespace) ||
+            (int64_t) namespace.st_ino == settings->pid_namespace.inode);
+}
+
+bool timer_is_wanted(void)
+{
+    return timer_is_on() && raw_now_ns() < timer_preload.settings.end_ns &&
+           !has_recorder_gone(&timer_preload.settings);
 }
 
 // Returns false if no more are wanted.
 static bool take_sample(struct timed_thread *thread, const siginfo_t *details, ucontext_t *context)
 {
-    struct timespec now = {0};
-    RAW_CALL(clock_gettime, CLOCK_MONOTONIC, (long)&now);
-    int64_t now_ns = now.tv_sec * SECOND_NS + now.tv_nsec;
+    int64_t now_ns = raw_now_ns();
     if (now_ns >= timer_preload.settings.start_ns)
         append_sample(thread, context, now_ns, details->si_overrun);
     thread->flags &= ~(uint32_t)TIMER_SAMPLE_IS_FIRST;
     if (interrupted_call_repair(context))
         threads_set_timer(thread, true);
-    return !has_recording_ended(thread, now_ns);
+    return ++thread->signals % SAMPLES_PER_CHECK || timer_is_wanted();
 }
 
 static void pass_on(int number, siginfo_t *details, void *context)

@@ -3,6 +3,7 @@
 // The handler calls nothing in libc: a sanitizer or another preloaded library may have replaced the
 // function, and `errno` is the program's.
 #pragma once
+#include "base/clock.h"
 #include "base/machine.h"
 
 #include <signal.h>
@@ -26,6 +27,13 @@ static inline long raw_call(long number, const long arguments[6])
 }
 
 #define RAW_CALL(name, ...) raw_call(SYS_##name, (const long[6]){__VA_ARGS__})
+
+static inline int64_t raw_now_ns(void)
+{
+    struct timespec now = {0};
+    RAW_CALL(clock_gettime, CLOCK_MONOTONIC, (long)&now);
+    return now.tv_sec * SECOND_NS + now.tv_nsec;
+}
 
 // What the kernel, rather than libc, takes for a struct sigaction.
 struct raw_action {

@@ -1,7 +1,6 @@
 // programs.c: hands the library on to each program that this one starts through libc.
 //
 // All but `system` and `popen` may run in a child of vfork, so they allocate nothing.
-#include "base/clock.h"
 #include "timer/timer.h"
 
 #include <errno.h>
@@ -27,20 +26,13 @@ struct start {
     const posix_spawnattr_t *attributes;
 };
 
-static bool is_wanted(void)
-{
-    const struct timer_settings *settings = &timer_preload.settings;
-    return timer_is_on() && clock_now_ns() < settings->end_ns &&
-           (!kill((pid_t)settings->recorder_pid, 0) || errno != ESRCH);
-}
-
 static bool write_list(const char *file, bool searches_path, char *const *environment,
                        char list[PRELOAD_TEXT_BYTES])
 {
     char found[PATH_MAX];
     int error_number = errno;
     bool is_written =
-        file && is_wanted() &&
+        file && timer_is_wanted() &&
         preload_write_list(&timer_preload, searches_path ? preload_search_path(file, found) : file,
                            environment, list);
     errno = error_number;

@@ -222,9 +222,7 @@ REPLACEMENT(int, sigaltstack, const stack_t *wanted, stack_t *former)
 static void begin_process(void)
 {
     struct timer_header *header = &lanewise_timer_table.header;
-    struct timespec now = {0};
-    RAW_CALL(clock_gettime, CLOCK_MONOTONIC, (long)&now);
-    header->birth_ns = now.tv_sec * SECOND_NS + now.tv_nsec;
+    header->birth_ns = raw_now_ns();
     atomic_thread_fence(memory_order_release);
     header->pid = (int32_t)RAW_CALL(getpid, 0);
 }

@@ -31,7 +31,8 @@ struct timed_thread {
     _Atomic bool is_taken;
     _Atomic int timer_plus_one; // The kernel's id for it; 0 for none.
     int tid;
-    uint32_t flags;      // For its next sample.
+    uint32_t flags; // For its next sample.
+    uint32_t signals;
     uintptr_t stack_top; // Of the stack that it began on.
     char *signal_stack;  // Stays, with the ring that follows it, for the row's next thread.
     void *(*start)(void *);
@@ -51,6 +52,9 @@ void threads_set_timer(struct timed_thread *thread, bool skips_kernel); // For t
 // Deletes every timer, and waits for handlers that are under way.
 void threads_stop(enum timer_state state);
 
-// handler.c. glibc puts its own handler in place as it starts a first thread, so call it then too.
+// handler.c
+bool timer_is_wanted(void); // False once the recording has ended.
+
+// glibc puts its own handler in place as it starts a first thread, so call it then too.
 void handler_install(void);
 void handler_wait_for_others(void);

@@ -43,6 +43,7 @@ bool preload_init(struct preload *preload, const struct timer_settings *settings
     *preload = (struct preload){.settings = *settings, .variable = PRELOAD_SETTINGS_PREFIX};
     preload->settings.library = identify(library);
     preload->settings.loader = identify(own.loader);
+    preload->settings.pid_namespace = identify(PRELOAD_PID_NAMESPACE);
     preload->settings.sandbox_depth = preload_read_sandbox_depth();
     int64_t numbers[SETTING_COUNT];
     memcpy(numbers, &preload->settings, sizeof numbers);

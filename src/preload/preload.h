@@ -15,6 +15,8 @@
 #define PRELOAD_SETTINGS_PREFIX "LANEWISE_TIMER="
 #define PRELOAD_LIST_PREFIX "LD_PRELOAD="
 
+#define PRELOAD_PID_NAMESPACE "/proc/self/ns/pid"
+
 enum { PRELOAD_TEXT_BYTES = 1024 };
 
 struct file_identity {
@@ -27,7 +29,7 @@ struct timer_settings {
     int64_t recorder_pid;     // Nor after this process has gone.
     int64_t skips_kernel;     // Timers must count only time in user mode.
     int64_t sandbox_depth;    // That of the recorder, which is known to allow our calls.
-    struct file_identity library, loader;
+    struct file_identity library, loader, pid_namespace;
 };
 
 struct preload {

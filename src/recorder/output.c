@@ -72,13 +72,13 @@ static struct error *remove_earlier(const struct output *output)
     return NULL;
 }
 
-// Some network file systems cannot refuse to replace, and there another may come between.
+// Some network file systems cannot refuse to replace, and there another may come between. gVisor's
+// overlay refuses the name of a file that was removed.
 static bool take_name_if_free(const struct output *output)
 {
     if (!renameat2(AT_FDCWD, output->writer.path, AT_FDCWD, output->path, RENAME_NOREPLACE))
         return true;
-    return errno != EEXIST && access(output->path, F_OK) &&
-           !rename(output->writer.path, output->path);
+    return access(output->path, F_OK) && !rename(output->writer.path, output->path);
 }
 
 struct error *output_publish(struct output *output)

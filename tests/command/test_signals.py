@@ -81,7 +81,8 @@ def test_lanewise_dies_of_an_interrupt_only(number, status):
 
 
 def test_ctrl_c_ends_a_shells_loop():
-    loop = f"for n in 1 2; do {LANEWISE} record -qo {scratch()} sh -c 'echo up; sleep 30'; done"
+    job = f"{PYTHON} -uc 'print(); import time; time.sleep(30)'"
+    loop = f"for n in 1 2; do {LANEWISE} record -qo {scratch()} {job}; done"
     with started(["env", "--default-signal", "bash", "-c", loop]) as shell:
         shell.stdout.readline()
         os.killpg(shell.pid, signal.SIGINT)

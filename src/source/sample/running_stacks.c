@@ -36,12 +36,10 @@ static void tell_of_absence(struct running_stacks *running, const struct live_th
                             const char *cause)
 {
     running->has_told_of_absence = true;
-    writer_remark(running->session->writer, "%s has no native stacks while it runs: %s%s",
-                  thread->name, cause,
-                  running->method == RUNNING_BY_STOPS
-                      ? ""
-                      : "; allow perf events (see 'lanewise doctor'), or have its threads stopped "
-                        "with --sampler ptrace");
+    writer_remark(running->session->writer, "%s's running native stacks %s: %s", thread->name,
+                  running->method == RUNNING_BY_STOPS ? "could not be read"
+                                                      : "need perf events or --sampler ptrace",
+                  cause);
 }
 
 static void sample_python(struct running_stacks *running, struct live_thread *thread,

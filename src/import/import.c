@@ -1,8 +1,8 @@
 #include "import/import.h"
 
 #include "import/file_set.h"
-#include "import/probe_spans.h"
-#include "model/finish.h"
+#include "passes/passes.h"
+#include "passes/probe_spans.h"
 
 const struct importer *import_recognize(struct input *input)
 {
@@ -52,8 +52,8 @@ struct error *import_input(struct input *input, const struct import_options *opt
         trace_note_damage(trace, input_damage(input), 1, (int64_t)input_offset(input));
         trace_set_boolean_fact(trace, "complete", false);
     }
-    if (!importer->pairs_probes)
-        TRY(probe_spans_pair(trace, options));
+    for (size_t i = 0; i < options->span_rule_count; i++)
+        TRY(probe_spans_add_rule(trace, options->span_rules[i]));
     trace_finish(trace);
     return options->is_strict ? refuse_damage(trace) : NULL;
 }

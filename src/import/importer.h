@@ -29,11 +29,10 @@ struct importer {
     const char *name, *description;
     // Judges by the first IMPORT_HEAD_BYTES, or by all of a shorter file.
     bool (*recognizes)(const uint8_t *head, size_t size);
-    // Fills an empty trace and sets its abilities, but does not finish it. Bad data is counted with
+    // Fills an empty trace's tables, sets its abilities, and runs no pass. Bad data is counted with
     // `trace_note_damage`; an error means that nothing useful could be read.
     struct error *(*read)(struct input *input, const struct import_options *options,
                           struct trace *trace);
-    bool pairs_probes; // `read` needs their spans, and so calls `probe_spans_pair` itself.
 };
 
 // In the order in which they are tried. Ends with NULL.

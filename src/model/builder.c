@@ -50,13 +50,23 @@ void trace_set_rank(struct trace *trace, int32_t rank)
         device->rank = rank;
 }
 
-size_t trace_count_ranks(struct trace *trace)
+static size_t count_ranks(const struct trace *trace)
 {
     SCOPED(map) ranks = SET_OF(int32_t);
     VECTOR_EACH (process, &trace->processes)
         if (process->rank != NO_RANK)
             map_intern(&ranks, &process->rank);
-    return trace->rank_count = ranks.count;
+    return ranks.count;
+}
+
+bool trace_has_several_ranks(const struct trace *trace)
+{
+    return count_ranks(trace) > 1;
+}
+
+void trace_count_ranks(struct trace *trace)
+{
+    trace->rank_count = count_ranks(trace);
 }
 
 void trace_add_unseen(struct trace *trace, uint32_t device, struct interval time, string_id cause)

@@ -11,8 +11,11 @@ uint32_t trace_add_stream(struct trace *trace, uint32_t device, int64_t number);
 uint32_t trace_add_counter(struct trace *trace, struct counter counter);
 void trace_set_rank(struct trace *trace, int32_t rank);
 
-// Sets `rank_count` from the processes, and returns it.
-size_t trace_count_ranks(struct trace *trace);
+// Whether its processes have more than one rank between them.
+bool trace_has_several_ranks(const struct trace *trace);
+
+// The one place that sets `rank_count`. For when the processes' ranks are final.
+void trace_count_ranks(struct trace *trace);
 
 // Notes the time of an instant that is left out, in the trace's `omitted_instants` or in a part.
 static inline void omit_instant(struct interval *omitted, int64_t time_ns)

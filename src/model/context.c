@@ -147,4 +147,7 @@ void finish_call_contexts(struct trace *trace)
             open_span(&sweep, span);
     }
     VECTOR_FREE(&sweep.open);
+    VECTOR_EACH (operation, &trace->operations)
+        if (!operation->stack && operation->launch != NO_ROW)
+            operation->stack = trace->spans.items[operation->launch].stack;
 }

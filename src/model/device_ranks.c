@@ -28,18 +28,24 @@ static bool find_owner(const struct trace *trace, struct device *device)
     return !by_rank.count;
 }
 
+// Returns false if ranks share one.
+static bool find_owners(struct trace *trace)
+{
+    VECTOR_EACH (device, &trace->devices)
+        if (device->rank == NO_RANK && !find_owner(trace, device))
+            return false;
+    return true;
+}
+
 // A device that is shared is idle only when all its ranks leave it so, and cannot be split.
 void finish_device_ranks(struct trace *trace)
 {
-    trace_count_ranks(trace);
-    VECTOR_EACH (device, &trace->devices) {
-        if (trace->rank_count < 2 || device->rank != NO_RANK || find_owner(trace, device))
-            continue;
+    if (trace_has_several_ranks(trace) && !find_owners(trace)) {
         trace_set_rank(trace, NO_RANK);
-        trace->rank_count = 0;
         trace_remark(trace,
                      "ranks share a device, so they are shown as one program; to compare them, "
                      "start lanewise once for each",
                      0);
     }
+    trace_count_ranks(trace);
 }

@@ -38,17 +38,3 @@ void trace_index_rows(struct trace *trace)
         extend_range(&trace->devices.items[device].operations, row);
     }
 }
-
-void trace_finish(struct trace *trace)
-{
-    finish_set_aside(trace);
-    finish_extent(trace);
-    finish_sort(trace);
-    trace_index_rows(trace);
-    finish_call_contexts(trace);
-    SCOPED(call_index) calls = {0};
-    call_index_init(&calls, trace);
-    finish_launches(trace, &calls);
-    finish_waits(trace, &calls);
-    finish_device_ranks(trace);
-}

@@ -1,4 +1,4 @@
-// finish_passes.h: the steps of `trace_finish`, in their order. Private to the model.
+// finish_passes.h: the passes that live beside the tables. passes/passes.c has their order.
 #pragma once
 #include "model/trace.h"
 
@@ -21,7 +21,7 @@ void finish_extent(struct trace *trace);
 void finish_sort(struct trace *trace);
 void finish_sort_shared_lanes(struct trace *trace); // Only the tables that go by time alone.
 
-// context.c
+// context.c: also gives each operation that has no stack that of its launch.
 void finish_call_contexts(struct trace *trace);
 
 // launches.c

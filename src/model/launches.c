@@ -64,8 +64,6 @@ static void link_operations(struct trace *trace, const struct call_index *calls)
     SCOPED(name_test) communication = {trace, is_communication};
     VECTOR_EACH (operation, &trace->operations) {
         operation->launch = call_index_find(calls, operation->correlation);
-        if (!operation->stack && operation->launch != NO_ROW)
-            operation->stack = trace->spans.items[operation->launch].stack;
         if (operation->kind == OPERATION_KERNEL &&
             name_test_passes(&communication, operation->name))
             operation->flags |= OPERATION_IS_COMMUNICATION;

@@ -44,6 +44,8 @@ void trace_deinit(struct trace *trace)
                           &trace->device_index, &trace->stream_index,  &trace->counter_index};
     trace_drop_rows(trace);
     selected_lanes_deinit(&trace->selected_lanes);
+    sampling_deinit(&trace->sampling);
+    VECTOR_FREE(&trace->given_span_rules);
     rank_digest_deinit(&trace->other_ranks);
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         VECTOR_FREE(tables[i]);

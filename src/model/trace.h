@@ -7,6 +7,7 @@
 #include "base/audience.h"
 #include "model/device.h"
 #include "model/ranks.h"
+#include "model/sampling.h"
 #include "model/selected.h"
 #include "model/steps.h"
 
@@ -86,6 +87,10 @@ struct trace {
     VECTOR(struct argument) metadata; // The producer's top-level keys that an export passes on.
     VECTOR(struct warning) warnings;
     VECTOR(string_id) span_rules; // Those recorded with the probes.
+
+    // Input to the passes, which free it.
+    struct sampling sampling;
+    VECTOR(string_id) given_span_rules; // The user's own. Each is known to parse.
 
     // Reached through the functions below and in builder.h.
     VECTOR(struct argument) argument_items;

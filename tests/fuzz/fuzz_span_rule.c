@@ -1,5 +1,6 @@
 // Any bytes as a span rule, applied to a few hits with an argument of each type.
-#include "import/probe_spans.h"
+#include "model/builder.h"
+#include "passes/probe_spans.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
@@ -14,8 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
                             .kind = MARK_PROBE};
         VECTOR_PUSH(&trace.marks, mark);
     }
-    error_free(
-        probe_spans_pair(&trace, &(struct import_options){.span_rules = (const char *[]){rule},
-                                                          .span_rule_count = 1}));
+    error_free(probe_spans_add_rule(&trace, rule));
+    probe_spans_pair(&trace);
     return 0;
 }

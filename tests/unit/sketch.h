@@ -11,7 +11,7 @@
 #include "analysis/table.h"
 #include "check.h"
 #include "model/builder.h"
-#include "model/finish.h"
+#include "passes/passes.h"
 
 // Empty, with a timeline and durations.
 struct trace sketch_new(void);

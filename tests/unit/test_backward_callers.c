@@ -1,4 +1,4 @@
-#include "import/recording/backward_callers.h"
+#include "passes/backward_callers.h"
 #include "sketch.h"
 
 #define BACKWARD "torch::autograd::backward;"

@@ -2,7 +2,7 @@
 #include "check.h"
 #include "export/exporter.h"
 #include "import/chrome/chrome.h"
-#include "model/finish.h"
+#include "passes/passes.h"
 #include "render/render.h"
 
 enum { WHOLE = 1 << 20 };

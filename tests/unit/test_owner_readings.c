@@ -1,4 +1,4 @@
-#include "import/recording/lock_holders.h"
+#include "passes/samples/lock_holders.h"
 #include "sketch.h"
 
 enum { HOLDER, WAITER, LOCK = 0x10, OTHER_LOCK = 0x20 };

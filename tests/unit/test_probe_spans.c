@@ -1,4 +1,4 @@
-#include "import/probe_spans.h"
+#include "passes/probe_spans.h"
 
 #include "sketch.h"
 #include "tapset/known_probes.h"
@@ -26,8 +26,9 @@ static struct trace sketch_hits(const char *hits)
 
 static void pair(struct trace *trace, const char *const *rules, size_t count)
 {
-    assert_succeeds(probe_spans_pair(
-        trace, &(struct import_options){.span_rules = rules, .span_rule_count = count}));
+    for (size_t i = 0; i < count; i++)
+        assert_succeeds(probe_spans_add_rule(trace, rules[i]));
+    probe_spans_pair(trace);
 }
 
 // "0-2" is a span that nests, "0~2" one that need not, and "0~" one that never closed.

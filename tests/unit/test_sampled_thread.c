@@ -1,13 +1,13 @@
 #include "base/clock.h"
 #include "check.h"
-#include "import/recording/sampled_thread.h"
+#include "passes/samples/sampled_thread.h"
 #include "source/sample/polled_thread.h"
 
 enum { STACK_A = 1, STACK_B = 2, ANY_STACK = 99 };
 
 static const int64_t MS = MILLISECOND_NS;
 
-static void change(struct sampled_thread *thread, int64_t time_ns, enum recorded_state state)
+static void change(struct sampled_thread *thread, int64_t time_ns, enum seen_state state)
 {
     VECTOR_PUSH(&thread->states, (struct state_point){time_ns, state});
 }
@@ -20,7 +20,8 @@ static void add_reading(reading_list *list, int64_t time_ns, int64_t extent_ns, 
 static void build(struct sampled_thread *thread, int64_t end_ns, struct trace *trace)
 {
     trace_init(trace);
-    sampled_thread_build(thread, 0, &(struct sampling_facts){{0, end_ns}, MS}, trace);
+    sampled_thread_build(thread, &(struct known_times){0}, 0,
+                         &(struct sampling_facts){{0, end_ns}, {MS}}, trace);
 }
 
 static int64_t time_in(const struct trace *trace, enum thread_state state, stack_id stack)
@@ -36,7 +37,7 @@ static void time_in_the_kernel_is_not_spread_over_the_samples(void **state)
 {
     SCOPED(sampled_thread) thread = {0};
     SCOPED(trace) trace;
-    change(&thread, 0, RECORDED_RUNNING);
+    change(&thread, 0, SEEN_RUNNING);
     for (int64_t tick = 0; tick < 100; tick++)
         if (tick < 30 || tick >= 70)
             add_reading(&thread.samples, tick * MS + MS / 2, MS, tick < 30 ? STACK_A : STACK_B);
@@ -50,7 +51,7 @@ static void uneven_gaps_alone_hide_nothing(void **state)
 {
     SCOPED(sampled_thread) thread = {0};
     SCOPED(trace) trace;
-    change(&thread, 0, RECORDED_RUNNING);
+    change(&thread, 0, SEEN_RUNNING);
     for (int64_t tick = 0; tick < 100; tick++)
         add_reading(&thread.samples, tick * MS + tick % 2 * MS * 9 / 10, MS, STACK_A);
     build(&thread, 100 * MS, &trace);
@@ -64,10 +65,10 @@ static void a_missed_sleep_borrows_only_from_one_of_like_length(void **state)
     SCOPED(trace) trace;
     int64_t now_ns = 0;
     for (size_t i = 0; i < COUNT_OF(lengths_us); i++) {
-        change(&thread, now_ns, RECORDED_BLOCKED);
+        change(&thread, now_ns, SEEN_BLOCKED);
         if (i < 2)
             add_reading(&thread.sleeps, now_ns + 10, 10, i ? STACK_B : STACK_A);
-        change(&thread, now_ns += lengths_us[i] * MICROSECOND_NS, RECORDED_RUNNING);
+        change(&thread, now_ns += lengths_us[i] * MICROSECOND_NS, SEEN_RUNNING);
         now_ns += 10;
     }
     build(&thread, now_ns, &trace);
@@ -80,9 +81,9 @@ static void a_reading_during_which_the_thread_ran_is_discarded(void **state)
 {
     SCOPED(sampled_thread) thread = {0};
     SCOPED(trace) trace;
-    change(&thread, 0, RECORDED_BLOCKED);
+    change(&thread, 0, SEEN_BLOCKED);
     add_reading(&thread.sleeps, MS - 5, 10, STACK_A);
-    change(&thread, MS, RECORDED_RUNNING);
+    change(&thread, MS, SEEN_RUNNING);
     build(&thread, 2 * MS, &trace);
     assert_int_equal(time_in(&trace, STATE_BLOCKED, 0), MS);
 }
@@ -97,7 +98,7 @@ static void polling_accounts_for_bursts_that_no_look_saw(void **state)
         struct thread_schedule totals = {look * MS, look * MS / 2, look};
         size_t count = polled_thread_advance(&polled, &totals, false, look * 5 * MS, changes);
         for (size_t i = 0; i < count; i++)
-            change(&thread, changes[i].time_ns, changes[i].state);
+            change(&thread, changes[i].time_ns, (enum seen_state)changes[i].state);
     }
     build(&thread, 100 * MS, &trace);
     assert_int_equal(time_in(&trace, STATE_RUNNING, ANY_STACK), 20 * MS);

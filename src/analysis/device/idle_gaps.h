@@ -5,6 +5,7 @@
 // Unseen time (see unseen.h) is in no gap.
 #pragma once
 #include "analysis/host/host_activity.h"
+#include "model/device_gaps.h"
 
 enum idle_cause { IDLE_HOST, IDLE_LAUNCH, IDLE_DEPENDENCY, IDLE_UNKNOWN };
 
@@ -22,9 +23,6 @@ typedef VECTOR(struct idle_part) idle_part_list;
 
 // Appends a device's gaps within the selection, in order of time.
 void idle_gaps_find(const struct trace *trace, uint32_t device, idle_gap_list *out);
-
-// The same from the operations as they stand, whatever the selection.
-void idle_gaps_between_operations(const struct trace *trace, uint32_t device, idle_gap_list *out);
 
 // Replaces the contents of `out` with parts that tile the gap, in order of time.
 void idle_gap_explain(struct host_activity *host, const struct idle_gap *gap, idle_part_list *out);

@@ -1,26 +1,8 @@
 #include "analysis/device/unseen.h"
 
 #include "analysis/selection/selected_time.h"
-#include "base/bisect.h"
 
 #include <sys/param.h>
-
-void unseen_stated(const struct trace *trace, uint32_t device, unseen_list *out)
-{
-    const struct device_span *spans = trace->device_spans.items;
-    size_t count = trace->device_spans.count;
-    int64_t until_ns = INT64_MIN;
-    for (size_t row = BISECT(i, count, spans[i].device < device);
-         row < count && spans[row].device == device; row++) {
-        struct unseen_stretch stretch = {.start_ns = MAX(spans[row].start_ns, until_ns),
-                                         .end_ns = spans[row].end_ns,
-                                         .cause = spans[row].name};
-        if (spans[row].kind == DEVICE_SPAN_UNSEEN && stretch.start_ns < stretch.end_ns) {
-            VECTOR_PUSH(out, stretch);
-            until_ns = stretch.end_ns;
-        }
-    }
-}
 
 static void add_selected(struct window_list windows, struct unseen_stretch stretch,
                          unseen_list *out)

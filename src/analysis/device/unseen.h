@@ -8,17 +8,7 @@
 //     stated               [..............]
 //     counted      busy idle un busy unseen idle busy
 #pragma once
-#include "model/trace.h"
+#include "model/device_gaps.h"
 
-struct unseen_stretch {
-    int64_t start_ns, end_ns;
-    string_id cause; // The earliest, where several overlap.
-};
-
-typedef VECTOR(struct unseen_stretch) unseen_list;
-
-// Appends a device's stated stretches, sorted and disjoint, whatever ran in them.
-void unseen_stated(const struct trace *trace, uint32_t device, unseen_list *out);
-
-// Appends the parts of those that are selected and not busy.
+// Appends the parts of the stated stretches that are selected and not busy.
 void unseen_find(const struct trace *trace, uint32_t device, unseen_list *out);

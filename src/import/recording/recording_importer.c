@@ -1,7 +1,5 @@
 // Reads a recording in two passes: its definitions, then everything that uses them. Only the
 // compressed file is held in memory.
-#include "import/probe_spans.h"
-#include "import/recording/backward_callers.h"
 #include "import/recording/definitions.h"
 #include "model/merge.h"
 #include "recording/chunk.h"
@@ -12,8 +10,7 @@
 extern const struct replay_part overview_replay, sample_replay, device_replay, probe_replay,
     step_replay;
 
-// The overview finishes first, since it settles what time the recording covers, and the samples
-// after all that makes spans.
+// The overview finishes first, since it settles what time the recording covers.
 static const struct replay_part *const parts[] = {&overview_replay, &device_replay, &probe_replay,
                                                   &sample_replay, &step_replay};
 
@@ -72,18 +69,13 @@ static void read_chunks(struct reading_pass *pass, struct chunk_scan *scan,
     }
 }
 
-// Finishes them all, even if the user's span rules are wrong.
-static struct error *finish_parts(struct reading_pass *pass)
+static void finish_parts(struct reading_pass *pass)
 {
-    struct error *error = NULL;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i]->finish)
             parts[i]->finish(pass->states[i], &pass->replay);
         free(pass->states[i]);
-        if (parts[i] == &probe_replay)
-            error = probe_spans_pair(pass->replay.trace, pass->replay.options);
     }
-    return error;
 }
 
 static void note_skipped_bytes(struct trace *trace, const struct chunk_scan *scan)
@@ -99,7 +91,7 @@ static void note_skipped_bytes(struct trace *trace, const struct chunk_scan *sca
 // The processes keep their own ranks if a launcher in the recording started several.
 static void settle_ranks(struct trace *trace, int32_t recorders_rank)
 {
-    if (trace_count_ranks(trace) < 2)
+    if (!trace_has_several_ranks(trace))
         trace_set_rank(trace, recorders_rank == NO_RANK ? trace_first_rank(trace) : recorders_rank);
 }
 
@@ -124,16 +116,14 @@ static struct error *read_recording(struct input *input, const struct import_opt
     read_chunks(&pass, &second, read_events);
     if (pass.omits_ranges)
         trace_count_fact(trace, "omitted_ranges", (int64_t)pass.range_count);
-    struct error *error = finish_parts(&pass);
-    backward_callers_join(trace);
+    finish_parts(&pass);
     settle_ranks(trace, pass.replay.rank);
     VECTOR_EACH (process, &trace->processes)
         process->host = pass.replay.host;
     definitions_free(pass.replay.definitions);
     note_skipped_bytes(trace, &second);
-    TRY(error);
     return second.chunk_offset ? NULL : error_new("the recording holds no intact data");
 }
 
 const struct importer recording_importer = {"lanewise", "lanewise recordings", chunk_is_recording,
-                                            read_recording, .pairs_probes = true};
+                                            read_recording};

@@ -7,5 +7,5 @@
 #pragma once
 #include "model/trace.h"
 
-// Once the calls and the activities are there, and before `trace_finish`.
+// Once the calls and the activities are there, and before the calls are given their contexts.
 void backward_callers_join(struct trace *trace);

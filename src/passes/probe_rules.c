@@ -1,4 +1,4 @@
-#include "import/probe_rules.h"
+#include "passes/probe_rules.h"
 
 #include "model/mark_argument.h"
 
@@ -8,13 +8,20 @@ enum { MAX_RULES_PER_PATTERN = 2048 };
 
 typedef VECTOR(uint32_t) number_list;
 
-static struct error *add_rule(struct probe_rules *rules, const char *text, bool is_given)
+static void note_unused_rule(struct trace *trace)
+{
+    trace_note_damage(trace, "recorded span rules could not be used", 1, -1);
+}
+
+static void add_rule(struct probe_rules *rules, string_id text, bool is_given)
 {
     struct applied_rule added = {.is_given = is_given};
-    struct error *error = span_rule_init(&added.parsed, text);
+    struct error *error = span_rule_init(&added.parsed, trace_text(rules->trace, text));
     if (error) {
         span_rule_deinit(&added.parsed);
-        return error;
+        error_free(error);
+        note_unused_rule(rules->trace);
+        return;
     }
     added.name = trace_intern(rules->trace, added.parsed.name);
     added.key = trace_intern(rules->trace, added.parsed.key);
@@ -22,12 +29,6 @@ static struct error *add_rule(struct probe_rules *rules, const char *text, bool 
     VECTOR_EXTEND(&rules->rules, (size_t)number + 1);
     span_rule_deinit(&rules->rules.items[number].parsed);
     rules->rules.items[number] = added;
-    return NULL;
-}
-
-static void note_unused_rule(struct trace *trace)
-{
-    trace_note_damage(trace, "recorded span rules could not be used", 1, -1);
 }
 
 static void index_rule(struct probe_rules *rules, uint32_t number)
@@ -47,23 +48,17 @@ static void index_rule(struct probe_rules *rules, uint32_t number)
         note_unused_rule(rules->trace);
 }
 
-struct error *probe_rules_init(struct probe_rules *rules, struct trace *trace,
-                               const struct import_options *options)
+void probe_rules_init(struct probe_rules *rules, struct trace *trace)
 {
     *rules = (struct probe_rules){trace, .names = SET_OF(string_id),
                                   .by_pattern = MAP_OF(string_id, number_list),
                                   .matches = MAP_OF(string_id[2], rule_match_list)};
-    VECTOR_EACH (text, &trace->span_rules) {
-        struct error *error = add_rule(rules, trace_text(trace, *text), false);
-        if (error)
-            note_unused_rule(trace);
-        error_free(error);
-    }
-    for (size_t i = 0; i < options->span_rule_count; i++)
-        TRY(add_rule(rules, options->span_rules[i], true));
+    VECTOR_EACH (text, &trace->span_rules)
+        add_rule(rules, *text, false);
+    VECTOR_EACH (text, &trace->given_span_rules)
+        add_rule(rules, *text, true);
     for (uint32_t number = 0; number < rules->rules.count; number++)
         index_rule(rules, number);
-    return NULL;
 }
 
 void probe_rules_deinit(struct probe_rules *rules)

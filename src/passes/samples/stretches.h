@@ -1,7 +1,7 @@
 // stretches.h: the steps of `sampled_thread_build`. A stretch is a time in one state and stratum.
 // All lists are in order of time.
 #pragma once
-#include "import/recording/sampled_thread.h"
+#include "passes/samples/sampled_thread.h"
 
 // The fallback may misplace a change of state by this much.
 enum { LONGEST_GUESS_PERIODS = 2 };

@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "import/recording/stretches.h"
+#include "passes/samples/stretches.h"
 
 #include <sys/param.h>
 

@@ -1,4 +1,4 @@
-#include "import/recording/strata.h"
+#include "passes/samples/strata.h"
 
 #include "model/row_sort.h"
 

@@ -21,6 +21,12 @@ struct known_times {
     interval_list awaited; // A device was idle until this thread's launch. They may overlap.
 };
 
+static inline void known_times_deinit(struct known_times *known)
+{
+    VECTOR_FREE(&known->spans);
+    VECTOR_FREE(&known->awaited);
+}
+
 // It lasts until the next one starts.
 struct stratum_visit {
     int64_t start_ns;

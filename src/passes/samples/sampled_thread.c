@@ -1,4 +1,4 @@
-#include "import/recording/stretches.h"
+#include "passes/samples/stretches.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -18,20 +18,6 @@ struct builder {
     int64_t woke_ns;
     bool has_activities;
 };
-
-void sampled_thread_keep_only_samples(struct sampled_thread *sampled)
-{
-    VECTOR_FREE(&sampled->states);
-    VECTOR_FREE(&sampled->sleeps);
-    VECTOR_FREE(&sampled->known.spans);
-    VECTOR_FREE(&sampled->known.awaited);
-}
-
-void sampled_thread_deinit(struct sampled_thread *sampled)
-{
-    sampled_thread_keep_only_samples(sampled);
-    VECTOR_FREE(&sampled->samples);
-}
 
 static int compare_times(const void *left, const void *right)
 {
@@ -89,12 +75,11 @@ static void add_sleep(struct builder *builder, const struct stretch *sleep)
     builder->woke_ns = sleep->end_ns;
     add_activity(builder, (struct interval){sleep->start_ns, sleep->end_ns}, STATE_BLOCKED, reading,
                  reading && !sleep->is_borrowed && !sleep->is_read_before);
-    if (reading && reading->lock_kind != RECORDED_NO_LOCK)
-        VECTOR_PUSH(
-            &builder->trace->lock_waits,
-            (struct lock_wait){sleep->start_ns, sleep->end_ns, reading->lock_address,
-                               builder->thread, NO_ROW, reading->stack,
-                               .kind = reading->lock_kind == RECORDED_GIL ? LOCK_GIL : LOCK_MUTEX});
+    if (reading && reading->awaits_lock)
+        VECTOR_PUSH(&builder->trace->lock_waits,
+                    (struct lock_wait){sleep->start_ns, sleep->end_ns, reading->lock_address,
+                                       builder->thread, NO_ROW, reading->stack,
+                                       .kind = reading->lock_kind});
 }
 
 // In periods; far for a cell that has no sample.
@@ -147,24 +132,25 @@ static void add_stretches(struct builder *builder, const stretch_list *stretches
     }
 }
 
-void sampled_thread_build(struct sampled_thread *sampled, uint32_t thread,
-                          struct sampling_facts *facts, struct trace *trace)
+void sampled_thread_build(struct sampled_thread *sampled, struct known_times *known,
+                          uint32_t thread, struct sampling_facts *facts, struct trace *trace)
 {
     SCOPED(strata) strata = {0};
     AUTO_VECTOR stretch_list stretches = {0};
     VECTOR_SORT(&sampled->samples, compare_times);
     VECTOR_SORT(&sampled->sleeps, compare_times);
-    strata_init(&strata, &sampled->known, facts->period_ns);
+    strata_init(&strata, known, facts->sampler.period_ns);
     size_t count = strata.calls.count;
     stretches_list(sampled, facts, &strata, &stretches);
     sleep_readings_assign(&stretches, &sampled->sleeps);
-    if (facts->is_polled && count > 1)
-        estimated_states_correct(&stretches, &sampled->samples, count, facts->period_ns);
-    sleep_readings_lend(&stretches, &strata, facts->period_ns);
+    if (facts->sampler.is_polled && count > 1)
+        estimated_states_correct(&stretches, &sampled->samples, count, facts->sampler.period_ns);
+    sleep_readings_lend(&stretches, &strata, facts->sampler.period_ns);
 
     AUTO_FREE running_cell_list *cells = memory_new(count, sizeof *cells);
     AUTO_FREE struct progress *progress = memory_new(count, sizeof *progress);
-    running_cells_divide(&stretches, &sampled->samples, facts->sees_kernel_time, cells, count);
+    running_cells_divide(&stretches, &sampled->samples, facts->sampler.sees_kernel_time, cells,
+                         count);
     for (size_t i = 0; i < count; i++)
         progress[i] = (struct progress){cells[i].items, .call.stack = strata.calls.items[i]};
     add_stretches(&(struct builder){trace, thread}, &stretches, progress, facts);

@@ -1,4 +1,4 @@
-#include "import/recording/backward_callers.h"
+#include "passes/backward_callers.h"
 
 #include "base/text.h"
 
@@ -76,7 +76,7 @@ static int compare_sightings(const void *left, const void *right)
 static void list_sightings(struct joiner *joiner)
 {
     VECTOR_EACH (span, &joiner->trace->spans)
-        if (span->kind == SPAN_CALL && span->stack)
+        if (span->kind == SPAN_CALL && span->stack && !(span->flags & SPAN_HAS_CONTEXT))
             VECTOR_PUSH(&joiner->sightings,
                         (struct sighting){span->start_ns, &span->stack, span->thread});
     VECTOR_EACH (activity, &joiner->trace->activities) {
@@ -107,7 +107,7 @@ static stack_id join(struct joiner *joiner, stack_id caller, stack_id stack)
 void backward_callers_join(struct trace *trace)
 {
     SCOPED(joiner) joiner = {trace, .joined = MAP_OF(stack_id[2], stack_id)};
-    if (!find_roles(&joiner))
+    if (!(trace->abilities & TRACE_HAS_TIMELINE) || !find_roles(&joiner))
         return;
     list_sightings(&joiner);
     AUTO_FREE stack_id *callers = memory_new(trace->threads.count, sizeof *callers);

@@ -2,7 +2,7 @@
 // weights may hide time that was not sampled: without privilege, time in the kernel. Gaps also vary
 // by chance, as when a thread moves between processors, so the excesses are scaled down until they
 // add up to no more than the time that the samples' weights leave unexplained.
-#include "import/recording/stretches.h"
+#include "passes/samples/stretches.h"
 
 #include <sys/param.h>
 

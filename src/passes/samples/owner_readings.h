@@ -1,21 +1,6 @@
 // owner_readings.h: who held a lock that had waiters, as read once a tick, and what it was doing.
 #pragma once
-#include "import/recording/sampled_thread.h"
-
-struct lock_moment {
-    int64_t time_ns;
-    uint64_t address;
-    uint32_t process;
-};
-
-struct owner_reading {
-    struct lock_moment at;
-    uint32_t owner; // A thread, or NO_ROW.
-    stack_id stack; // These two are set by `owner_readings_describe`.
-    uint8_t state;  // enum thread_state
-};
-
-typedef VECTOR(struct owner_reading) owner_reading_list;
+#include "passes/samples/sampled_thread.h"
 
 int lock_moment_compare_locks(const struct lock_moment *left, const struct lock_moment *right);
 

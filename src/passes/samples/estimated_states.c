@@ -3,7 +3,7 @@
 // that the looks show of its own stratum. The time asleep that this adds or removes is made up for
 // at the ends of sleeps nearby, so that the scheduler's totals still hold.
 #include "base/clock.h"
-#include "import/recording/stretches.h"
+#include "passes/samples/stretches.h"
 
 #include <sys/param.h>
 

@@ -1,6 +1,6 @@
 // probe_rules.h: the span rules in force for one trace, and what each makes of a probe's hit.
 #pragma once
-#include "import/importer.h"
+#include "model/builder.h"
 #include "tapset/span_rule.h"
 
 struct applied_rule {
@@ -28,9 +28,8 @@ struct probe_rules {
     struct map matches;    // From a mark's name and category to a `rule_match_list`.
 };
 
-// Of rules with one name, the last that was given counts. The caller deinitialises even on failure.
-MUST_CHECK struct error *probe_rules_init(struct probe_rules *rules, struct trace *trace,
-                                          const struct import_options *options);
+// Of rules with one name, the last that was given counts.
+void probe_rules_init(struct probe_rules *rules, struct trace *trace);
 void probe_rules_deinit(struct probe_rules *rules);
 
 // The rules that name the mark's probe. Valid until the next call.

@@ -1,4 +1,4 @@
-#include "import/recording/owner_readings.h"
+#include "passes/samples/owner_readings.h"
 
 #include "base/bisect.h"
 

@@ -1,4 +1,4 @@
-#include "import/recording/lock_holders.h"
+#include "passes/samples/lock_holders.h"
 
 #include "base/bisect.h"
 #include "base/clock.h"

@@ -1,7 +1,7 @@
-#include "import/probe_spans.h"
+#include "passes/probe_spans.h"
 
-#include "import/probe_rules.h"
 #include "model/mark_argument.h"
+#include "passes/probe_rules.h"
 #include "tapset/known_probes.h"
 
 // The spans of one rule, thread and key that are open. Closing takes the first.
@@ -166,16 +166,24 @@ static void drop_replaced_spans(struct trace *trace, const struct probe_rules *r
     trace->spans.count = kept;
 }
 
-struct error *probe_spans_pair(struct trace *trace, const struct import_options *options)
+struct error *probe_spans_add_rule(struct trace *trace, const char *text)
 {
-    if (!trace->span_rules.count && !options->span_rule_count)
-        return NULL;
+    SCOPED(span_rule) rule = {0};
+    TRY(span_rule_init(&rule, text));
+    VECTOR_PUSH(&trace->given_span_rules, trace_intern(trace, text));
+    return NULL;
+}
+
+void probe_spans_pair(struct trace *trace)
+{
+    if (!trace->span_rules.count && !trace->given_span_rules.count)
+        return;
     SCOPED(pairing) pairing = {trace, .queues = MAP_OF(struct queue_key, struct queue)};
-    TRY(probe_rules_init(&pairing.rules, trace, options));
+    probe_rules_init(&pairing.rules, trace);
     drop_replaced_spans(trace, &pairing.rules);
     size_t first_row = trace->spans.count;
     pair_hits(&pairing);
     set_crossing_spans_apart(trace, first_row);
     probe_rules_remark(&pairing.rules);
-    return NULL;
+    VECTOR_FREE(&trace->given_span_rules);
 }

@@ -1,4 +1,4 @@
-#include "import/recording/stretches.h"
+#include "passes/samples/stretches.h"
 
 #include <sys/param.h>
 
@@ -9,10 +9,9 @@ static void order_states(struct sampled_thread *sampled)
     size_t kept = 0;
     VECTOR_EACH (point, &sampled->states) {
         struct state_point next = *point;
-        if (next.state == RECORDED_WOKEN && (!kept || states[kept - 1].state != RECORDED_BLOCKED))
+        if (next.state == SEEN_WOKEN && (!kept || states[kept - 1].state != SEEN_BLOCKED))
             continue;
-        if (kept && states[kept - 1].state == RECORDED_WOKEN &&
-            next.time_ns < states[kept - 1].time_ns)
+        if (kept && states[kept - 1].state == SEEN_WOKEN && next.time_ns < states[kept - 1].time_ns)
             kept--;
         next.time_ns = kept ? MAX(next.time_ns, states[kept - 1].time_ns) : next.time_ns;
         states[kept++] = next;
@@ -62,25 +61,25 @@ static void add_in_pieces(struct splitter *splitter, struct stretch whole)
 void stretches_list(struct sampled_thread *sampled, const struct sampling_facts *facts,
                     const struct strata *strata, stretch_list *stretches)
 {
-    static const uint8_t states[] = {[RECORDED_RUNNING] = STATE_RUNNING,
-                                     [RECORDED_RUNNABLE] = STATE_RUNNABLE,
-                                     [RECORDED_BLOCKED] = STATE_BLOCKED,
-                                     [RECORDED_WOKEN] = STATE_RUNNABLE,
-                                     [RECORDED_UNKNOWN] = STATE_UNKNOWN};
+    static const uint8_t states[] = {
+        [SEEN_RUNNING] = STATE_RUNNING, [SEEN_RUNNABLE] = STATE_RUNNABLE,
+        [SEEN_BLOCKED] = STATE_BLOCKED, [SEEN_WOKEN] = STATE_RUNNABLE,
+        [SEEN_UNKNOWN] = STATE_UNKNOWN, [SEEN_GONE] = STATE_UNKNOWN};
     struct interval extent = facts->extent;
     struct splitter splitter = {strata->visits.items, VECTOR_LAST(&strata->visits), stretches,
-                                facts->period_ns};
+                                facts->sampler.period_ns};
     order_states(sampled);
     VECTOR_EACH (point, &sampled->states) {
         int64_t next_ns = point == VECTOR_LAST(&sampled->states) ? INT64_MAX : point[1].time_ns;
         struct stretch stretch = {MAX(point->time_ns, extent.start_ns), MIN(next_ns, extent.end_ns),
                                   .state = states[point->state],
                                   .is_unfinished = next_ns == INT64_MAX};
-        stretch.is_sampled = point->state == RECORDED_RUNNING ||
-                             (point->state == RECORDED_RUNNABLE && facts->samples_runnable);
-        if (point->state == RECORDED_GONE || stretch.start_ns >= stretch.end_ns)
+        stretch.is_sampled = point->state == SEEN_RUNNING ||
+                             (point->state == SEEN_RUNNABLE && facts->sampler.samples_runnable);
+        if (point->state == SEEN_GONE || stretch.start_ns >= stretch.end_ns)
             continue;
-        if (stretch.state == STATE_BLOCKED && !facts->is_polled) // A real sleep has one stack.
+        if (stretch.state == STATE_BLOCKED &&
+            !facts->sampler.is_polled) // A real sleep has one stack.
             add_whole(&splitter, stretch);
         else
             add_in_pieces(&splitter, stretch);

@@ -1,0 +1,18 @@
+// device_gaps.h: the time between a device's operations, which is either unseen or idle. Placing
+// samples and the `idle` view both go by this, so they agree on every gap.
+#pragma once
+#include "model/trace.h"
+
+struct unseen_stretch {
+    int64_t start_ns, end_ns;
+    string_id cause; // The earliest, where several overlap.
+};
+
+typedef VECTOR(struct unseen_stretch) unseen_list;
+
+// Appends a device's stated stretches, sorted and disjoint, whatever ran in them.
+void unseen_stated(const struct trace *trace, uint32_t device, unseen_list *out);
+
+// Appends a device's idle gaps in order of time, whatever the selection. Operations must be sorted
+// and linked to their launches.
+void idle_gaps_between_operations(const struct trace *trace, uint32_t device, idle_gap_list *out);

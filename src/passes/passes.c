@@ -1,0 +1,30 @@
+// The passes, in their order. Each reads what those above it have made. A new one is one line here.
+#include "passes/passes.h"
+
+#include "model/finish.h"
+#include "model/finish_passes.h"
+#include "passes/backward_callers.h"
+#include "passes/probe_spans.h"
+#include "passes/samples/place_samples.h"
+
+void trace_finish(struct trace *trace)
+{
+    // Rows are still in any order, and may be added or removed.
+    probe_spans_pair(trace);
+    finish_set_aside(trace);
+    finish_extent(trace);
+    finish_sort(trace);
+    trace_index_rows(trace);
+
+    // Spans and operations now keep their row numbers. A call still has only its own stack.
+    SCOPED(call_index) calls = {0};
+    call_index_init(&calls, trace);
+    finish_launches(trace, &calls);
+    place_samples(trace);
+    backward_callers_join(trace);
+
+    // Activities and lock waits are complete.
+    finish_call_contexts(trace);
+    finish_waits(trace, &calls);
+    finish_device_ranks(trace);
+}

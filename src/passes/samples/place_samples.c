@@ -1,0 +1,99 @@
+#include "passes/samples/place_samples.h"
+
+#include "model/builder.h"
+#include "model/device_gaps.h"
+#include "model/finish_passes.h"
+#include "model/span_frame.h"
+#include "passes/samples/lock_holders.h"
+
+// A runtime's entry point often leaves no frame.
+static stack_id find_call_stack(const struct trace *trace, const struct span *span)
+{
+    if (span->kind != SPAN_CALL || !span->stack)
+        return 0;
+    frame_id top = stacks_node(trace->stacks, span->stack).frame;
+    bool has_frame = stacks_frame(trace->stacks, top).function == span->name;
+    return has_frame ? span->stack : span_push(trace, span->stack, span);
+}
+
+static void list_spans(const struct trace *trace, uint32_t thread, known_span_list *out)
+{
+    struct row_range rows = trace->threads.items[thread].spans;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        const struct span *span = &trace->spans.items[rows.first + i];
+        if (!(span->flags & SPAN_IS_ASYNC) &&
+            span->end_ns - span->start_ns >= SHORTEST_KNOWN_TIME_NS)
+            VECTOR_PUSH(out, (struct known_span){.start_ns = span->start_ns,
+                                                 .end_ns = span->end_ns,
+                                                 .name = span->name,
+                                                 .call = find_call_stack(trace, span)});
+    }
+}
+
+// The `idle` view shares out just these times, so only samples from within them may stand for them.
+// Time that a device's trace did not see is in no gap.
+static void list_awaited_times(const struct trace *trace, interval_list *by_thread)
+{
+    for (uint32_t device = 0; device < trace->devices.count; device++) {
+        AUTO_VECTOR idle_gap_list gaps = {0};
+        idle_gaps_between_operations(trace, device, &gaps);
+        VECTOR_EACH (gap, &gaps)
+            if (gap->thread < trace->sampling.threads.count && gap->launch_ns != NO_NUMBER &&
+                gap->launch_ns - gap->start_ns >= SHORTEST_KNOWN_TIME_NS)
+                VECTOR_PUSH(&by_thread[gap->thread],
+                            (struct interval){.start_ns = gap->start_ns, .end_ns = gap->launch_ns});
+    }
+}
+
+// Returns the blocked time whose stack is that of a like sleep.
+static double place_threads(struct trace *trace)
+{
+    struct sampling *sampling = &trace->sampling;
+    struct sampling_facts facts = {.extent = {sampling->start_ns, sampling->end_ns},
+                                   .sampler = sampling->sampler};
+    AUTO_FREE interval_list *awaited = memory_new(sampling->threads.count, sizeof *awaited);
+    list_awaited_times(trace, awaited);
+    for (uint32_t row = 0; row < sampling->threads.count; row++) {
+        struct sampled_thread *thread = &sampling->threads.items[row];
+        SCOPED(known_times) known = {.awaited = awaited[row]};
+        uint32_t first = (uint32_t)trace->activities.count;
+        list_spans(trace, row, &known.spans);
+        sampled_thread_build(thread, &known, row, &facts, trace);
+        VECTOR_FREE(&thread->states);
+        VECTOR_FREE(&thread->sleeps);
+        trace->threads.items[row].activities =
+            (struct row_range){.first = first, .count = (uint32_t)trace->activities.count - first};
+    }
+    return facts.borrowed_ns;
+}
+
+// Samples by stops are taken as the holders are read, so the nearest is the right one.
+static void assign_holders(struct trace *trace)
+{
+    struct sampling *sampling = &trace->sampling;
+    owner_readings_describe(&sampling->owners, trace);
+    if (!sampling->sampler.samples_runnable)
+        owner_readings_prefer_holds(&sampling->owners, trace, &sampling->threads);
+    lock_holders_assign(trace, &sampling->owners, sampling->sampler.period_ns);
+    finish_sort_shared_lanes(trace);
+}
+
+static void state_borrowed_share(struct trace *trace, double borrowed_ns)
+{
+    double blocked_ns = 0;
+    VECTOR_EACH (activity, &trace->activities)
+        if (activity->state == STATE_BLOCKED)
+            blocked_ns += (double)(activity->end_ns - activity->start_ns);
+    if (blocked_ns > 0 && trace->sample_period_ns)
+        trace_set_real_fact(trace, "borrowed_sleep_share", borrowed_ns / blocked_ns);
+}
+
+void place_samples(struct trace *trace)
+{
+    if (trace->sampling.threads.count) {
+        state_borrowed_share(trace, place_threads(trace));
+        assign_holders(trace);
+        finish_extent(trace); // A recording that has lost its first chunk states none.
+    }
+    sampling_deinit(&trace->sampling);
+}

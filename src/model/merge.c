@@ -117,8 +117,7 @@ static void merge_trials(struct merger *merger, struct translation *ids)
         *(uint32_t *)map_ensure(&merger->trial_rows, &original->number) =
             (uint32_t)into->trials.count;
         struct trial trial = *original;
-        trial.register_name = translate_string(ids, trial.register_name);
-        trial.details = translate_arguments(ids, trial.details);
+        translate_row(ids, table_schema_of(TABLE_ID(trials))->fields, &trial);
         VECTOR_PUSH(&into->trials, trial);
     }
     if (repeats)
@@ -238,8 +237,7 @@ void trace_adopt_job(struct trace *trace, const struct trace *job)
         VECTOR_PUSH(&trace->facts, translate_argument(&ids, *fact));
     VECTOR_EACH (original, &job->warnings) {
         struct warning warning = *original;
-        warning.message = translate_string(&ids, warning.message);
-        warning.file = translate_string(&ids, warning.file);
+        translate_row(&ids, table_schema_of(TABLE_ID(warnings))->fields, &warning);
         VECTOR_PUSH(&trace->warnings, warning);
     }
 }

@@ -110,8 +110,8 @@ void merge_notes(struct merger *merger, struct translation *ids)
         merge_fact(merger, translate_argument(ids, *fact));
     VECTOR_EACH (original, &from->warnings) {
         struct warning warning = *original;
-        warning.message = translate_string(ids, warning.message);
-        warning.file = translate_string(ids, warning.file ? warning.file : from->path);
+        warning.file = warning.file ? warning.file : from->path;
+        translate_row(ids, table_schema_of(TABLE_ID(warnings))->fields, &warning);
         merge_warning(merger, warning);
     }
     VECTOR_EACH (rule, &from->span_rules)

@@ -1,8 +1,15 @@
 // set_aside.c: removes and counts the rows whose times cannot be true, and finds the extent of
 // those that remain. One corrupt duration would otherwise swamp every total.
+//
+// Each kind of timing in the schema is judged against what is more certain. Our own measurements
+// need only be in range. Host events must lie near their own middle half, device events near the
+// host's rows or their own middle half, and instants near any of those. Near is within 100 times
+// the length, and at least an hour for devices and a month for the rest. Example: in a trace of
+// 10 s, a kernel that starts a day later is set aside; a host event that does so is kept.
 #include "base/clock.h"
 #include "model/builder.h"
 #include "model/finish_passes.h"
+#include "model/schema.h"
 
 #define HOUR_NS (3600 * SECOND_NS)
 #define MONTH_NS (24 * HOUR_NS * 30)
@@ -19,20 +26,28 @@ struct limits {
     struct interval places[2]; // A row lies in one or the other.
 };
 
-// A table whose rows each begin with a start and an end.
+// The rows of a table on the timeline.
 struct timed_table {
-    void *rows;
-    size_t *count, row_size;
+    struct rows *rows;
+    const struct table_schema *schema;
 };
 
-#define TIMED_TABLE(vector) \
-    ((struct timed_table){(vector)->items, &(vector)->count, sizeof *(vector)->items})
-
-static struct interval row_interval(struct timed_table table, size_t row)
+static struct timed_table timed_table(struct trace *trace, const struct table_schema *schema)
 {
-    struct interval times;
-    memcpy(&times, (const char *)table.rows + row * table.row_size, sizeof times);
-    return times;
+    return (struct timed_table){.rows = trace_rows(trace, schema->id), .schema = schema};
+}
+
+static inline struct interval row_interval(struct timed_table table, size_t row)
+{
+    const int64_t *times = (void *)(table.rows->items + row * table.schema->row_size);
+    return (struct interval){times[0], times[table.schema->timing != TIMING_INSTANT]};
+}
+
+static void move_row(struct timed_table table, size_t to, size_t from)
+{
+    size_t size = table.schema->row_size;
+    if (to != from)
+        memcpy(table.rows->items + to * size, table.rows->items + from * size, size);
 }
 
 static bool contains(struct interval outer, struct interval inner)
@@ -73,7 +88,7 @@ static bool is_timed(struct interval times)
 
 static void widen_by_starts(struct interval *extent, struct timed_table table)
 {
-    for (size_t row = 0; row < *table.count; row++) {
+    for (size_t row = 0; row < table.rows->count; row++) {
         struct interval times = row_interval(table, row);
         if (is_timed(times))
             widen(extent, (struct interval){times.start_ns, times.start_ns});
@@ -82,7 +97,7 @@ static void widen_by_starts(struct interval *extent, struct timed_table table)
 
 static void widen_by_rows(struct interval *extent, struct timed_table table)
 {
-    for (size_t row = 0; row < *table.count; row++)
+    for (size_t row = 0; row < table.rows->count; row++)
         widen(extent, row_interval(table, row));
 }
 
@@ -95,8 +110,8 @@ static int compare_times(const void *left, const void *right)
 static struct interval find_middle_half(struct timed_table table)
 {
     int64_t starts_ns[SAMPLE_SIZE];
-    size_t count = 0, stride = *table.count / SAMPLE_SIZE + 1;
-    for (size_t row = 0; row < *table.count;) {
+    size_t count = 0, stride = table.rows->count / SAMPLE_SIZE + 1;
+    for (size_t row = 0; row < table.rows->count;) {
         struct interval times = row_interval(table, row);
         if (is_timed(times))
             starts_ns[count++] = times.start_ns;
@@ -145,35 +160,51 @@ static void report(struct trace *trace, const char *noun, enum fault fault, int6
     trace_count_fact(trace, "skipped_events", count);
 }
 
-static void sift(struct trace *trace, struct timed_table table, const char *noun,
-                 const struct limits *limits)
+static void sift(struct trace *trace, struct timed_table table, const struct limits *limits)
 {
     int64_t counts[FAULT_COUNT] = {0};
-    size_t kept = 0, size = table.row_size;
-    for (size_t row = 0; row < *table.count; row++) {
+    size_t kept = 0;
+    for (size_t row = 0; row < table.rows->count; row++) {
         enum fault fault = judge(limits, row_interval(table, row));
         counts[fault]++;
-        if (fault == FAULT_NONE && kept++ != row)
-            memcpy((char *)table.rows + (kept - 1) * size, (char *)table.rows + row * size, size);
+        if (fault == FAULT_NONE)
+            move_row(table, kept++, row);
     }
-    *table.count = kept;
+    table.rows->count = kept;
     for (enum fault fault = FAULT_UNTIMED; fault < FAULT_COUNT; fault++)
-        report(trace, noun, fault, counts[fault]);
+        report(trace, table.schema->noun, fault, counts[fault]);
 }
 
-// Host spans may truly be long and far apart, so they are judged leniently. Many that lie far from
+// Host events may truly be long and far apart, so they are judged leniently. Many that lie far from
 // the rest are another session or another clock, and are kept.
-static void sift_spans(struct trace *trace, struct limits limits)
+static void sift_host_events(struct trace *trace, struct timed_table table, struct limits limits)
 {
-    struct timed_table spans = TIMED_TABLE(&trace->spans);
-    struct interval body = find_middle_half(spans), near = surroundings(body, MONTH_NS);
+    struct interval body = find_middle_half(table), near = surroundings(body, MONTH_NS);
     size_t strays = 0;
-    VECTOR_EACH (span, &trace->spans)
-        strays += !contains(near, (struct interval){span->start_ns, span->end_ns});
-    if (strays <= trace->spans.count / ROWS_PER_STRAY)
+    for (size_t row = 0; row < table.rows->count; row++)
+        strays += !contains(near, row_interval(table, row));
+    if (strays <= table.rows->count / ROWS_PER_STRAY)
         limits.places[0] = near;
     limits.longest_ns = far_ns(body, MONTH_NS);
-    sift(trace, spans, "host events", &limits);
+    sift(trace, table, &limits);
+}
+
+// The first table that keeps any rows shows where the devices' clock runs. Widens `kept`, which
+// comes as the extent of the host's rows.
+static void sift_device_events(struct trace *trace, struct limits limits, struct interval *kept)
+{
+    bool is_clock_known = false;
+    limits.places[0] = surroundings(*kept, HOUR_NS);
+    TABLE_EACH (schema) {
+        if (schema->timing != TIMING_DEVICE_EVENT)
+            continue;
+        struct timed_table table = timed_table(trace, schema);
+        if (!is_clock_known)
+            limits.places[1] = surroundings(find_middle_half(table), HOUR_NS);
+        sift(trace, table, &limits);
+        widen_by_rows(kept, table);
+        is_clock_known |= table.rows->count > 0;
+    }
 }
 
 // An instant at time 0 is kept, since `finish_extent` does not let it stretch the trace.
@@ -187,51 +218,45 @@ static void sift_instants(struct trace *trace, struct interval extent)
 {
     struct interval place = extent.start_ns <= extent.end_ns ? surroundings(extent, MONTH_NS)
                                                              : loosest_limits().places[0];
-    size_t marks = 0, values = 0, total = trace->marks.count + trace->counter_values.count;
-    VECTOR_EACH (mark, &trace->marks)
-        if (is_near(place, mark->time_ns))
-            trace->marks.items[marks++] = *mark;
-    VECTOR_EACH (value, &trace->counter_values)
-        if (is_near(place, value->time_ns))
-            trace->counter_values.items[values++] = *value;
+    size_t lost = 0;
+    TABLE_EACH (schema) {
+        if (schema->timing != TIMING_INSTANT)
+            continue;
+        struct timed_table table = timed_table(trace, schema);
+        size_t kept = 0;
+        for (size_t row = 0; row < table.rows->count; row++)
+            if (is_near(place, row_interval(table, row).start_ns))
+                move_row(table, kept++, row);
+        lost += table.rows->count - kept;
+        table.rows->count = kept;
+    }
     if (!is_near(place, trace->omitted_instants.start_ns))
         trace->omitted_instants.start_ns = 0;
     if (!is_near(place, trace->omitted_instants.end_ns))
         trace->omitted_instants.end_ns = 0;
-    trace->marks.count = marks;
-    trace->counter_values.count = values;
-    report(trace, "instants", FAULT_ABSURD, (int64_t)(total - marks - values));
+    report(trace, "instants", FAULT_ABSURD, (int64_t)lost);
 }
 
 void finish_set_aside(struct trace *trace)
 {
-    struct timed_table spans = TIMED_TABLE(&trace->spans);
-    struct timed_table operations = TIMED_TABLE(&trace->operations);
-    struct limits limits = loosest_limits();
-    sift(trace, TIMED_TABLE(&trace->activities), "samples", &limits);
-    sift(trace, TIMED_TABLE(&trace->lock_waits), "lock waits", &limits);
     VECTOR_EACH (span, &trace->spans)
         if (span->flags & SPAN_IS_UNCLOSED)
             span->end_ns = span->start_ns;
-
+    struct limits limits = loosest_limits();
     struct interval starts = NO_EXTENT, kept = NO_EXTENT;
-    widen_by_starts(&starts, spans);
-    widen_by_starts(&starts, operations);
+    TABLE_EACH (schema)
+        if (schema->timing == TIMING_INTERVAL)
+            sift(trace, timed_table(trace, schema), &limits);
+        else if (schema->timing == TIMING_HOST_EVENT || schema->timing == TIMING_DEVICE_EVENT)
+            widen_by_starts(&starts, timed_table(trace, schema));
     limits.is_zero_untimed = is_far_from_zero(starts);
-    sift_spans(trace, limits);
-
-    widen_by_rows(&kept, spans);
-    widen_by_rows(&kept, TIMED_TABLE(&trace->activities));
-    limits.places[0] = surroundings(kept, HOUR_NS);
-    limits.places[1] = surroundings(find_middle_half(operations), HOUR_NS);
-    sift(trace, operations, "device operations", &limits);
-    if (!trace->operations.count)
-        limits.places[1] =
-            surroundings(find_middle_half(TIMED_TABLE(&trace->device_spans)), HOUR_NS);
-    sift(trace, TIMED_TABLE(&trace->device_spans), "device annotations", &limits);
-
-    widen_by_rows(&kept, operations);
-    widen_by_rows(&kept, TIMED_TABLE(&trace->device_spans));
+    TABLE_EACH (schema) {
+        if (schema->timing == TIMING_HOST_EVENT)
+            sift_host_events(trace, timed_table(trace, schema), limits);
+        if (schema->timing == TIMING_HOST_EVENT || schema->timing == TIMING_INTERVAL)
+            widen_by_rows(&kept, timed_table(trace, schema));
+    }
+    sift_device_events(trace, limits, &kept);
     sift_instants(trace, kept);
 }
 
@@ -246,16 +271,15 @@ void finish_extent(struct trace *trace)
     struct interval extent = {trace->start_ns, trace->end_ns};
     if (!is_timed(extent))
         extent = NO_EXTENT;
-    widen_by_rows(&extent, TIMED_TABLE(&trace->activities));
-    widen_by_rows(&extent, TIMED_TABLE(&trace->spans));
-    widen_by_rows(&extent, TIMED_TABLE(&trace->operations));
-    widen_by_rows(&extent, TIMED_TABLE(&trace->device_spans));
-    widen_by_rows(&extent, TIMED_TABLE(&trace->lock_waits));
+    TABLE_EACH (schema)
+        if (schema->timing && schema->timing != TIMING_INSTANT)
+            widen_by_rows(&extent, timed_table(trace, schema));
     bool is_zero_real = !is_far_from_zero(extent);
-    VECTOR_EACH (mark, &trace->marks)
-        widen_by_instant(&extent, mark->time_ns, is_zero_real);
-    VECTOR_EACH (value, &trace->counter_values)
-        widen_by_instant(&extent, value->time_ns, is_zero_real);
+    TABLE_EACH (schema) {
+        struct timed_table table = timed_table(trace, schema);
+        for (size_t row = 0; schema->timing == TIMING_INSTANT && row < table.rows->count; row++)
+            widen_by_instant(&extent, row_interval(table, row).start_ns, is_zero_real);
+    }
     widen_by_instant(&extent, trace->omitted_instants.start_ns, false);
     widen_by_instant(&extent, trace->omitted_instants.end_ns, false);
     if (extent.start_ns > extent.end_ns)

@@ -1,110 +1,84 @@
-// sorting.c: the order of each table. Ties are broken by content, so that a file's order is moot.
+// sorting.c: puts each table of the timeline in the order that its schema gives, and notes which
+// rows belong to each thread and device.
+#include "model/finish.h"
 #include "model/finish_passes.h"
 #include "model/row_sort.h"
+#include "model/schema.h"
 
-static uint32_t thread_of_activity(const void *row, const void *trace)
+struct sorting {
+    const struct trace *trace;
+    const struct table_schema *table;
+    const struct field *lane;
+};
+
+static uint32_t lane_of(const void *row, const void *context)
 {
-    (void)trace;
-    return ((const struct activity *)row)->thread;
+    const struct sorting *sorting = context;
+    return (uint32_t)field_value(sorting->lane, sorting->trace, row);
 }
 
-static uint32_t thread_of_span(const void *row, const void *trace)
+static int break_tie(const void *left, const void *right, const void *context)
 {
-    (void)trace;
-    return ((const struct span *)row)->thread;
+    const struct sorting *sorting = context;
+    return sorting->table->break_tie(sorting->trace, left, right);
 }
 
-static uint32_t counter_of_value(const void *row, const void *trace)
+static void sort_table(struct trace *trace, const struct table_schema *table)
 {
-    (void)trace;
-    return ((const struct counter_value *)row)->counter;
-}
-
-static uint32_t device_of_operation(const void *row, const void *trace)
-{
-    return trace_operation_device(trace, row);
-}
-
-static uint32_t device_of_span(const void *row, const void *trace)
-{
-    (void)trace;
-    return ((const struct device_span *)row)->device;
-}
-
-static int compare_names(const struct trace *trace, string_id left, string_id right)
-{
-    return left == right ? 0 : strcmp(trace_text(trace, left), trace_text(trace, right));
-}
-
-static int compare_activities(const void *left, const void *right, const void *trace)
-{
-    (void)trace;
-    return COMPARE(((const struct activity *)left)->end_ns,
-                   ((const struct activity *)right)->end_ns);
-}
-
-// Of spans with the same times, which kind usually encloses which.
-static int usual_depth(const struct span *span)
-{
-    static const int depths[] = {
-        [SPAN_WINDOW] = 0, [SPAN_ANNOTATION] = 1, [SPAN_PROBE] = 2, [SPAN_PYTHON] = 3,
-        [SPAN_OTHER] = 4,  [SPAN_OPERATOR] = 5,   [SPAN_CALL] = 6,
+    struct sorting sorting = {.trace = trace, .table = table, .lane = table_lane_field(table)};
+    struct row_order order = {
+        .row_size = table->row_size,
+        .lane_count = sorting.lane ? trace_rows(trace, sorting.lane->table)->count : 1,
+        .lane_of = sorting.lane ? lane_of : NULL,
+        .break_tie = table->break_tie ? break_tie : NULL,
+        .context = &sorting,
     };
-    return depths[span->kind];
+    row_sort(trace_rows(trace, table->id), &order);
 }
-
-static int compare_spans(const void *left_row, const void *right_row, const void *trace)
-{
-    const struct span *left = left_row, *right = right_row;
-    if (left->end_ns != right->end_ns)
-        return COMPARE(right->end_ns, left->end_ns);
-    if (left->kind != right->kind)
-        return COMPARE(usual_depth(left), usual_depth(right));
-    if (left->nesting != right->nesting)
-        return COMPARE(left->nesting, right->nesting);
-    if (left->correlation != right->correlation)
-        return COMPARE(left->correlation, right->correlation);
-    return compare_names(trace, left->name, right->name);
-}
-
-static int compare_operations(const void *left_row, const void *right_row, const void *context)
-{
-    const struct trace *trace = context;
-    const struct operation *left = left_row, *right = right_row;
-    if (left->end_ns != right->end_ns)
-        return COMPARE(left->end_ns, right->end_ns);
-    if (left->correlation != right->correlation)
-        return COMPARE(left->correlation, right->correlation);
-    if (left->stream != right->stream)
-        return COMPARE(trace->streams.items[left->stream].number,
-                       trace->streams.items[right->stream].number);
-    return compare_names(trace, left->name, right->name);
-}
-
-static int compare_device_spans(const void *left_row, const void *right_row, const void *trace)
-{
-    const struct device_span *left = left_row, *right = right_row;
-    if (left->end_ns != right->end_ns)
-        return COMPARE(right->end_ns, left->end_ns);
-    return compare_names(trace, left->name, right->name);
-}
-
-#define SORT(table, lanes, lane_of, break_tie) \
-    row_sort(&trace->table,                    \
-             &(struct row_order){sizeof *trace->table.items, lanes, lane_of, break_tie, trace})
 
 void finish_sort_shared_lanes(struct trace *trace)
 {
-    SORT(marks, 1, NULL, NULL);
-    SORT(lock_waits, 1, NULL, NULL);
+    TABLE_EACH (table)
+        if (table->timing && !table_lane_field(table))
+            sort_table(trace, table);
 }
 
 void finish_sort(struct trace *trace)
 {
-    SORT(activities, trace->threads.count, thread_of_activity, compare_activities);
-    SORT(spans, trace->threads.count, thread_of_span, compare_spans);
-    SORT(counter_values, trace->counters.count, counter_of_value, NULL);
-    finish_sort_shared_lanes(trace);
-    SORT(operations, trace->devices.count, device_of_operation, compare_operations);
-    SORT(device_spans, trace->devices.count, device_of_span, compare_device_spans);
+    TABLE_EACH (table)
+        if (table->timing)
+            sort_table(trace, table);
+}
+
+// The first row from `first` on that lies in a later lane.
+static size_t find_lane_end(const struct sorting *sorting, size_t first, size_t lane)
+{
+    size_t end = trace_rows(sorting->trace, sorting->table->id)->count;
+    while (first < end) {
+        size_t middle = first + (end - first) / 2;
+        if (lane_of(trace_row(sorting->trace, sorting->table, middle), sorting) > lane)
+            end = middle;
+        else
+            first = middle + 1;
+    }
+    return first;
+}
+
+static void index_table(struct trace *trace, const struct table_schema *table)
+{
+    struct sorting sorting = {.trace = trace, .table = table, .lane = table_lane_field(table)};
+    const struct table_schema *lanes = table_schema_of(sorting.lane->table);
+    for (size_t lane = 0, first = 0; lane < trace_rows(trace, lanes->id)->count; lane++) {
+        size_t count = find_lane_end(&sorting, first, lane) - first;
+        struct row_range range = {.first = count ? (uint32_t)first : 0, .count = (uint32_t)count};
+        memcpy((char *)trace_row(trace, lanes, lane) + table->lane_range, &range, sizeof range);
+        first += count;
+    }
+}
+
+void trace_index_rows(struct trace *trace)
+{
+    TABLE_EACH (table)
+        if (table->lane_range)
+            index_table(trace, table);
 }

@@ -1,6 +1,7 @@
 #include "model/trace.h"
 
 #include "base/buffer.h"
+#include "model/schema.h"
 
 void trace_init(struct trace *trace)
 {
@@ -23,32 +24,20 @@ void trace_drop_rows(struct trace *trace)
 {
     if (!trace->processes.count && trace->devices.count)
         VECTOR_PUSH(&trace->processes, (struct process){NO_NUMBER, trace->devices.items->rank});
-    void *tables[] = {
-        &trace->threads,  &trace->activities,     &trace->spans,       &trace->marks,
-        &trace->counters, &trace->counter_values, &trace->lock_waits,  &trace->devices,
-        &trace->streams,  &trace->operations,     &trace->collectives, &trace->device_spans,
-        &trace->waits,    &trace->dependencies,   &trace->host_waits,  &trace->flows,
-        &trace->steps,    &trace->trials,
-    };
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        VECTOR_FREE(tables[i]);
+    TABLE_EACH (table)
+        if (table->scope == SCOPE_EVENTS || table->scope == SCOPE_TRIALS)
+            VECTOR_FREE(trace_rows(trace, table->id));
 }
 
 void trace_deinit(struct trace *trace)
 {
-    void *tables[] = {
-        &trace->selected, &trace->processes,  &trace->facts,          &trace->metadata,
-        &trace->warnings, &trace->span_rules, &trace->argument_items, &trace->argument_ends,
-    };
     struct map *maps[] = {&trace->shapes,       &trace->process_index, &trace->thread_index,
                           &trace->device_index, &trace->stream_index,  &trace->counter_index};
-    trace_drop_rows(trace);
+    VECTOR_FREE(&trace->selected);
     selected_lanes_deinit(&trace->selected_lanes);
     sampling_deinit(&trace->sampling);
-    VECTOR_FREE(&trace->given_span_rules);
-    rank_digest_deinit(&trace->other_ranks);
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        VECTOR_FREE(tables[i]);
+    TABLE_EACH (table)
+        VECTOR_FREE(trace_rows(trace, table->id));
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_deinit(maps[i]);
     if (trace->strings) {
@@ -94,24 +83,4 @@ const struct argument *trace_fact(const struct trace *trace, const char *name)
         if (!strcmp(trace_text(trace, fact->name), name))
             return fact;
     return NULL;
-}
-
-const char *thread_state_name(enum thread_state state)
-{
-    return (const char *[]){NULL, "running", "runnable", "blocked"}[state];
-}
-
-const char *unwind_quality_name(enum unwind_quality quality)
-{
-    return (const char *[]){NULL, "complete", "recovered", "cut"}[quality];
-}
-
-const char *frame_kind_name(enum frame_kind kind)
-{
-    return (const char *[]){"native", "python", "span"}[kind];
-}
-
-const char *operation_kind_name(enum operation_kind kind)
-{
-    return (const char *[]){"kernel", "copy", "set"}[kind];
 }

@@ -61,6 +61,7 @@ struct trace {
     int32_t detailed_rank;
     struct rank_digest other_ranks;
 
+    // Each table has an entry in schema.c.
     VECTOR(struct process) processes;
     VECTOR(struct thread) threads;
     VECTOR(struct activity) activities; // By thread, then start.
@@ -139,3 +140,4 @@ const char *thread_state_name(enum thread_state state);
 const char *unwind_quality_name(enum unwind_quality quality);
 const char *frame_kind_name(enum frame_kind kind);
 const char *operation_kind_name(enum operation_kind kind);
+const char *outcome_name(enum trial_outcome outcome);

@@ -43,11 +43,16 @@ stack_id translate_stack(struct translation *ids, stack_id id)
     return stack;
 }
 
+static void translate_value(struct translation *ids, struct argument *argument)
+{
+    if (argument->type == VALUE_TEXT || argument->type == VALUE_JSON)
+        argument->text = translate_string(ids, argument->text);
+}
+
 struct argument translate_argument(struct translation *ids, struct argument argument)
 {
     argument.name = translate_string(ids, argument.name);
-    if (argument.type == VALUE_TEXT || argument.type == VALUE_JSON)
-        argument.text = translate_string(ids, argument.text);
+    translate_value(ids, &argument);
     return argument;
 }
 
@@ -60,4 +65,25 @@ arguments_id translate_arguments(struct translation *ids, arguments_id id)
     for (size_t i = 0; i < list.count; i++)
         items[i] = translate_argument(ids, list.items[i]);
     return trace_add_arguments(ids->into, items, list.count);
+}
+
+void translate_row(struct translation *ids, const struct field *fields, void *row)
+{
+    FIELD_EACH (field, fields) {
+        uint32_t *id = (void *)((char *)row + field->offset);
+        if (field->derive)
+            continue;
+        if (field->kind == FIELD_TEXT)
+            *id = translate_string(ids, *id);
+        else if (field->kind == FIELD_FRAME)
+            *id = translate_frame(ids, *id);
+        else if (field->kind == FIELD_STACK)
+            *id = translate_stack(ids, *id);
+        else if (field->kind == FIELD_ARGUMENTS)
+            *id = translate_arguments(ids, *id);
+        else if (field->kind == FIELD_SHAPE && *id)
+            *id = trace_add_shape(ids->into, trace_shape(ids->from, *id));
+        else if (field->kind == FIELD_VALUE)
+            translate_value(ids, row);
+    }
 }

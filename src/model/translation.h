@@ -1,6 +1,6 @@
 // translation.h: turns the ids of one trace into those of another, copying only what is asked for.
 #pragma once
-#include "model/trace.h"
+#include "model/schema.h"
 
 // Start as `SCOPED(translation) ids = {from, into};`.
 struct translation {
@@ -20,3 +20,6 @@ frame_id translate_frame(struct translation *ids, frame_id id);
 stack_id translate_stack(struct translation *ids, stack_id id);
 struct argument translate_argument(struct translation *ids, struct argument argument);
 arguments_id translate_arguments(struct translation *ids, arguments_id id);
+
+// Translates every string, frame, stack, shape and argument of a row, in place.
+void translate_row(struct translation *ids, const struct field *fields, void *row);

@@ -85,13 +85,6 @@ struct estimate estimate_share(int64_t count, int64_t trials)
                              count < trials ? middle + margin : 1};
 }
 
-const char *outcome_name(enum trial_outcome outcome)
-{
-    static const char *const names[OUTCOME_COUNT] = {"masked", "sdc",  "detected",
-                                                     "crash",  "hang", "not-reached"};
-    return names[outcome];
-}
-
 const struct argument *trial_detail(const struct trace *trace, const struct trial *trial,
                                     const char *name)
 {

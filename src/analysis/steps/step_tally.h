@@ -25,8 +25,6 @@ struct estimate {
 
 struct estimate estimate_share(int64_t count, int64_t trials);
 
-const char *outcome_name(enum trial_outcome outcome);
-
 // A detail of a trial, such as "fate"; NULL if it lacks it.
 const struct argument *trial_detail(const struct trace *trace, const struct trial *trial,
                                     const char *name);

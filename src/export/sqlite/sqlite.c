@@ -1,9 +1,7 @@
 // An SQLite database with a table for each kind of row. Every value is bound, never spliced.
 #include "base/scratch_file.h"
 #include "export/exporter.h"
-#include "export/frame_text.h"
-#include "export/json_output.h"
-#include "export/sqlite/schema.h"
+#include "export/sqlite/columns.h"
 
 #include <unistd.h>
 
@@ -13,92 +11,119 @@ enum { COPY_BYTES = 64 << 10 };
 static const char opening[] = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
                               "PRAGMA user_version = 1; BEGIN";
 
-void sql_put_integer(struct sql_row *row, int64_t value)
+static int64_t start_epoch_ns(const struct trace *trace, const void *row)
 {
-    if (value == NO_NUMBER)
-        sqlite3_bind_null(row->statement, ++row->column);
-    else
-        sqlite3_bind_int64(row->statement, ++row->column, value);
+    (void)row;
+    int64_t wall_ns;
+    bool is_wild = __builtin_add_overflow(trace->start_ns, trace->epoch_offset_ns, &wall_ns);
+    return trace->epoch_offset_ns && !is_wild ? wall_ns : NO_NUMBER;
 }
 
-void sql_put_row(struct sql_row *row, uint32_t number)
+static int64_t node_depth(const struct trace *trace, const void *row)
 {
-    sql_put_integer(row, number == NO_ROW ? NO_NUMBER : number);
+    return stacks_depth(trace->stacks, ((const struct stack_node *)row)->parent);
 }
 
-void sql_put_real(struct sql_row *row, double value)
+static const struct field trace_fields[] = {
+    {"format", FIELD_TEXT, AT(trace, format)},
+    {"start_epoch_ns", FIELD_INTEGER, .derive = start_epoch_ns},
+    {"duration_ns", FIELD_TIME, AT(trace, end_ns)},
+    {"sample_period_ns", FIELD_INTEGER, AT(trace, sample_period_ns),
+     .unknown = UNKNOWN_UNLESS_POSITIVE},
+    {0},
+};
+
+static const struct field node_fields[] = {
+    {"parent_id", FIELD_STACK, AT(stack_node, parent)},
+    {"frame_id", FIELD_FRAME, AT(stack_node, frame)},
+    {"depth", FIELD_INTEGER, .derive = node_depth},
+    {0},
+};
+
+// A row's `id` is its number.
+struct sql_table {
+    const char *name;
+    const struct field *fields;
+    const void *rows;
+    size_t count, stride;
+};
+
+typedef VECTOR(struct sql_table) sql_table_list;
+
+static struct sql_table table_of_keys(const char *name, const struct field *fields,
+                                      const struct map *map)
 {
-    sqlite3_bind_double(row->statement, ++row->column, value);
+    return (struct sql_table){.name = name,
+                              .fields = fields,
+                              .rows = map->keys,
+                              .count = map->count,
+                              .stride = map->key_size};
 }
 
-void sql_put_word(struct sql_row *row, const char *word)
+// The trace itself, what it interns, and then its own tables.
+static void list_tables(const struct trace *trace, sql_table_list *tables)
 {
-    sqlite3_bind_text(row->statement, ++row->column, word && *word ? word : NULL, -1,
-                      SQLITE_TRANSIENT);
+    VECTOR_PUSH(tables, (struct sql_table){
+                            .name = "trace", .fields = trace_fields, .rows = trace, .count = 1});
+    VECTOR_PUSH(tables, table_of_keys("frames", frame_fields, &trace->stacks->frames));
+    VECTOR_PUSH(tables, table_of_keys("stacks", node_fields, &trace->stacks->nodes));
+    TABLE_EACH (table)
+        if (table->name)
+            VECTOR_PUSH(tables, (struct sql_table){.name = table->name,
+                                                   .fields = table->fields,
+                                                   .rows = trace_rows(trace, table->id)->items,
+                                                   .count = trace_rows(trace, table->id)->count,
+                                                   .stride = table->row_size});
 }
 
-void sql_put_text(struct sql_row *row, string_id text)
+static void define_table(struct buffer *sql, const struct sql_table *table)
 {
-    sql_put_word(row, trace_text(row->trace, frame_text_valid(row->trace, text)));
+    buffer_format(sql, "CREATE TABLE %s (id INTEGER PRIMARY KEY", table->name);
+    sql_define_columns(sql, table->fields);
+    buffer_append_byte(sql, ')');
 }
 
-void sql_put_value(struct sql_row *row, const struct argument *value)
+static int prepare_table(sqlite3 *database, const struct sql_table *table, sqlite3_stmt **statement)
 {
-    if (value->type == VALUE_TEXT || value->type == VALUE_JSON)
-        sql_put_text(row, value->text);
-    else if (value->type == VALUE_REAL)
-        sql_put_real(row, value->real);
-    else
-        sql_put_integer(row, value->type == VALUE_NULL ? NO_NUMBER : value->integer);
-}
-
-void sql_put_arguments(struct sql_row *row, arguments_id arguments)
-{
-    row->scratch.size = 0;
-    if (arguments)
-        json_output_arguments(&row->scratch, row->trace, trace_arguments(row->trace, arguments));
-    sql_put_word(row, buffer_text(&row->scratch));
-}
-
-static int prepare_table(sqlite3 *database, const struct sql_table *table, sqlite3_stmt **insert)
-{
-    SCOPED(buffer) sql = {0};
-    buffer_format(&sql, "CREATE TABLE %s (id INTEGER PRIMARY KEY, %s)", table->name,
-                  table->columns);
-    int status = sqlite3_exec(database, buffer_text(&sql), NULL, NULL, NULL);
-    sql.size = 0;
-    buffer_format(&sql, "INSERT INTO %s VALUES (?, ?", table->name);
-    for (const char *comma = table->columns; (comma = strchr(comma, ',')); comma++)
-        buffer_append_text(&sql, ", ?");
-    buffer_append_byte(&sql, ')');
-    return status ? status : sqlite3_prepare_v2(database, buffer_text(&sql), -1, insert, NULL);
+    SCOPED(buffer) create = {0};
+    SCOPED(buffer) insert = {0};
+    define_table(&create, table);
+    buffer_format(&insert, "INSERT INTO %s VALUES (?", table->name);
+    for (const char *comma = buffer_text(&create); (comma = strchr(comma, ',')); comma++)
+        buffer_append_text(&insert, ", ?");
+    buffer_append_byte(&insert, ')');
+    int status = sqlite3_exec(database, buffer_text(&create), NULL, NULL, NULL);
+    return status ? status
+                  : sqlite3_prepare_v2(database, buffer_text(&insert), -1, statement, NULL);
 }
 
 static int fill_table(sqlite3 *database, const struct trace *trace, const struct sql_table *table)
 {
-    struct sql_row row = {trace};
-    int status = prepare_table(database, table, &row.statement);
-    for (size_t number = 0, count = table->count(trace); !status && number < count; number++) {
-        row.column = 0;
-        sql_put_integer(&row, (int64_t)number);
-        table->put(&row, number);
-        sqlite3_step(row.statement);
-        status = sqlite3_reset(row.statement);
+    struct sql_insert insert = {.trace = trace};
+    int status = prepare_table(database, table, &insert.statement);
+    for (size_t id = 0; !status && id < table->count; id++) {
+        insert.column = 1;
+        sqlite3_bind_int64(insert.statement, insert.column, (int64_t)id);
+        sql_bind_columns(&insert, table->fields, (const char *)table->rows + id * table->stride);
+        sqlite3_step(insert.statement);
+        status = sqlite3_reset(insert.statement);
     }
-    sqlite3_finalize(row.statement);
-    buffer_deinit(&row.scratch);
+    sqlite3_finalize(insert.statement);
+    buffer_deinit(&insert.scratch);
     return status;
 }
 
 static struct error *build_database(const struct trace *trace, const char *path)
 {
+    AUTO_VECTOR sql_table_list tables = {0};
+    list_tables(trace, &tables);
     sqlite3 *database = NULL;
     int status =
         sqlite3_open_v2(path, &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     if (!status)
         status = sqlite3_exec(database, opening, NULL, NULL, NULL);
-    for (const struct sql_table *table = sql_tables; !status && table->name; table++)
-        status = fill_table(database, trace, table);
+    VECTOR_EACH (table, &tables)
+        status = status ? status : fill_table(database, trace, table);
     if (!status)
         status = sqlite3_exec(database, "COMMIT", NULL, NULL, NULL);
     sqlite3_close(database);
@@ -125,9 +150,16 @@ static bool is_sqlite(struct cursor head)
 {
     if (!EXPORT_STARTS_WITH(head, "SQLite format 3"))
         return false;
-    for (const struct sql_table *table = sql_tables; table->name; table++)
-        if (memmem(head.at, head.left, table->columns, strlen(table->columns)))
+    SCOPED(trace) empty;
+    trace_init(&empty);
+    AUTO_VECTOR sql_table_list tables = {0};
+    list_tables(&empty, &tables);
+    VECTOR_EACH (table, &tables) {
+        SCOPED(buffer) sql = {0};
+        define_table(&sql, table);
+        if (memmem(head.at, head.left, sql.bytes, sql.size))
             return true;
+    }
     return false;
 }
 

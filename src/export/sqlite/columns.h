@@ -1,0 +1,19 @@
+// columns.h: the SQL columns that the fields of a row become, and their values.
+#pragma once
+#include "base/buffer.h"
+#include "model/schema.h"
+
+#include <sqlite3.h>
+
+// Appends each column's definition after a comma: ", tid INTEGER, name TEXT".
+void sql_define_columns(struct buffer *sql, const struct field *fields);
+
+struct sql_insert {
+    const struct trace *trace;
+    sqlite3_stmt *statement;
+    int column; // The last that was bound.
+    struct buffer scratch;
+};
+
+// Binds the same columns, in the same order. What is unknown or empty is NULL.
+void sql_bind_columns(struct sql_insert *insert, const struct field *fields, const void *row);

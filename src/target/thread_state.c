@@ -94,7 +94,16 @@ bool thread_read_schedule(struct thread_files *files, struct thread_schedule *sc
     schedule->running_ns = strtoll(at, &at, 10);
     schedule->runnable_ns = strtoll(at, &at, 10);
     schedule->turns = strtoll(at, &at, 10);
-    return schedule->turns;
+    return true;
+}
+
+// A kernel that keeps none may still have the file, full of zeros.
+bool thread_schedules_are_kept(void)
+{
+    SCOPED(thread_files) own;
+    struct thread_schedule schedule;
+    thread_files_init(&own, getpid(), gettid());
+    return thread_read_schedule(&own, &schedule) && schedule.turns;
 }
 
 // "PID (NAME) STATE PARENT GROUP SESSION TERMINAL TERMINAL_GROUP FLAGS ...", and NAME may hold ")".

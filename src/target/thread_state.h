@@ -42,7 +42,9 @@ struct thread_schedule {
 // The most by which the running total lags.
 int64_t thread_schedule_lag_ns(void);
 
-// Returns false if the thread is gone, or the kernel keeps no such totals.
+bool thread_schedules_are_kept(void);
+
+// Returns false if the thread is gone.
 bool thread_read_schedule(struct thread_files *files, struct thread_schedule *schedule);
 
 // The letter that `ps` shows, such as R or S; 0 for a thread that is gone or on its way out.

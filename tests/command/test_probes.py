@@ -346,9 +346,10 @@ def test_each_hit_can_have_its_stack(user):
     assert len(under(events, "fire", "fire_in_thread")) == 50
 
 
-def test_the_fallback_sampler_still_sees_running_stacks():
-    path, _ = record([build("probed.c"), "spans"], "--probe", "probed:*", user=without_perf())
-    assert quality(path)["sampler"] == "ptrace"
+@pytest.mark.parametrize("sampler", ["timer", "ptrace"])
+def test_running_stacks_are_still_seen_without_perf_events(sampler):
+    path, _ = record([build("probed.c"), "spans"], "--probe", "probed:*", "--sampler", sampler,
+                     user=without_perf())
     assert total(under(rows(path, "stacks"), "work"), "samples") > 0
 
 

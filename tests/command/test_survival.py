@@ -53,7 +53,7 @@ def test_a_program_that_is_written_over_has_the_names_of_each_version(sampler):
     program, first = scratch(), build("record/turns.c", "-static")
     found = record_script(f"cp {first} {program}; {program} 600; cp {shapes()} {program};"
                           f"{program} signalled", "--sampler", sampler)
-    assert under(found["rows"], "main", "work") and under(found["rows"], "on_signal", "nap")
+    assert under(found["rows"], "main", "rest") and under(found["rows"], "on_signal", "nap")
 
 
 def test_names_are_not_taken_from_a_file_that_was_written_over():

@@ -7,8 +7,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-// A thread that is in exec, or on its way out, is refused for a moment too.
-enum { MAX_REFUSALS = 4 };
+// A thread that is in exec is refused for a while too, and a debugger may leave.
+enum { MAX_REFUSALS = 4, LOOKS_PER_RETRY = 16 };
 
 // A child mostly calls exec within this time, if it ever does.
 static const int64_t CHILDHOOD_NS = 50 * MILLISECOND_NS;
@@ -113,7 +113,7 @@ const char *polled_stops_sample(struct polled_stops *stops, struct live_thread *
     if (polled->checked_generation != space->generation)
         polled->traces_itself = traces_itself(space);
     polled->checked_generation = space->generation;
-    if (polled->refusals >= MAX_REFUSALS)
+    if (polled->refusals >= MAX_REFUSALS && polled->looks % LOOKS_PER_RETRY)
         return "ptrace is refused, or a debugger is attached";
     if (polled->traces_itself)
         return "a stop could make its leak check fail; allow perf events, or try --sampler timer";

@@ -73,7 +73,8 @@ static int64_t settle(struct polled_thread *thread, const struct interval_facts 
 {
     if (!facts->is_counted)
         return 0;
-    int64_t unrun_ns = facts->is_awake ? awake_ns - thread->owed_running_ns - thread->lag_ns : 0;
+    int64_t lag_ns = thread->schedule.turns ? thread->lag_ns : 0;
+    int64_t unrun_ns = facts->is_awake ? awake_ns - thread->owed_running_ns - lag_ns : 0;
     int64_t runnable_ns = clamp(MAX(thread->owed_runnable_ns, unrun_ns), 0, awake_ns);
     thread->owed_runnable_ns = MIN(thread->owed_runnable_ns - runnable_ns, MAX_DEBT_NS);
     thread->owed_running_ns =

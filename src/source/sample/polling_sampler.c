@@ -26,14 +26,16 @@ struct polling {
     struct running_stacks running;
     pid_list queues[ATTENTION_COUNT]; // Each polled thread is in one, or among the newcomers.
     int64_t last_tick_ns;
-    bool reads_sleeps, is_finishing;
+    bool reads_sleeps, has_totals, is_finishing;
 };
 
 static struct error *open_polling(struct session *session, enum running_method method, void **state)
 {
     struct polling *polling = *state = memory_new(1, sizeof *polling);
-    *polling = (struct polling){
-        .session = session, .method = method, .reads_sleeps = thread_sleeps_are_readable()};
+    *polling = (struct polling){.session = session,
+                                .method = method,
+                                .reads_sleeps = thread_sleeps_are_readable(),
+                                .has_totals = thread_schedules_are_kept()};
     polled_tree_init(&polling->tree, session);
     sleeps_init(&polling->sleeps, session->capture);
     return NULL;
@@ -183,7 +185,7 @@ static void look_at(struct polling *polling, struct live_thread *thread, int64_t
 {
     struct polled_thread *polled = thread->sampling;
     struct thread_schedule schedule;
-    bool has_schedule = polling->reads_sleeps && thread_read_schedule(&polled->files, &schedule);
+    bool has_schedule = polling->has_totals && thread_read_schedule(&polled->files, &schedule);
     if (has_schedule && !polled->is_awake && has_same_schedule(&schedule, &polled->schedule)) {
         polled->looked_ns = now_ns;
         return;

@@ -17,6 +17,9 @@ enum { SEARCHES_AFTER_EXEC = 8, MAX_ENDED_PROCESSES = 256 };
 
 // By then the handler has made its copy.
 static const int64_t HANDLER_NS = 30 * MICROSECOND_NS;
+// A sample may be held back by a system call or a wait for a processor. Two in a row that are this
+// well in step were not.
+static const int64_t IN_STEP_NS = 20 * MICROSECOND_NS;
 static const int64_t PYTHON_PATIENCE_NS = 40 * MILLISECOND_NS;
 
 struct ring_progress {
@@ -85,8 +88,10 @@ static void note_sample(struct timer_reader *reader, struct timed_process *timed
                         const struct timer_sample *sample)
 {
     timed->sampled_ns = timed->read_ns;
-    if (!(sample->flags & TIMER_SAMPLE_ENDS_CALL))
+    int64_t offset_ns = llabs(sample->time_ns - reader->last_sample_ns) + IN_STEP_NS;
+    if (offset_ns % reader->kernel_tick_ns < 2 * IN_STEP_NS || !reader->fired_ns)
         reader->fired_ns = sample->time_ns;
+    reader->last_sample_ns = sample->time_ns;
     if (sample->flags & TIMER_SAMPLE_SKIPS_KERNEL && !reader->has_skipped_kernel) {
         reader->has_skipped_kernel = true;
         RECORD_WRITE(reader->session->writer, RECORD_SAMPLER,
@@ -177,7 +182,7 @@ const char *timer_reader_read(struct timer_reader *reader, struct live_thread *t
         return timed->absence;
     timed->read_ns = tick_ns;
     timed->absence = read_process(reader, timed, thread);
-    if (thread->process->python && thread->process->python->module &&
+    if (reader->fired_ns && thread->process->python && thread->process->python->module &&
         tick_ns - timed->sampled_ns < PYTHON_PATIENCE_NS)
         VECTOR_PUSH(&reader->python_threads, thread->tid);
     return timed->absence;
@@ -186,7 +191,7 @@ const char *timer_reader_read(struct timer_reader *reader, struct live_thread *t
 // The kernel's ticks are evenly spaced, and at the same moments on all processors.
 static void set_alarm(struct timer_reader *reader)
 {
-    int64_t from_ns = reader->fired_ns + HANDLER_NS, tick_ns = clock_kernel_tick_ns();
+    int64_t from_ns = reader->fired_ns + HANDLER_NS, tick_ns = reader->kernel_tick_ns;
     int64_t next_ns = from_ns + ((clock_now_ns() - from_ns) / tick_ns + 1) * tick_ns;
     struct itimerspec alarm = {.it_value =
                                    clock_timespec(reader->python_threads.count ? next_ns : 0)};
@@ -241,6 +246,7 @@ struct error *timer_reader_init(struct timer_reader *reader, struct polled_tree 
 {
     *reader = (struct timer_reader){.session = tree->session,
                                     .tree = tree,
+                                    .kernel_tick_ns = clock_kernel_tick_ns(),
                                     .processes = MAP_OF(int64_t, struct timed_process),
                                     .scratch = memory_new(TIMER_SAMPLE_LIMIT_BYTES, 1),
                                     .alarm = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)};

@@ -14,7 +14,8 @@ struct timer_reader {
     int alarm;
     bool is_alarm_set;
     pid_list python_threads; // One of each process that has had samples lately.
-    int64_t fired_ns;        // When a timer last fired at a tick.
+    int64_t kernel_tick_ns, last_sample_ns;
+    int64_t fired_ns; // When a timer last fired at a tick.
 };
 
 MUST_CHECK struct error *timer_reader_init(struct timer_reader *reader, struct polled_tree *tree);

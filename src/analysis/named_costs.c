@@ -9,10 +9,14 @@ struct time_key {
     stack_id stack;
 };
 
+struct times {
+    int64_t all_ns, inferred_ns;
+};
+
 void named_costs_init(struct named_costs *costs, const struct trace *trace)
 {
-    *costs =
-        (struct named_costs){trace, {trace}, {trace}, .times = MAP_OF(struct time_key, int64_t)};
+    *costs = (struct named_costs){
+        trace, {trace}, {trace}, .times = MAP_OF(struct time_key, struct times)};
 }
 
 void named_costs_deinit(struct named_costs *costs)
@@ -24,10 +28,18 @@ void named_costs_deinit(struct named_costs *costs)
     VECTOR_FREE(&costs->totals);
 }
 
+static void add_time(struct named_costs *costs, struct cost_key key, stack_id stack,
+                     int64_t time_ns, bool is_inferred)
+{
+    struct times *times = map_ensure(&costs->times, &(struct time_key){key, stack});
+    total_add(&times->all_ns, time_ns);
+    total_add(&times->inferred_ns, is_inferred ? time_ns : 0);
+}
+
 void named_costs_add(struct named_costs *costs, struct cost_key key, stack_id stack,
                      int64_t time_ns)
 {
-    total_add(map_ensure(&costs->times, &(struct time_key){key, stack}), time_ns);
+    add_time(costs, key, stack, time_ns, false);
 }
 
 string_id named_costs_site_name(struct named_costs *costs, stack_id stack)
@@ -42,8 +54,8 @@ string_id named_costs_site_name(struct named_costs *costs, stack_id stack)
     return site ? stack_top(trace, site).function : trace_intern(trace, "(no stack)");
 }
 
-void named_costs_add_host_segment(struct named_costs *costs, uint32_t kind,
-                                  const struct segment *segment)
+static void add_host_segment(struct named_costs *costs, uint32_t kind,
+                             const struct segment *segment)
 {
     struct activity holding = {segment->start_ns, segment->end_ns, .stack = segment->stack};
     struct activity_list list = {&holding, 1};
@@ -57,13 +69,23 @@ void named_costs_add_host_segment(struct named_costs *costs, uint32_t kind,
         if (!activity->stack)
             continue;
         key.name = named_costs_site_name(costs, activity->stack);
-        named_costs_add(costs, key, activity->stack, time_ns);
+        add_time(costs, key, activity->stack, time_ns, segment->is_inferred);
         unseen_ns -= time_ns;
     }
     if (unseen_ns) {
         key.name = named_costs_site_name(costs, 0);
-        named_costs_add(costs, key, 0, unseen_ns);
+        add_time(costs, key, 0, unseen_ns, segment->is_inferred);
     }
+}
+
+void named_costs_add_segment(struct named_costs *costs, uint32_t kind,
+                             const struct segment *segment)
+{
+    if (segment->kind == SEGMENT_HOST)
+        add_host_segment(costs, kind, segment);
+    else
+        add_time(costs, (struct cost_key){segment->rank, kind, segment_name(costs->trace, segment)},
+                 segment->stack, segment->end_ns - segment->start_ns, segment->is_inferred);
 }
 
 static int compare_stacks(const void *left_row, const void *right_row)
@@ -92,9 +114,13 @@ void named_costs_finish(struct named_costs *costs)
 {
     for (size_t i = 0; i < costs->times.count; i++) {
         const struct time_key *key = map_key(&costs->times, i);
-        int64_t time_ns = *(const int64_t *)map_value(&costs->times, i);
-        if (time_ns > 0)
-            VECTOR_PUSH(&costs->stacks, (struct stack_cost){key->key, key->stack, time_ns, i});
+        const struct times *times = map_value(&costs->times, i);
+        if (times->all_ns > 0)
+            VECTOR_PUSH(&costs->stacks, (struct stack_cost){.key = key->key,
+                                                            .stack = key->stack,
+                                                            .time_ns = times->all_ns,
+                                                            .inferred_ns = times->inferred_ns,
+                                                            .sequence = i});
     }
     VECTOR_SORT(&costs->stacks, compare_stacks);
     VECTOR_EACH (stack, &costs->stacks) {
@@ -102,6 +128,7 @@ void named_costs_finish(struct named_costs *costs)
             memcmp(&VECTOR_LAST(&costs->totals)->key, &stack->key, sizeof stack->key) != 0)
             VECTOR_PUSH(&costs->totals, (struct named_cost){stack->key, .stacks = stack});
         total_add(&VECTOR_LAST(&costs->totals)->time_ns, stack->time_ns);
+        total_add(&VECTOR_LAST(&costs->totals)->inferred_ns, stack->inferred_ns);
         VECTOR_LAST(&costs->totals)->stack_count++;
     }
     if (costs->totals.count)

@@ -13,13 +13,14 @@ struct cost_key {
 struct stack_cost {
     struct cost_key key;
     stack_id stack;
-    int64_t time_ns;
+    int64_t time_ns, inferred_ns;
     size_t sequence; // Of two that cost the same, the one added first comes first.
 };
 
 struct named_cost {
     struct cost_key key;
     int64_t time_ns;
+    int64_t inferred_ns;             // The part of it that came from inferred segments.
     const struct stack_cost *stacks; // At least one, costliest first.
     size_t stack_count;
 };
@@ -44,9 +45,10 @@ void named_costs_add(struct named_costs *costs, struct cost_key key, stack_id st
 // The function that the user would name a stack by; "(no stack)" for the empty one.
 string_id named_costs_site_name(struct named_costs *costs, stack_id stack);
 
-// Adds a host segment by the functions that its thread was in; "(no stack)" where that is unknown.
-void named_costs_add_host_segment(struct named_costs *costs, uint32_t kind,
-                                  const struct segment *segment);
+// Adds a segment under its name. One of the host's goes by the functions that its thread was in;
+// "(no stack)" where that is unknown.
+void named_costs_add_segment(struct named_costs *costs, uint32_t kind,
+                             const struct segment *segment);
 
 // Leaves out whatever has no time.
 void named_costs_finish(struct named_costs *costs);

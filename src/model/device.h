@@ -111,6 +111,7 @@ struct dependency {
 // A host call that could not return until an operation had ended: the last to end, of several.
 struct host_wait {
     uint32_t span, awaited;
+    bool is_inferred; // From the times; otherwise the file says what was waited for.
 };
 
 // A point on a thread's lane or on a stream's.

@@ -24,15 +24,6 @@ typedef VECTOR(struct idle_gap) idle_gap_list;
 
 enum segment_kind { SEGMENT_HOST, SEGMENT_DEVICE, SEGMENT_LATENCY, SEGMENT_UNSEEN };
 
-// Why an operation had not yet started.
-enum latency_cause {
-    LATENCY_LAUNCH,
-    LATENCY_STREAM,   // It followed another on its stream, or in its graph.
-    LATENCY_EVENT,    // It followed another, as the file states.
-    LATENCY_INFERRED, // It sat in its queue until another stream's operation ended.
-    LATENCY_UNKNOWN,  // Its launch is not in the file.
-};
-
 // A stretch of a critical path.
 struct segment {
     int64_t start_ns, end_ns;
@@ -43,8 +34,9 @@ struct segment {
     // the holder of a lock.
     stack_id stack;
     int32_t rank;
-    uint8_t kind;  // enum segment_kind
-    uint8_t cause; // enum latency_cause
+    uint8_t kind;      // enum segment_kind
+    bool is_inferred;  // So was the edge that led the path here.
+    const char *cause; // Of a latency: why the operation had not yet started.
 };
 
 typedef VECTOR(struct segment) segment_list;

@@ -90,6 +90,14 @@ static uint32_t last_awaited_of(struct resolver *resolver, uint32_t launch, cons
     return earlier != NO_ROW && operations[earlier].launch == launch ? earlier : last;
 }
 
+static bool states_awaited(const struct resolver *resolver, const struct wait *wait)
+{
+    if (wait->awaited_kind == AWAITED_OPERATION)
+        return true;
+    return wait->place != NO_ROW && (wait->awaited_kind != AWAITED_EVENT ||
+                                     call_index_find(resolver->calls, wait->awaited) != NO_ROW);
+}
+
 // NO_ROW if the file does not tell.
 static uint32_t find_awaited(struct resolver *resolver, const struct wait *wait,
                              const struct span *call)
@@ -97,7 +105,7 @@ static uint32_t find_awaited(struct resolver *resolver, const struct wait *wait,
     uint32_t other_call = call_index_find(resolver->calls, wait->awaited);
     if (wait->awaited_kind == AWAITED_OPERATION)
         return last_awaited_of(resolver, other_call, wait, call);
-    if (wait->place == NO_ROW || (wait->awaited_kind == AWAITED_EVENT && other_call == NO_ROW))
+    if (!states_awaited(resolver, wait))
         return wait->waiter_kind == WAITER_HOST ? last_ended_during(resolver, call) : NO_ROW;
     if (wait->awaited_kind == AWAITED_DEVICE)
         return last_launched_before(&resolver->by_device, wait->place, call);
@@ -142,7 +150,10 @@ static void resolve_stated_waits(struct resolver *resolver)
             continue;
         uint32_t awaited = find_awaited(resolver, wait, &trace->spans.items[call]);
         if (wait->waiter_kind == WAITER_HOST) {
-            VECTOR_PUSH(&trace->host_waits, (struct host_wait){call, awaited});
+            VECTOR_PUSH(&trace->host_waits,
+                        (struct host_wait){.span = call,
+                                           .awaited = awaited,
+                                           .is_inferred = !states_awaited(resolver, wait)});
             continue;
         }
         uint32_t waiting = find_waiting_operation(resolver, wait, call);
@@ -165,15 +176,20 @@ static void add_blocking_launches(struct trace *trace)
         if ((call->flags & SPAN_IS_BLOCKING) ||
             (is_lone_copy && operation->end_ns > call->start_ns &&
              operation->end_ns <= call->end_ns))
-            VECTOR_PUSH(&trace->host_waits, (struct host_wait){operation->launch, row});
+            VECTOR_PUSH(&trace->host_waits,
+                        (struct host_wait){.span = operation->launch,
+                                           .awaited = row,
+                                           .is_inferred = !(call->flags & SPAN_IS_BLOCKING)});
     }
 }
 
 static int compare_host_waits(const void *left_row, const void *right_row)
 {
     const struct host_wait *left = left_row, *right = right_row;
-    return left->span != right->span ? COMPARE(left->span, right->span)
-                                     : COMPARE(left->awaited, right->awaited);
+    if (left->span != right->span)
+        return COMPARE(left->span, right->span);
+    return left->awaited != right->awaited ? COMPARE(left->awaited, right->awaited)
+                                           : COMPARE(right->is_inferred, left->is_inferred);
 }
 
 static int compare_dependencies(const void *left_row, const void *right_row)
@@ -203,7 +219,9 @@ static void add_unstated_waits(struct resolver *resolver)
             next++;
         if (next == stated_count || trace->host_waits.items[next].span != row)
             VECTOR_PUSH(&trace->host_waits,
-                        (struct host_wait){row, last_ended_during(resolver, call)});
+                        (struct host_wait){.span = row,
+                                           .awaited = last_ended_during(resolver, call),
+                                           .is_inferred = true});
     }
 }
 

@@ -73,6 +73,39 @@ static void the_path_crosses_streams_by_stated_and_inferred_dependencies(void **
     }
 }
 
+static int64_t inferred_ns_of(const struct trace *trace, const char *name)
+{
+    SCOPED(table) table = {0};
+    sketch_view(trace, "critical-path", &table);
+    size_t row = 0;
+    while (strcmp(trace_text(trace, sketch_cell(&table, row, "name").text), name) != 0)
+        assert_true(++row < table_row_count(&table));
+    int64_t inferred_ns = sketch_cell(&table, row, "inferred_ns").integer;
+    assert_int_equal(sketch_cell(&table, row, "inferred").integer, inferred_ns > 0);
+    return inferred_ns;
+}
+
+static void only_rows_that_an_inferred_edge_led_to_are_marked(void **state)
+{
+    for (int is_stated = 0; is_stated < 2; is_stated++) {
+        SCOPED(trace) trace = sketch_new();
+        uint32_t thread = sketch_thread(&trace, 1), stream = sketch_stream(&trace, 0, 7);
+        sketch_call(&trace, thread, "launch", 0, 5, 1);
+        sketch_call(&trace, thread, "launch", 5, 10, 2);
+        sketch_call(&trace, thread, "cudaStreamSynchronize", 10, 110, 3);
+        sketch_kernel(&trace, stream, "first", 8, 50, 1);
+        sketch_kernel(&trace, stream, "awaited", 50, 100, 2);
+        if (is_stated)
+            VECTOR_PUSH(&trace.waits, (struct wait){.correlation = 3,
+                                                    .place = stream,
+                                                    .waiter_kind = WAITER_HOST,
+                                                    .awaited_kind = AWAITED_STREAM});
+        trace_finish(&trace);
+        assert_int_equal(inferred_ns_of(&trace, "awaited"), is_stated ? 0 : 50);
+        assert_int_equal(inferred_ns_of(&trace, "first"), 0);
+    }
+}
+
 static void every_kernel_of_a_graph_can_be_on_the_path(void **state)
 {
     SCOPED(trace) trace = sketch_new();
@@ -109,6 +142,8 @@ static void a_join_leads_to_the_thread_that_was_joined(void **state)
     sketch_activity(&trace, sketch_thread(&trace, 2), "quick", NULL, 100 * MS, 400 * MS);
     sketch_activity(&trace, sketch_thread(&trace, 3), "slow", NULL, 100 * MS, 900 * MS);
     assert_path(&trace, MS, "t1 0-100, t3 100-900, t1 900-950");
+    assert_int_equal(inferred_ns_of(&trace, "slow"), 800 * MS);
+    assert_int_equal(inferred_ns_of(&trace, "prepare"), 0);
 }
 
 static void one_wait_of_a_shell_leads_through_each_of_its_children(void **state)
@@ -315,6 +350,7 @@ int main(void)
         cmocka_unit_test(work_that_nothing_waits_for_is_not_on_the_path),
         cmocka_unit_test(a_blocking_read_is_charged_to_the_kernels_before_it),
         cmocka_unit_test(the_path_crosses_streams_by_stated_and_inferred_dependencies),
+        cmocka_unit_test(only_rows_that_an_inferred_edge_led_to_are_marked),
         cmocka_unit_test(every_kernel_of_a_graph_can_be_on_the_path),
         cmocka_unit_test(the_path_follows_the_autograd_thread_and_comes_back),
         cmocka_unit_test(a_join_leads_to_the_thread_that_was_joined),

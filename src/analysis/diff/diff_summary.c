@@ -27,12 +27,9 @@ static void add_path(struct named_costs *costs)
         int64_t time_ns = segment->end_ns - segment->start_ns;
         named_costs_add(costs, (struct cost_key){segment->rank, FIGURE_ELAPSED, whole}, 0, time_ns);
         if (segment->kind == SEGMENT_HOST)
-            named_costs_add_host_segment(costs, FIGURE_HOST, segment);
+            named_costs_add_segment(costs, FIGURE_HOST, segment);
         else if (segment->kind == SEGMENT_LATENCY)
-            named_costs_add(
-                costs,
-                (struct cost_key){segment->rank, FIGURE_LATENCY, segment_name(trace, segment)}, 0,
-                time_ns);
+            named_costs_add_segment(costs, FIGURE_LATENCY, segment);
     }
 }
 

@@ -1,49 +1,50 @@
-// The path is found backwards. A cursor starts at whatever ends last, and at each operation or
-// handoff moves to what was the last to be ready. Time never runs forwards, and no operation or
-// handoff is left twice, so the segments tile and the walk is linear even on contradictory files.
+// critical_path.c: walks the table of edges backwards.
+//
+// A cursor starts at whatever ends last. On an operation it goes back to the start, and then along
+// the edge that was the last to let it start. On a thread it goes back to the last wait, and then
+// along that wait's edge. For the example in edges.h:
+//
+//     thread   [launch A][launch B][ synchronize.......... ]
+//     stream        [ A.............][ B................ ]
+//     path     latency  A             B                   host
+//
+// Another thread is followed only as far back as it can be blamed for the wait; the cursor then
+// resumes on the thread that waited. Time never runs forwards and no edge is taken twice, so the
+// segments tile and the walk is linear even on contradictory files.
 #include "analysis/path/critical_path.h"
 
+#include "analysis/edges/edges.h"
 #include "analysis/host/thread_roles.h"
-#include "analysis/path/handoffs.h"
 #include "analysis/path/launcher_path.h"
 #include "analysis/path/unseen_path.h"
-#include "base/bisect.h"
-#include "base/clock.h"
-#include "model/operation_index.h"
 
 #include <sys/param.h>
 
-// A shorter gap before an operation is the device's own overhead, and needs no other cause.
-#define ORDINARY_GAP_NS (20 * MICROSECOND_NS)
+struct cursor {
+    uint32_t row; // An operation or a thread. NO_ROW ends the walk.
+    bool is_on_device;
+    bool is_inferred; // The edge that led here was.
+};
 
 // Where to go back to once the path has followed another thread through a wait.
 struct resumption {
     int64_t time_ns;
     int64_t sure_ns; // Before this, the other thread is followed only until it waits for a third.
-    uint32_t thread;
+    struct cursor waiter;
 };
 
 struct walk {
     const struct trace *trace;
-    struct handoffs handoffs; // Each thread's range shrinks as the cursor passes its handoffs.
-    struct operation_index by_end;
-    uint32_t *previous; // By operation: the last to end of those before it on its stream.
-    bool *was_left;     // By operation.
+    struct edges edges;
+    uint32_t *passed_edges; // By thread: how many of its last edges the cursor has passed.
+    bool *was_left;         // By operation.
     VECTOR(struct resumption) resumptions;
     segment_list *path;
 
     int32_t rank;
     uint32_t first_thread; // The rank's driver that starts first, or NO_ROW.
     int64_t time_ns;
-    bool is_on_device;
-    uint32_t row; // The cursor's operation or thread. NO_ROW ends the walk.
-};
-
-// What an operation waited for last.
-struct predecessor {
-    int64_t ready_ns;
-    uint32_t operation; // NO_ROW for its launch, or for nothing.
-    enum latency_cause cause;
+    struct cursor at;
 };
 
 // How a rank's path begins and ends.
@@ -53,212 +54,177 @@ struct rank_ends {
 
 static void walk_init(struct walk *walk, const struct trace *trace, segment_list *path)
 {
-    const struct operation *operations = trace->operations.items;
     *walk = (struct walk){
         .trace = trace,
-        .by_end = {trace, ORDER_DEVICE_END},
-        .previous = memory_new(trace->operations.count, sizeof *walk->previous),
+        .passed_edges = memory_new(trace->threads.count, sizeof *walk->passed_edges),
         .was_left = memory_new(trace->operations.count, sizeof *walk->was_left),
         .path = path,
     };
-    handoffs_init(&walk->handoffs, trace);
-    AUTO_FREE uint32_t *lasts = memory_new(trace->streams.count, sizeof *lasts);
-    for (uint32_t row = 0; row < trace->operations.count; row++) {
-        uint32_t stream = operations[row].stream, last = lasts[stream] - 1;
-        walk->previous[row] = trace->streams.items[stream].is_out_of_order ? NO_ROW : last;
-        if (last == NO_ROW || operations[row].end_ns >= operations[last].end_ns)
-            lasts[stream] = row + 1;
-    }
+    edges_init(&walk->edges, trace);
 }
 
 static void walk_deinit(struct walk *walk)
 {
-    handoffs_deinit(&walk->handoffs);
-    operation_index_deinit(&walk->by_end);
-    free(walk->previous);
+    edges_deinit(&walk->edges);
+    free(walk->passed_edges);
     free(walk->was_left);
     VECTOR_FREE(&walk->resumptions);
 }
 
-// Moves the cursor back to a time, charging what it passes to its thread or operation.
-static void go_back(struct walk *walk, int64_t time_ns, enum segment_kind kind,
-                    enum latency_cause cause)
+// Moves the cursor back to the segment's start, unless it is there already.
+static void add_segment(struct walk *walk, struct segment segment)
 {
-    if (time_ns >= walk->time_ns)
+    if (segment.start_ns >= walk->time_ns)
         return;
-    stack_id stack = kind == SEGMENT_HOST ? 0 : walk->trace->operations.items[walk->row].stack;
-    VECTOR_PUSH(walk->path, (struct segment){time_ns, walk->time_ns, walk->row, stack, walk->rank,
-                                             (uint8_t)kind, (uint8_t)cause});
-    walk->time_ns = time_ns;
+    segment.end_ns = walk->time_ns;
+    segment.rank = walk->rank;
+    VECTOR_PUSH(walk->path, segment);
+    walk->time_ns = segment.start_ns;
 }
 
-static void move_to(struct walk *walk, bool is_on_device, uint32_t row)
+// The segment from a time up to the cursor, charged to the cursor's operation or thread.
+static struct segment segment_since(const struct walk *walk, int64_t time_ns)
 {
-    walk->is_on_device = is_on_device;
-    walk->row = row;
+    struct cursor at = walk->at;
+    return (struct segment){.start_ns = time_ns,
+                            .row = at.row,
+                            .stack =
+                                at.is_on_device ? walk->trace->operations.items[at.row].stack : 0,
+                            .kind = at.is_on_device ? SEGMENT_DEVICE : SEGMENT_HOST,
+                            .is_inferred = at.is_inferred};
 }
 
-static const struct span *launch_of(const struct trace *trace, const struct operation *operation)
+static void go_back(struct walk *walk, int64_t time_ns)
 {
-    bool is_usable = operation->launch != NO_ROW && !trace->has_disjoint_clocks;
-    return is_usable ? &trace->spans.items[operation->launch] : NULL;
+    add_segment(walk, segment_since(walk, time_ns));
 }
 
-static void consider(const struct walk *walk, struct predecessor *best, uint32_t operation,
-                     enum latency_cause cause)
+static struct cursor source_of(const struct walk *walk, const struct edge *edge)
 {
-    if (operation == NO_ROW || operation == walk->row || walk->was_left[operation])
-        return;
-    const struct operation *operations = walk->trace->operations.items;
-    if (operations[operation].end_ns > best->ready_ns &&
-        operations[operation].start_ns <= operations[walk->row].start_ns)
-        *best = (struct predecessor){operations[operation].end_ns, operation, cause};
+    bool is_on_device = edge->kind->from == END_OPERATION;
+    return (struct cursor){.row = is_on_device
+                                      ? edge->from
+                                      : edge_end_thread(walk->trace, edge->kind->from, edge->from),
+                           .is_on_device = is_on_device,
+                           .is_inferred = edge->is_inferred};
 }
 
-static void consider_dependencies(const struct walk *walk, struct predecessor *best)
+// The edge that was the last to let the cursor's operation start; or NULL.
+static const struct edge *find_last_edge(const struct walk *walk, bool *has_launch)
 {
-    const struct dependency *dependencies = walk->trace->dependencies.items;
-    size_t count = walk->trace->dependencies.count;
-    size_t first = BISECT(i, count, dependencies[i].operation < walk->row);
-    for (size_t i = first; i < count && dependencies[i].operation == walk->row; i++)
-        consider(walk, best, dependencies[i].awaited, LATENCY_EVENT);
+    struct edge_list edges = edges_to_operation(&walk->edges, walk->at.row);
+    const struct edge *last = NULL;
+    for (size_t i = 0; i < edges.count; i++) {
+        const struct edge *edge = &edges.items[i];
+        if (edge->kind->from != END_OPERATION)
+            *has_launch = true;
+        else if (walk->was_left[walk->at.row] || walk->was_left[edge->from])
+            continue;
+        if (!last || edge->time_ns > last->time_ns)
+            last = edge;
+    }
+    return last;
 }
 
-// Files give no edges inside graphs, and older ones none between streams. An operation that sat
-// ready for long, and then started just as one that was launched no later ended, waited for it.
-static void consider_unstated(struct walk *walk, struct predecessor *best)
+static void take_edge_to_operation(struct walk *walk, const struct edge *edge, bool has_launch)
 {
-    const struct trace *trace = walk->trace;
-    const struct operation *operation = &trace->operations.items[walk->row];
-    if (best->ready_ns > operation->start_ns - ORDINARY_GAP_NS)
-        return;
-    const struct operation_entry *entry = operation_index_before(
-        &walk->by_end, trace_operation_device(trace, operation), operation->start_ns + 1);
-    if (!entry)
-        return;
-    const struct operation *other = &trace->operations.items[entry->operation];
-    const struct span *launch = launch_of(trace, operation),
-                      *other_launch = launch_of(trace, other);
-    if (launch && launch == other_launch)
-        consider(walk, best, entry->operation, LATENCY_STREAM);
-    else if (operation->start_ns - other->end_ns <= ORDINARY_GAP_NS &&
-             (!launch || !other_launch || other_launch->start_ns <= launch->start_ns))
-        consider(walk, best, entry->operation, LATENCY_INFERRED);
-}
-
-static struct predecessor find_predecessor(struct walk *walk)
-{
-    const struct operation *operation = &walk->trace->operations.items[walk->row];
-    const struct span *launch = launch_of(walk->trace, operation);
-    struct predecessor best = {INT64_MIN, NO_ROW, LATENCY_LAUNCH};
-    // A call that is still going when its operation starts may be waiting for the device itself.
-    if (launch)
-        best.ready_ns = launch->end_ns < operation->start_ns ? launch->end_ns : launch->start_ns;
-    if (best.ready_ns > operation->start_ns)
-        best.ready_ns = operation->start_ns - ORDINARY_GAP_NS;
-    consider(walk, &best, walk->previous[walk->row], LATENCY_STREAM);
-    consider_dependencies(walk, &best);
-    consider_unstated(walk, &best);
-    if (!launch && best.ready_ns < operation->start_ns - ORDINARY_GAP_NS)
-        best.cause = LATENCY_UNKNOWN;
-    return best;
+    struct cursor source = source_of(walk, edge);
+    struct segment latency =
+        segment_since(walk, source.is_on_device ? edge->time_ns : edge->since_ns);
+    int64_t gap_ns = walk->trace->operations.items[walk->at.row].start_ns - edge->time_ns;
+    latency.kind = SEGMENT_LATENCY;
+    latency.cause = has_launch || gap_ns <= ORDINARY_GAP_NS ? edge->kind->latency_name
+                                                            : "gap with no recorded launch";
+    latency.is_inferred = edge->is_inferred;
+    add_segment(walk, latency);
+    walk->at = source;
 }
 
 static void step_on_device(struct walk *walk)
 {
-    const struct operation *operation = &walk->trace->operations.items[walk->row];
-    go_back(walk, operation->start_ns, SEGMENT_DEVICE, 0);
-    struct predecessor before = {.operation = NO_ROW};
-    if (!walk->was_left[walk->row])
-        before = find_predecessor(walk);
-    walk->was_left[walk->row] = true;
-    const struct span *launch = launch_of(walk->trace, operation);
-    if (before.operation != NO_ROW) {
-        go_back(walk, before.ready_ns, SEGMENT_LATENCY, before.cause);
-        move_to(walk, true, before.operation);
-        return;
-    }
-    if (launch)
-        go_back(walk, launch->start_ns, SEGMENT_LATENCY,
-                operation->flags & OPERATION_AWAITS_EVENT ? LATENCY_EVENT : LATENCY_LAUNCH);
-    move_to(walk, false, launch ? launch->thread : walk->first_thread);
-    while (walk->resumptions.count && VECTOR_LAST(&walk->resumptions)->time_ns >= walk->time_ns)
+    go_back(walk, walk->trace->operations.items[walk->at.row].start_ns);
+    bool has_launch = false;
+    const struct edge *edge = find_last_edge(walk, &has_launch);
+    walk->was_left[walk->at.row] = true;
+    if (edge)
+        take_edge_to_operation(walk, edge, has_launch);
+    else
+        walk->at = (struct cursor){.row = walk->first_thread};
+    while (!walk->at.is_on_device && walk->resumptions.count &&
+           VECTOR_LAST(&walk->resumptions)->time_ns >= walk->time_ns)
         walk->resumptions.count--;
 }
 
-// The thread's last handoff whose wait began before the cursor, or NULL.
-static const struct handoff *next_handoff(struct walk *walk)
+// The thread's last wait that began before the cursor, or NULL.
+static const struct edge *find_last_wait(struct walk *walk)
 {
-    struct row_range *range = &walk->handoffs.roles[walk->row].handoffs;
-    for (; range->count; range->count--) {
-        const struct handoff *handoff = &walk->handoffs.list.items[range->first + range->count - 1];
-        if (handoff->since_ns < walk->time_ns)
-            return handoff;
+    struct edge_list edges = edges_to_thread(&walk->edges, walk->at.row);
+    for (uint32_t *passed = &walk->passed_edges[walk->at.row]; *passed < edges.count; ++*passed) {
+        const struct edge *edge = &edges.items[edges.count - 1 - *passed];
+        if (edge->since_ns < walk->time_ns && edge_held_up(edge))
+            return edge;
     }
     return NULL;
 }
 
-// A lock may change hands many times between two samples, so the holder that was seen is not
-// followed: what it was seen doing stands for all of them.
-static void pass_lock_wait(struct walk *walk, const struct handoff *handoff, int64_t since_ns)
-{
-    if (since_ns >= walk->time_ns)
-        return;
-    VECTOR_PUSH(walk->path, (struct segment){since_ns, walk->time_ns, handoff->awaited,
-                                             handoff->holder_stack, walk->rank, SEGMENT_HOST});
-    walk->time_ns = since_ns;
-}
-
-static void take_handoff(struct walk *walk, const struct handoff *handoff, int64_t floor_ns)
+static void take_edge_to_thread(struct walk *walk, const struct edge *edge, int64_t floor_ns)
 {
     // A wait that was still going on at the cursor had no hand-over yet to reach back from.
-    int64_t reach_ns = handoff->time_ns <= walk->time_ns ? handoff->reach_ns : 0;
-    go_back(walk, handoff->time_ns, SEGMENT_HOST, 0);
-    walk->handoffs.roles[walk->row].handoffs.count--;
-    int64_t since_ns = MAX(handoff->since_ns - handoff->lead_ns, floor_ns);
-    if (handoff->holder_stack) {
-        pass_lock_wait(walk, handoff, since_ns);
+    int64_t reach_ns = edge->time_ns <= walk->time_ns ? edge->reach_ns : 0;
+    go_back(walk, edge->time_ns);
+    struct cursor source = source_of(walk, edge);
+    int64_t since_ns = MAX(edge->since_ns - edge->lead_ns, floor_ns);
+    if (edge->stack) {
+        add_segment(walk, (struct segment){.start_ns = since_ns,
+                                           .row = source.row,
+                                           .stack = edge->stack,
+                                           .kind = SEGMENT_HOST,
+                                           .is_inferred = edge->is_inferred});
         return;
     }
-    int64_t earliest_ns = MIN(since_ns, MAX(handoff->since_ns - reach_ns, floor_ns));
-    if (!handoff->is_operation)
-        VECTOR_PUSH(&walk->resumptions, (struct resumption){earliest_ns, since_ns, walk->row});
-    move_to(walk, handoff->is_operation, handoff->awaited);
+    int64_t earliest_ns = MIN(since_ns, MAX(edge->since_ns - reach_ns, floor_ns));
+    if (!source.is_on_device)
+        VECTOR_PUSH(
+            &walk->resumptions,
+            (struct resumption){.time_ns = earliest_ns, .sure_ns = since_ns, .waiter = walk->at});
+    walk->at = source;
 }
 
-static void meet_unexplained_wait(struct walk *walk, const struct handoff *wait)
+static void meet_unexplained_wait(struct walk *walk, const struct edge *wait)
 {
     struct resumption *next = walk->resumptions.count ? VECTOR_LAST(&walk->resumptions) : NULL;
-    walk->handoffs.roles[walk->row].handoffs.count--;
     if (next && wait->since_ns < next->sure_ns)
         next->time_ns = MAX(next->time_ns, MIN(next->sure_ns, MIN(wait->time_ns, walk->time_ns)));
 }
 
 static void step_on_host(struct walk *walk)
 {
-    int64_t floor_ns = walk->handoffs.roles[walk->row].life.start_ns;
-    if (walk->resumptions.count && VECTOR_LAST(&walk->resumptions)->time_ns > floor_ns)
-        floor_ns = VECTOR_LAST(&walk->resumptions)->time_ns;
-    const struct handoff *handoff = next_handoff(walk);
-    if (handoff && MIN(handoff->time_ns, walk->time_ns) > floor_ns) {
-        if (handoff->awaited == NO_ROW)
-            meet_unexplained_wait(walk, handoff);
+    uint32_t thread = walk->at.row;
+    int64_t floor_ns = walk->edges.threads[thread].time.start_ns;
+    if (walk->resumptions.count)
+        floor_ns = MAX(floor_ns, VECTOR_LAST(&walk->resumptions)->time_ns);
+    const struct edge *edge = find_last_wait(walk);
+    if (edge && MIN(edge->time_ns, walk->time_ns) > floor_ns) {
+        walk->passed_edges[thread]++;
+        if (edge->from == NO_ROW)
+            meet_unexplained_wait(walk, edge);
         else
-            take_handoff(walk, handoff, floor_ns);
+            take_edge_to_thread(walk, edge, floor_ns);
         return;
     }
-    go_back(walk, floor_ns, SEGMENT_HOST, 0);
+    go_back(walk, floor_ns);
     if (walk->resumptions.count)
-        move_to(walk, false, walk->resumptions.items[--walk->resumptions.count].thread);
+        walk->at = walk->resumptions.items[--walk->resumptions.count].waiter;
     else
-        move_to(walk, false, walk->row == walk->first_thread ? NO_ROW : walk->first_thread);
+        walk->at =
+            (struct cursor){.row = thread == walk->first_thread ? NO_ROW : walk->first_thread};
 }
 
 static void run(struct walk *walk)
 {
     walk->resumptions.count = 0;
-    while (walk->row != NO_ROW) {
-        if (walk->is_on_device)
+    while (walk->at.row != NO_ROW) {
+        if (walk->at.is_on_device)
             step_on_device(walk);
         else
             step_on_host(walk);
@@ -277,7 +243,7 @@ static void reverse_from(segment_list *path, size_t first)
 // Threads that die with their process end a moment apart, and then the one that leads is wanted.
 static int64_t ranking_end_ns(const struct walk *walk, uint32_t thread)
 {
-    struct interval life = walk->handoffs.roles[thread].life;
+    struct interval life = walk->edges.threads[thread].time;
     bool is_helper =
         walk->trace->threads.items[thread].activities.count && !thread_is_main(walk->trace, thread);
     return life.end_ns - (is_helper ? (life.end_ns - life.start_ns) / 10 : 0);
@@ -296,10 +262,10 @@ static bool ends_later(const struct walk *walk, uint32_t thread, uint32_t other)
 
 static bool starts_earlier(const struct walk *walk, uint32_t thread, uint32_t other)
 {
-    const struct path_role *roles = walk->handoffs.roles;
+    const struct thread_life *lives = walk->edges.threads;
     const struct thread *threads = walk->trace->threads.items;
-    return roles[thread].life.start_ns != roles[other].life.start_ns
-               ? roles[thread].life.start_ns < roles[other].life.start_ns
+    return lives[thread].time.start_ns != lives[other].time.start_ns
+               ? lives[thread].time.start_ns < lives[other].time.start_ns
                : threads[thread].tid < threads[other].tid;
 }
 
@@ -314,9 +280,9 @@ static bool ends_no_earlier(const struct operation *operation, const struct oper
 static void find_ends(const struct walk *walk, struct map *ranks)
 {
     const struct trace *trace = walk->trace;
-    const struct path_role *roles = walk->handoffs.roles;
+    const struct thread_life *lives = walk->edges.threads;
     for (uint32_t row = 0; row < trace->threads.count && !trace->has_disjoint_clocks; row++) {
-        if (!roles[row].is_driver || roles[row].life.start_ns > roles[row].life.end_ns)
+        if (!lives[row].is_driver || lives[row].time.start_ns > lives[row].time.end_ns)
             continue;
         struct rank_ends *ends = map_ensure(ranks, &trace_thread_process(trace, row)->rank);
         if (!ends->first_thread || starts_earlier(walk, row, ends->first_thread - 1))
@@ -339,11 +305,11 @@ static void start_at_end(struct walk *walk, const struct rank_ends *ends)
 {
     uint32_t thread = ends->last_thread - 1, operation = ends->last_operation - 1;
     walk->first_thread = ends->first_thread - 1;
-    walk->time_ns = thread == NO_ROW ? INT64_MIN : walk->handoffs.roles[thread].life.end_ns;
-    move_to(walk, false, thread);
+    walk->time_ns = thread == NO_ROW ? INT64_MIN : walk->edges.threads[thread].time.end_ns;
+    walk->at = (struct cursor){.row = thread};
     if (operation != NO_ROW && walk->trace->operations.items[operation].end_ns >= walk->time_ns) {
         walk->time_ns = walk->trace->operations.items[operation].end_ns;
-        move_to(walk, true, operation);
+        walk->at = (struct cursor){.row = operation, .is_on_device = true};
     }
 }
 
@@ -405,18 +371,11 @@ const char *segment_kind_name(enum segment_kind kind)
 
 string_id segment_name(const struct trace *trace, const struct segment *segment)
 {
-    static const char *const causes[] = {
-        [LATENCY_LAUNCH] = "launch latency",
-        [LATENCY_STREAM] = "gap between queued operations",
-        [LATENCY_EVENT] = "event dependency",
-        [LATENCY_INFERRED] = "inferred dependency",
-        [LATENCY_UNKNOWN] = "gap with no recorded launch",
-    };
     if (segment->kind == SEGMENT_HOST)
         return trace->threads.items[segment->row].name;
     if (segment->kind == SEGMENT_DEVICE)
         return trace->operations.items[segment->row].name;
     if (segment->kind == SEGMENT_UNSEEN)
         return trace_intern(trace, "device work may be missing");
-    return trace_intern(trace, causes[segment->cause]);
+    return trace_intern(trace, segment->cause);
 }

@@ -8,8 +8,11 @@
 enum { LAUNCH_SITE_LIMIT = 3 };
 
 static const struct column columns[] = {
-    {"rank", COLUMN_IS_KEY}, {"share"},       {"time_ns", COLUMN_IS_TIME}, {"kind", COLUMN_IS_KEY},
-    {"name", COLUMN_IS_KEY}, {"launched_by"}, {"stack", COLUMN_IS_DETAIL}, {0},
+    {"rank", COLUMN_IS_KEY},           {"share"},
+    {"time_ns", COLUMN_IS_TIME},       {"kind", COLUMN_IS_KEY},
+    {"name", COLUMN_IS_KEY},           {"inferred", COLUMN_HIDES_ZERO},
+    {"inferred_ns", COLUMN_IS_DETAIL}, {"launched_by"},
+    {"stack", COLUMN_IS_DETAIL},       {0},
 };
 
 // A launch site and its caller, which tells apart the uses of a shared wrapper.
@@ -66,15 +69,8 @@ static void add_segments(struct named_costs *costs, struct map *lengths_by_rank)
     AUTO_VECTOR segment_list path = {0};
     critical_path_find(trace, &path);
     VECTOR_EACH (segment, &path) {
-        int64_t time_ns = segment->end_ns - segment->start_ns;
-        total_add(map_ensure(lengths_by_rank, &segment->rank), time_ns);
-        if (segment->kind == SEGMENT_HOST)
-            named_costs_add_host_segment(costs, SEGMENT_HOST, segment);
-        else
-            named_costs_add(
-                costs,
-                (struct cost_key){segment->rank, segment->kind, segment_name(trace, segment)},
-                segment->stack, time_ns);
+        total_add(map_ensure(lengths_by_rank, &segment->rank), segment->end_ns - segment->start_ns);
+        named_costs_add_segment(costs, segment->kind, segment);
     }
 }
 
@@ -91,7 +87,8 @@ static struct error *build(const struct trace *trace, const struct view_options 
         const int64_t *length_ns = map_ensure(&lengths_by_rank, &cost->key.rank);
         TABLE_ADD(table, cell_rank(cost->key.rank), cell_share(share_of(cost->time_ns, *length_ns)),
                   cell_duration(cost->time_ns), cell_word(table, segment_kind_name(cost->key.kind)),
-                  cell_text(cost->key.name),
+                  cell_text(cost->key.name), cell_boolean(cost->inferred_ns > 0),
+                  cell_duration(cost->inferred_ns),
                   cell_text(cost->key.kind == SEGMENT_HOST ? 0 : describe_launchers(&costs, cost)),
                   cell_stack(cost->stacks[0].stack));
     }

@@ -172,7 +172,7 @@ static void narrow_linked_rows(struct trace *trace, const bool *is_excluded)
     VECTOR_EACH (link, &trace->dependencies)
         *link = (struct dependency){operations[link->operation], operations[link->awaited]};
     VECTOR_EACH (link, &trace->host_waits)
-        *link = (struct host_wait){spans[link->span], operations[link->awaited]};
+        *link = (struct host_wait){spans[link->span], operations[link->awaited], link->is_inferred};
     KEEP_ROWS(&trace->dependencies, link, link->operation != NO_ROW && link->awaited != NO_ROW);
     KEEP_ROWS(&trace->host_waits, link, link->span != NO_ROW && link->awaited != NO_ROW);
 }

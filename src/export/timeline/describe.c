@@ -102,25 +102,40 @@ void describer_add_scratch(struct describer *describer, const char *name, enum v
                       (struct argument){trace_intern(describer->trace, name), type, .text = text});
 }
 
-static_assert(sizeof(struct dependency) == sizeof(uint32_t[2]) &&
-                  sizeof(struct host_wait) == sizeof(uint32_t[2]),
-              "waits are pairs of rows");
-
-void describer_add_awaited(struct describer *describer, const void *waits, size_t count,
-                           uint32_t waiter)
+static void list_awaited(struct describer *describer, uint32_t operation)
 {
-    const uint32_t(*pairs)[2] = waits;
-    struct buffer *list = &describer->scratch;
-    size_t row = BISECT(i, count, pairs[i][0] < waiter);
-    for (; !describer->has_synchronization && row < count && pairs[row][0] == waiter; row++) {
-        const struct operation *awaited = &describer->trace->operations.items[pairs[row][1]];
-        if (awaited->launch != NO_ROW) // Without one, a reader could not look its correlation up.
-            buffer_format(list, "%c%" PRId64, list->size ? ',' : '[',
-                          timeline_correlation(describer->timeline, awaited->correlation));
-    }
-    if (list->size)
-        buffer_append_byte(list, ']');
+    const struct operation *awaited = &describer->trace->operations.items[operation];
+    // Without a launch, a reader could not look its correlation up.
+    if (!describer->has_synchronization && awaited->launch != NO_ROW)
+        buffer_format(&describer->scratch, "%c%" PRId64, describer->scratch.size ? ',' : '[',
+                      timeline_correlation(describer->timeline, awaited->correlation));
+}
+
+static void add_awaited_list(struct describer *describer)
+{
+    if (describer->scratch.size)
+        buffer_append_byte(&describer->scratch, ']');
     describer_add_scratch(describer, "waits for", VALUE_JSON);
+}
+
+void describer_add_host_wait(struct describer *describer, uint32_t span)
+{
+    const struct host_wait *waits = describer->trace->host_waits.items;
+    size_t count = describer->trace->host_waits.count;
+    size_t row = BISECT(i, count, waits[i].span < span);
+    if (row < count && waits[row].span == span)
+        list_awaited(describer, waits[row].awaited);
+    add_awaited_list(describer);
+}
+
+void describer_add_dependencies(struct describer *describer, uint32_t operation)
+{
+    const struct dependency *links = describer->trace->dependencies.items;
+    size_t count = describer->trace->dependencies.count;
+    for (size_t row = BISECT(i, count, links[i].operation < operation);
+         row < count && links[row].operation == operation; row++)
+        list_awaited(describer, links[row].awaited);
+    add_awaited_list(describer);
 }
 
 void describer_add_context(struct describer *describer, const char *name, stack_id stack)

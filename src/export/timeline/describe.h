@@ -41,10 +41,9 @@ void describer_add_correlation(struct describer *describer, const char *name, ui
 // Adds the text in `scratch` as a value of the given type, and empties it.
 void describer_add_scratch(struct describer *describer, const char *name, enum value_type type);
 
-// Adds the operations that `waiter` waited for, unless synchronisation records will tell the same.
-// `waits` is the trace's `dependencies` or its `host_waits`: sorted pairs of (waiter, awaited).
-void describer_add_awaited(struct describer *describer, const void *waits, size_t count,
-                           uint32_t waiter);
+// Add the operations that a row waited for, unless synchronisation records will tell the same.
+void describer_add_host_wait(struct describer *describer, uint32_t span);
+void describer_add_dependencies(struct describer *describer, uint32_t operation);
 
 struct description describe_span(struct describer *describer, uint32_t row);
 struct description describe_operation(struct describer *describer, uint32_t row);

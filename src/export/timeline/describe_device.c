@@ -57,7 +57,7 @@ struct description describe_operation(struct describer *describer, uint32_t row)
                           describer->timeline->device_numbers.items[stream->device]);
     describer_add_integer(describer, "stream", stream->number);
     describer_add_correlation(describer, "correlation", operation->correlation);
-    describer_add_awaited(describer, trace->dependencies.items, trace->dependencies.count, row);
+    describer_add_dependencies(describer, row);
     if (operation->flags & OPERATION_AWAITS_EVENT && !describer->has_synchronization) {
         buffer_append_text(&describer->scratch, "[0]"); // Kept only if no operation was listed.
         describer_add_scratch(describer, "waits for", VALUE_JSON);

@@ -72,7 +72,7 @@ struct description describe_span(struct describer *describer, uint32_t row)
     describer_add_correlation(describer, "correlation", span->correlation);
     if (first_operation != NO_ROW)
         add_launch(describer, span, first_operation);
-    describer_add_awaited(describer, trace->host_waits.items, trace->host_waits.count, row);
+    describer_add_host_wait(describer, row);
     describer_add_all(describer, span->arguments);
     if (span->flags & SPAN_HAS_OWN_STACK)
         add_own_stack(describer, span);

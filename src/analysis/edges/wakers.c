@@ -1,4 +1,4 @@
-#include "analysis/path/wakers.h"
+#include "analysis/edges/wakers.h"
 
 #include "analysis/host/thread_roles.h"
 #include "analysis/names/code_owner.h"

@@ -1,4 +1,4 @@
-#include "analysis/path/siblings.h"
+#include "analysis/edges/siblings.h"
 
 #include "analysis/durations.h"
 #include "base/clock.h"

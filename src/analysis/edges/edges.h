@@ -1,0 +1,82 @@
+// edges.h: what waited for what, as one table.
+//
+// An edge says that its end `to` could not go on until its end `from` let it. Here a thread
+// launches two kernels on one stream, and then synchronises:
+//
+//     thread   [launch A][launch B][ synchronize.......... ]
+//     stream        [ A.............][ B................ ]
+//
+//     kind           from       to            time_ns               since_ns
+//     launch         launch A   A             A was in the queue    the call began
+//     launch         launch B   B             B was in the queue    the call began
+//     stream order   A          B             A ended
+//     device wait    B          synchronize   B ended               the call began
+//
+// Each rule is a producer: a function that reads the trace and adds edges of its own kinds. The
+// list in producers.h names them all. Readers, such as the critical path, know no kind by name.
+//
+// The table is made when an analysis asks for it, so a report that follows no edges pays nothing.
+// A file may contradict itself, so a reader must be ready for cycles among rows of equal times.
+#pragma once
+#include "analysis/edges/thread_lives.h"
+#include "base/clock.h"
+
+// A shorter gap before an operation is the device's own overhead, and needs no other cause.
+#define ORDINARY_GAP_NS (20 * MICROSECOND_NS)
+
+// The table in which an edge's end is a row.
+enum edge_end { END_OPERATION, END_SPAN, END_THREAD };
+
+struct edge_kind {
+    enum edge_end from, to;
+    // Of a kind that leads to an operation: what views call the time until that starts.
+    const char *latency_name;
+};
+
+struct edge {
+    // When `from` let `to` go on. A call that began only after its operation had ended has an edge
+    // too, with a time before `since_ns`: it held nothing up, but might in a faster run.
+    int64_t time_ns;
+    // When the wait began. For an edge from the host to an operation, when the host handed it
+    // over. An edge between operations has no use for it.
+    int64_t since_ns;
+    // Between threads, how far before `since_ns` the wait may be blamed on `from`:
+    int64_t lead_ns;  // for how long it had been at work;
+    int64_t reach_ns; // how long ago it had ended the last such wait too, or 0.
+    const struct edge_kind *kind;
+    uint32_t from, to; // `from` is NO_ROW for a thread that is not known.
+    stack_id stack;    // What `from` was doing, where the times of its own rows cannot tell.
+    bool is_inferred;  // From timing; otherwise the file states it.
+};
+
+struct edges {
+    const struct trace *trace;
+    struct thread_life *threads; // By thread.
+    VECTOR(struct edge) rows;    // By the operation or thread that waits, then time, then producer.
+    uint32_t *firsts;            // Where each waiter's rows begin.
+};
+
+struct edge_list {
+    const struct edge *items;
+    size_t count;
+};
+
+void edges_init(struct edges *edges, const struct trace *trace);
+void edges_deinit(struct edges *edges);
+
+struct edge_list edges_to_operation(const struct edges *edges, uint32_t operation);
+struct edge_list edges_to_thread(const struct edges *edges, uint32_t thread); // Or to its spans.
+
+// For an edge to a thread or a span: whether there was any waiting.
+static inline bool edge_held_up(const struct edge *edge)
+{
+    return edge->time_ns > edge->since_ns;
+}
+
+// The thread of an end that is a span or a thread.
+uint32_t edge_end_thread(const struct trace *trace, enum edge_end end, uint32_t row);
+
+// For producers, which may add in any order and may read the rows of those before them. An edge
+// between host and device is dropped if their clocks are disjoint, as is one from an operation that
+// starts after its waiter.
+void edges_add(struct edges *edges, struct edge edge);

@@ -1,6 +1,7 @@
 #include "import/emit_nvtx.h"
 
 #include "base/text.h"
+#include "model/meanings.h"
 
 #include <string.h>
 
@@ -56,7 +57,7 @@ bool emit_nvtx_name_span(struct trace *trace, const char *text, struct span *spa
     if (!found)
         return false;
     span->name = string_pool_intern(trace->strings, text, (size_t)(found - text));
-    if (text_starts_with(text, "aten::") || text_starts_with(text, "autograd::"))
+    if (span_meaning(trace, span).is_operator)
         span->kind = SPAN_OPERATOR;
     *details = found + strlen(SEPARATOR);
     return true;

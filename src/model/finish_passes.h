@@ -35,13 +35,3 @@ void finish_waits(struct trace *trace, const struct call_index *calls);
 
 // device_ranks.c
 void finish_device_ranks(struct trace *trace);
-
-// What a test of its text says about each name, worked out once for each.
-struct name_test {
-    const struct trace *trace;
-    bool (*test)(const char *name);
-    VECTOR(uint8_t) answers; // One more than the answer; 0 if not yet asked.
-};
-
-bool name_test_passes(struct name_test *names, string_id name);
-void name_test_deinit(struct name_test *names);

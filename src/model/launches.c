@@ -54,19 +54,10 @@ uint32_t call_index_find(const struct call_index *calls, uint64_t correlation)
     return correlation ? *find_slot(calls, correlation) - 1 : NO_ROW;
 }
 
-static bool is_communication(const char *name)
-{
-    return strcasestr(name, "nccl") || strcasestr(name, "rccl");
-}
-
 static void link_operations(struct trace *trace, const struct call_index *calls)
 {
-    SCOPED(name_test) communication = {trace, is_communication};
     VECTOR_EACH (operation, &trace->operations) {
         operation->launch = call_index_find(calls, operation->correlation);
-        if (operation->kind == OPERATION_KERNEL &&
-            name_test_passes(&communication, operation->name))
-            operation->flags |= OPERATION_IS_COMMUNICATION;
     }
 }
 

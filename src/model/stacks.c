@@ -1,5 +1,7 @@
 #include "model/stacks.h"
 
+#include "model/meanings.h"
+
 void stacks_init(struct stacks *stacks)
 {
     *stacks = (struct stacks){SET_OF(struct frame), MAP_OF(struct stack_node, uint32_t),
@@ -12,6 +14,8 @@ void stacks_deinit(struct stacks *stacks)
     map_deinit(&stacks->nodes);
     map_deinit(&stacks->span_frames);
     memory_release(&stacks->recent_pushes);
+    meaning_columns_free(stacks->meanings);
+    stacks->meanings = NULL;
 }
 
 frame_id stacks_intern_frame(struct stacks *stacks, struct frame frame)

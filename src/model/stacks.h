@@ -31,6 +31,7 @@ struct stacks {
     // What span_frame.c has worked out.
     struct map span_frames;
     struct recent_push *recent_pushes;
+    struct meaning_columns *meanings; // See meanings.h.
 };
 
 typedef VECTOR(frame_id) frame_list;

@@ -3,6 +3,7 @@
 // Many files name a synchronising call without saying what it waited for. Such a call is taken to
 // have waited for the last operation that ended during it.
 #include "model/finish_passes.h"
+#include "model/meanings.h"
 #include "model/operation_index.h"
 
 // How many operations of other processes, or launched later, the search for one may pass over.
@@ -135,18 +136,13 @@ static void add_dependency(struct trace *trace, uint32_t waiting, uint32_t await
         operation->flags |= OPERATION_AWAITS_EVENT;
 }
 
-static bool is_query(const char *name)
-{
-    return strstr(name, "Query");
-}
-
 static void resolve_stated_waits(struct resolver *resolver)
 {
     struct trace *trace = resolver->trace;
-    SCOPED(name_test) query = {trace, is_query}; // CUPTI lists polls among its synchronisations.
     VECTOR_EACH (wait, &trace->waits) {
         uint32_t call = call_index_find(resolver->calls, wait->correlation);
-        if (call == NO_ROW || name_test_passes(&query, trace->spans.items[call].name))
+        // CUPTI lists polls among its synchronisations.
+        if (call == NO_ROW || span_meaning(trace, &trace->spans.items[call]).polls)
             continue;
         uint32_t awaited = find_awaited(resolver, wait, &trace->spans.items[call]);
         if (wait->waiter_kind == WAITER_HOST) {
@@ -199,21 +195,20 @@ static int compare_dependencies(const void *left_row, const void *right_row)
                                                : COMPARE(left->awaited, right->awaited);
 }
 
-static bool is_synchronization(const char *name)
+static bool may_wait(const struct trace *trace, const struct span *call)
 {
-    return strstr(name, "Synchronize") || !strcmp(name, "clFinish") || !strcmp(name, "cudaFree") ||
-           !strcmp(name, "hipFree");
+    struct meaning meaning = span_meaning(trace, call);
+    return meaning.synchronizes || meaning.synchronizes_implicitly;
 }
 
 static void add_unstated_waits(struct resolver *resolver)
 {
     struct trace *trace = resolver->trace;
-    SCOPED(name_test) synchronization = {trace, is_synchronization};
     VECTOR_SORT(&trace->host_waits, compare_host_waits);
     size_t stated_count = trace->host_waits.count, next = 0;
     for (uint32_t row = 0; row < trace->spans.count; row++) {
         const struct span *call = &trace->spans.items[row];
-        if (call->kind != SPAN_CALL || !name_test_passes(&synchronization, call->name))
+        if (call->kind != SPAN_CALL || !may_wait(trace, call))
             continue;
         while (next < stated_count && trace->host_waits.items[next].span < row)
             next++;

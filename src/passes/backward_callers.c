@@ -1,6 +1,6 @@
 #include "passes/backward_callers.h"
 
-#include "base/text.h"
+#include "model/meanings.h"
 
 struct stack_role {
     stack_id caller; // The part outside the outermost call of `backward` or `grad`.
@@ -34,16 +34,6 @@ static void joiner_deinit(struct joiner *joiner)
     map_deinit(&joiner->joined);
 }
 
-static bool asks_for_gradients(const char *function, const char *file)
-{
-    static const char scope[] = "torch::autograd::";
-    if (text_starts_with(function, scope))
-        function += strlen(scope);
-    else if (!text_ends_with(file, "torch/autograd/__init__.py"))
-        return false;
-    return !strcmp(function, "backward") || !strcmp(function, "grad");
-}
-
 // Returns false if there is no autograd thread.
 static bool find_roles(struct joiner *joiner)
 {
@@ -52,14 +42,13 @@ static bool find_roles(struct joiner *joiner)
     joiner->roles = memory_new(stacks_count(trace->stacks), sizeof *joiner->roles);
     for (stack_id stack = 1; stack < stacks_count(trace->stacks); stack++) {
         struct stack_node node = stacks_node(trace->stacks, stack);
-        struct frame frame = stacks_frame(trace->stacks, node.frame);
-        const char *function = trace_text(trace, frame.function);
+        struct meaning meaning = frame_meaning(trace, node.frame);
         struct stack_role role = joiner->roles[node.parent];
-        if (!role.worker && !strcmp(function, "torch::autograd::Engine::thread_init"))
+        if (!role.worker && meaning.is_autograd_root)
             role.worker = stack;
-        if (!role.caller && asks_for_gradients(function, trace_text(trace, frame.file)))
+        if (!role.caller && meaning.asks_for_gradients)
             role.caller = node.parent;
-        role.is_parked |= role.worker && !strcmp(function, "torch::autograd::ReadyQueue::pop");
+        role.is_parked |= role.worker && meaning.awaits_backward;
         has_worker |= role.worker != 0;
         joiner->roles[stack] = role;
     }

@@ -4,6 +4,7 @@
 #include "model/finish.h"
 #include "model/finish_passes.h"
 #include "passes/backward_callers.h"
+#include "passes/classify.h"
 #include "passes/probe_spans.h"
 #include "passes/samples/place_samples.h"
 
@@ -25,6 +26,7 @@ void trace_finish(struct trace *trace)
 
     // Activities and lock waits are complete.
     finish_call_contexts(trace);
+    classify_operations(trace);
     finish_waits(trace, &calls);
     finish_device_ranks(trace);
 }

@@ -2,12 +2,12 @@
 
 #include "analysis/table_copy.h"
 #include "base/text.h"
+#include "knowledge/knowledge.h"
 #include "model/merge.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
-enum { THREAD_NAME_LIMIT = 15, RUST_HASH_LENGTH = 16 };
+enum { THREAD_NAME_LIMIT = 15 };
 
 static const char hexadecimal_digits[] = "0123456789abcdef";
 
@@ -43,30 +43,13 @@ static string_id general_module(const struct run_names *run, const char *path)
     return intern_start(run, name, version ? version + strlen(".so") : strchr(name, 0));
 }
 
-// Where a compiler's own suffix begins: "solve.isra.0", "solve() [clone .cold]", "solve::h0123...".
-static const char *find_compiler_suffix(const char *name)
-{
-    static const char *const suffixes[] = {" [clone .", ".constprop.", ".isra.",
-                                           ".part.",    ".lto_priv.",  ".llvm."};
-    const char *end = strchr(name, 0);
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        const char *found = strstr(name, suffixes[i]);
-        bool is_suffix = found && (!i || isdigit((unsigned char)found[strlen(suffixes[i])]));
-        end = is_suffix && found > name && found < end ? found : end;
-    }
-    if (end - name > RUST_HASH_LENGTH + 3 && text_starts_with(end - RUST_HASH_LENGTH - 3, "::h") &&
-        strspn(end - RUST_HASH_LENGTH, hexadecimal_digits) == RUST_HASH_LENGTH)
-        end -= RUST_HASH_LENGTH + 3;
-    return end;
-}
-
 // Functions with no symbol are known only by their module: "libfoo.so+0x1f20" is "libfoo.so+?".
 static string_id general_function(const struct run_names *run, const char *name)
 {
     const struct trace *trace = &run->shared->trace;
     const char *plus = strrchr(name, '+');
     if (!plus || !text_starts_with(plus, "+0x") || plus[3 + strspn(plus + 3, hexadecimal_digits)])
-        return intern_start(run, name, find_compiler_suffix(name));
+        return intern_start(run, name, compiler_suffix_find(name));
     const char *module = trace_text(trace, intern_start(run, name, plus));
     return trace_intern_format(trace, "%s+?", trace_text(trace, general_module(run, module)));
 }

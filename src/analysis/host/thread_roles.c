@@ -16,10 +16,10 @@ static bool is_runtime_thread(struct user_code *code, uint32_t thread)
             continue;
         for (; stack; stack = stacks_node(trace->stacks, stack).parent)
             if (user_code_top_owner(code, stack) > CODE_SYSTEM ||
-                code_is_device_runtime(trace, stack_top(trace, stack)))
+                stack_meaning(trace, stack).is_device_runtime)
                 root = stack;
         if (root)
-            return code_is_device_runtime(trace, stack_top(trace, root));
+            return stack_meaning(trace, root).is_device_runtime;
     }
     return false;
 }
@@ -32,7 +32,7 @@ uint8_t *thread_roles_find(struct user_code *code)
     bool uses_device = trace->operations.count || trace->selected_lanes.gaps.count;
     for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
         bool is_ours =
-            !strcmp(trace_text(trace, trace->threads.items[thread].name), "lanewise-cuda");
+            name_meaning(trace, NAME_THREAD, trace->threads.items[thread].name).is_profiler;
         bool is_runtime = is_ours || (uses_device && is_runtime_thread(code, thread));
         roles[thread] = launches[thread] ? ROLE_LAUNCHER : is_runtime ? ROLE_RUNTIME : ROLE_OTHER;
     }

@@ -1,6 +1,7 @@
 #include "analysis/names/short_name.h"
 
 #include "base/text.h"
+#include "knowledge/knowledge.h"
 
 #include <ctype.h>
 #include <sys/param.h>
@@ -144,18 +145,11 @@ static void drop_namespaces(struct buffer *out, const char *name)
 // Whether a word among template arguments helps to tell what the code does.
 static bool is_telling(const char *word, size_t length)
 {
-    static const char plumbing[] =
-        " float double char long short bool void unsigned signed const true false lambda operator "
-        "array Array tuple Half BFloat16 TensorIteratorBase TensorIterator "
-        "gpu_kernel_impl gpu_kernel_impl_nocast BinaryFunctor AUnaryFunctor BUnaryFunctor ReduceOp "
-        "func_wrapper_t TrivialOffsetCalculator OffsetCalculator LoadWithoutCast StoreWithoutCast "
-        "LoadWithCast StoreWithCast TensorListMetadata allocator char_traits ";
-    char spaced[32];
-    if (length < 4 || isdigit((unsigned char)*word) || text_starts_with(word, "__"))
+    if (length < 4 || isdigit((unsigned char)*word))
         return false;
-    return length + 3 > sizeof spaced ||
-           (snprintf(spaced, sizeof spaced, " %.*s ", (int)length, word),
-            !strstr(plumbing, spaced));
+    AUTO_FREE char *name = memory_format("%.*s", (int)length, word);
+    return !knowledge_look_up((struct named_thing){.kind = NAME_TEMPLATE_WORD, .name = name})
+                .is_vague;
 }
 
 // Appends as many telling words from `text` as fit. The first may be cut.

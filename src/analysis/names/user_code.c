@@ -17,10 +17,9 @@ void user_code_deinit(struct user_code *code)
 enum code_owner user_code_owner(struct user_code *code, frame_id frame)
 {
     VECTOR_EXTEND(&code->owners, (size_t)frame + 1);
-    if (!code->owners.items[frame])
-        code->owners.items[frame] =
-            (uint8_t)(code_owner_judge(code->trace, stacks_frame(code->trace->stacks, frame)) + 1);
-    return code->owners.items[frame] - 1;
+    if (code->owners.items[frame] == CODE_UNKNOWN)
+        code->owners.items[frame] = (uint8_t)code_owner_judge(code->trace, frame);
+    return code->owners.items[frame];
 }
 
 enum code_owner user_code_top_owner(struct user_code *code, stack_id stack)
@@ -44,14 +43,10 @@ static bool outranks(struct user_code *code, stack_id inner, stack_id outer)
            !frame_has_name(code->trace, stack_top(code->trace, outer));
 }
 
-// A decorator, or other Python code that only passes a call on.
-static bool is_wrapper(const struct trace *trace, struct frame frame)
+static bool is_wrapper(const struct trace *trace, stack_id stack)
 {
-    return frame.kind == FRAME_PYTHON && frame.span_kind != SPAN_PYTHON &&
-           (*trace_text(trace, frame.file) == '<' ||
-            name_is_among(trace_text(trace, frame.function),
-                          "wrapper,_wrapper,wrapped,inner,decorate_context,_wrapped_call_impl,"
-                          "_call_impl"));
+    return stack_meaning(trace, stack).is_wrapper &&
+           stack_top(trace, stack).span_kind != SPAN_PYTHON;
 }
 
 static bool is_better_callee(struct user_code *code, stack_id stack, struct stack_site outer)
@@ -68,18 +63,11 @@ static bool is_better_callee(struct user_code *code, stack_id stack, struct stac
     if (!outer.callee)
         return true;
     struct frame known = stack_top(code->trace, outer.callee);
-    if (frame_is_import(code->trace, known))
+    if (stack_meaning(code->trace, outer.callee).is_import)
         return false;
-    return frame_is_import(code->trace, frame) || !frame_has_name(code->trace, known) ||
-           (frame.kind == FRAME_PYTHON && is_wrapper(code->trace, known)) ||
+    return stack_meaning(code->trace, stack).is_import || !frame_has_name(code->trace, known) ||
+           (frame.kind == FRAME_PYTHON && is_wrapper(code->trace, outer.callee)) ||
            (owner >= CODE_OPERATOR && outranks(code, stack, outer.callee));
-}
-
-// To its author, it is a line of the function around it.
-static bool is_comprehension(const struct trace *trace, struct frame frame)
-{
-    return frame.kind == FRAME_PYTHON && name_is_among(trace_text(trace, frame.function),
-                                                       "<genexpr>,<listcomp>,<dictcomp>,<setcomp>");
 }
 
 // An inlined function is named only if the user has no other, as when a thread's lambda is inlined
@@ -95,7 +83,7 @@ static bool is_better_site(struct user_code *code, stack_id stack, stack_id oute
 static struct stack_site extend_site(struct user_code *code, struct stack_site outer,
                                      stack_id stack)
 {
-    if (outer.site && is_comprehension(code->trace, stack_top(code->trace, stack)))
+    if (outer.site && stack_meaning(code->trace, stack).is_comprehension)
         return outer;
     if (!outer.site || is_better_site(code, stack, outer.site))
         return (struct stack_site){stack};
@@ -141,16 +129,10 @@ bool frame_has_name(const struct trace *trace, struct frame frame)
     return frame.function && !strstr(trace_text(trace, frame.function), "+0x");
 }
 
-bool frame_is_import(const struct trace *trace, struct frame frame)
-{
-    return frame.kind == FRAME_PYTHON && !strcmp(trace_text(trace, frame.function), "<module>") &&
-           text_ends_with(trace_text(trace, frame.file), ".py");
-}
-
 const char *frame_file_name(const struct trace *trace, struct frame frame)
 {
     const char *path = trace_text(trace, frame.file), *name = text_base_name(path);
-    if (name > path && name_is_among(name, "__init__.py,__main__.py,mod.rs"))
+    if (name > path && name_meaning(trace, NAME_FILE, frame.file).is_vague)
         for (name--; name > path && name[-1] != '/';)
             name--;
     return name;

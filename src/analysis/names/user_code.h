@@ -7,7 +7,7 @@
 // `SCOPED(user_code) code = {trace};`.
 struct user_code {
     const struct trace *trace;
-    VECTOR(uint8_t) owners;          // By frame: one more than its owner, or 0 if not yet known.
+    VECTOR(uint8_t) owners;          // By frame: its enum code_owner.
     VECTOR(struct stack_site) sites; // By stack.
 };
 
@@ -38,9 +38,6 @@ static inline struct frame stack_top(const struct trace *trace, stack_id stack)
 
 // False for a function that has no symbol, and is called "module+0x1234".
 bool frame_has_name(const struct trace *trace, struct frame frame);
-
-// Whether it is a Python file's top level, which a callee reaches only by importing it.
-bool frame_is_import(const struct trace *trace, struct frame frame);
 
 // "train.c", or "json/__init__.py" where the name alone says nothing.
 const char *frame_file_name(const struct trace *trace, struct frame frame);

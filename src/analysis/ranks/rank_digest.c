@@ -3,45 +3,10 @@
 #include "analysis/device/launchers.h"
 #include "analysis/host/thread_roles.h"
 #include "analysis/named_costs.h"
-#include "base/text.h"
-
-#include <strings.h>
+#include "model/meanings.h"
 
 // How much a frame or a stack has to do with other ranks.
 enum peer_use { PEER_USE_NONE, PEER_USE_CALL, PEER_USE_WAIT };
-
-// Each stands for its variants too: Gatherv, Waitall, Reduce_scatter, Fortran's mpi_barrier_.
-static const char *const collective_calls[] = {
-    "Allgather",    "Allreduce", "Alltoall", "Barrier", "Bcast",     "Exscan", "Gather",
-    "Neighbor_all", "Reduce",    "Scan",     "Scatter", "Win_fence", NULL,
-};
-static const char *const other_waiting_calls[] = {
-    "Finalize", "Mprobe", "Probe", "Recv", "Sendrecv", "Ssend", "Wait", NULL,
-};
-
-// Where a rank waits for a collective of Gloo's, which runs on another thread.
-static const char *const pytorch_waits[] = {"c10d::Work::wait", "c10d::Reducer::finalize_backward",
-                                            NULL};
-
-// What follows "MPI_" or "PMPI_", or NULL.
-static const char *mpi_call_name(const char *function)
-{
-    function += *function == 'P' || *function == 'p';
-    return strncasecmp(function, "MPI_", 4) ? NULL : function + 4;
-}
-
-static bool is_among(const char *call, const char *const *stems)
-{
-    for (; call && *stems; stems++)
-        if (!strncasecmp(call, *stems, strlen(*stems)))
-            return true;
-    return false;
-}
-
-static bool is_point_to_point(const char *name)
-{
-    return text_starts_with(name, "send") || text_starts_with(name, "recv");
-}
 
 static void add_kernel_arrivals(const struct trace *trace, struct rank_digest *digest)
 {
@@ -54,9 +19,9 @@ static void add_kernel_arrivals(const struct trace *trace, struct rank_digest *d
         if (operation->collective)
             facts = trace->collectives.items[operation->collective - 1];
         VECTOR_PUSH(&digest->arrivals,
-                    (struct arrival){operation->start_ns, operation->end_ns, facts.sequence,
-                                     facts.group, rank,
-                                     is_point_to_point(trace_text(trace, facts.name))});
+                    (struct arrival){
+                        operation->start_ns, operation->end_ns, facts.sequence, facts.group, rank,
+                        name_meaning(trace, NAME_COLLECTIVE, facts.name).is_point_to_point});
     }
 }
 
@@ -65,28 +30,24 @@ static void add_span_arrivals(const struct trace *trace, struct rank_digest *dig
 {
     string_id group = trace_intern(trace, "host");
     VECTOR_EACH (span, &trace->spans) {
-        const char *name = trace_text(trace, span->name);
-        bool is_gloo = *name == 'g' && text_starts_with(name, "gloo:");
-        if (!is_gloo && !is_among(mpi_call_name(name), collective_calls))
+        struct meaning meaning = span_meaning(trace, span);
+        if (!meaning.is_collective)
             continue;
         int32_t rank = trace_thread_process(trace, span->thread)->rank;
         if (rank != NO_RANK && !(span->flags & SPAN_IS_UNCLOSED))
             VECTOR_PUSH(&digest->arrivals,
                         (struct arrival){span->start_ns, span->end_ns, NO_NUMBER, group, rank,
-                                         is_gloo && is_point_to_point(name + strlen("gloo:"))});
+                                         meaning.is_point_to_point});
     }
 }
 
 typedef VECTOR(uint8_t) peer_use_list; // By stack.
 
-static enum peer_use peer_use_of_function(const char *function)
+static enum peer_use peer_use_of_frame(struct meaning meaning)
 {
-    if (is_among(function, pytorch_waits))
-        return PEER_USE_WAIT;
-    const char *call = mpi_call_name(function);
-    if (is_among(call, collective_calls) || is_among(call, other_waiting_calls))
-        return PEER_USE_WAIT;
-    return call ? PEER_USE_CALL : PEER_USE_NONE;
+    return meaning.awaits_peers     ? PEER_USE_WAIT
+           : meaning.involves_peers ? PEER_USE_CALL
+                                    : PEER_USE_NONE;
 }
 
 // The outermost call decides, since MPI_Init calls others.
@@ -97,7 +58,7 @@ static enum peer_use peer_use_of(const struct trace *trace, peer_use_list *uses,
         stack_id next = (stack_id)uses->count;
         uint8_t use = uses->items[stacks_node(trace->stacks, next).parent];
         if (!use)
-            use = peer_use_of_function(trace_text(trace, stack_top(trace, next).function));
+            use = peer_use_of_frame(stack_meaning(trace, next));
         VECTOR_PUSH(uses, use);
     }
     return uses->items[stack];

@@ -117,7 +117,7 @@ static void advise_on_synchronization(struct inquiry *inquiry)
         const struct idle_gap *gap =
             find_gap(&inquiry->gaps, trace_operation_device(trace, awaited), awaited->end_ns);
         if (!gap || gap->start_ns > call->end_ns || gap->launch_ns < call->end_ns ||
-            !text_contains_any(trace_text(trace, call->name), "Synchronize,clFinish,clWaitFor") ||
+            !span_meaning(trace, call).synchronizes ||
             map_intern(&counted, &gap) < (uint64_t)waits.count)
             continue;
         evidence_add(&waits, (struct tally_key){call->stack},

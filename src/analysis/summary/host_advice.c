@@ -15,13 +15,10 @@ static enum input_kind find_loader(const struct trace *trace, stack_id stack)
 {
     enum input_kind kind = INPUT_NONE;
     for (int depth = 0; stack && depth < DEPTH_LIMIT; depth++) {
-        struct frame frame = stack_top(trace, stack);
-        const char *function = trace_text(trace, frame.function);
-        const char *file = trace_text(trace, frame.file);
-        if (strstr(function, "_SingleProcessDataLoader") || strstr(file, "data/_utils/fetch.py"))
+        struct meaning meaning = stack_meaning(trace, stack);
+        if (meaning.loads_in_process)
             return INPUT_IN_PROCESS;
-        if (text_contains_any(function, "DataLoader,IteratorGetNext") ||
-            text_ends_with(file, "/dataloader.py"))
+        if (meaning.is_loader)
             kind = INPUT_WORKERS;
         stack = stacks_node(trace->stacks, stack).parent;
     }
@@ -36,9 +33,8 @@ static enum input_kind judge_input(struct inquiry *inquiry, const struct tally_k
     if (loader || !key->stack || key->state != STATE_BLOCKED)
         return loader;
     enum wait_kind wait = site_finder_wait(&inquiry->finder, key);
-    const char *function = trace_text(
-        inquiry->trace, stack_top(inquiry->trace, user_code_site(code, key->stack)).function);
-    bool is_for_input = name_is_among(function, "load,load_*,read_*,next_batch*,get_batch*");
+    bool is_for_input =
+        stack_meaning(inquiry->trace, user_code_site(code, key->stack)).is_named_for_input;
     if (is_for_input && wait == WAIT_WORK) // On a queue, which something else fills already.
         return INPUT_WORKERS;
     return wait == WAIT_INPUT || (is_for_input && wait != WAIT_DEVICE && wait != WAIT_GIL)

@@ -160,8 +160,7 @@ static bool needs_caller(const struct site_finder *finder, stack_id site)
     struct frame frame = stack_top(finder->code.trace, site);
     const string_id *caller = map_find(&finder->callers, &frame.function);
     return (caller && *caller == SEVERAL_CALLERS) || !frame_has_name(finder->code.trace, frame) ||
-           text_contains_any(trace_text(finder->code.trace, frame.function),
-                             "operator(),{lambda,{{closure}},<lambda>,comp>,<genexpr>");
+           stack_meaning(finder->code.trace, site).is_anonymous;
 }
 
 // How many links it takes to tell this site from the others.
@@ -203,13 +202,6 @@ static void cast_vote(struct grouping *grouping, struct vote_key key, int64_t ti
     total_add(map_ensure(&grouping->votes, &key), time_ns);
 }
 
-// As the interpreter does all the time, to copy and to allocate.
-static bool calls_only_libc(const struct trace *trace, stack_id callee)
-{
-    return name_is_among(text_base_name(trace_text(trace, stack_top(trace, callee).module)),
-                         "libc.so*,libc-*,ld-*");
-}
-
 // A function's own work is one site, whichever line it was on. So is all that native code calls
 // while it runs. But each line that waits or launches is a site, as is each call from sampled
 // Python.
@@ -229,8 +221,9 @@ static struct site_key make_key(struct site_finder *finder, const struct tally_k
         return site;
     struct frame last = stack_top(code->trace, links[count - 1]);
     stack_id callee = user_code_callee(code, key->stack);
+    // The interpreter calls libc all the time, to copy and to allocate.
     bool is_python_call = last.kind == FRAME_PYTHON && last.span_kind != SPAN_PYTHON && callee &&
-                          !calls_only_libc(code->trace, callee);
+                          !stack_meaning(code->trace, callee).is_c_library;
     site.file = last.file;
     if (count == 1 && (key->subject || site.wait != WAIT_NONE || is_python_call))
         site.line = last.line;

@@ -4,6 +4,7 @@
 #include "analysis/names/short_name.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "knowledge/knowledge.h"
 
 enum { ROW_LIMIT = 8, NAME_WIDTH = 60, CALLEE_WIDTH = 32 };
 
@@ -73,7 +74,7 @@ static void append_callee(struct buffer *out, const struct trace *trace, frame_i
 {
     struct frame frame = stacks_frame(trace->stacks, callee);
     const char *name = trace_text(trace, frame.function);
-    if (frame_is_import(trace, frame)) {
+    if (frame_meaning(trace, callee).is_import) {
         append_import(out, trace, frame);
         return;
     }
@@ -97,12 +98,10 @@ static bool only_queued(const struct site *site)
 }
 
 // Every lock and condition is a futex, so the function says more, unless it only makes that call.
-static bool callee_says_more(const struct trace *trace, const struct site *site,
-                             const char *syscall)
+static bool callee_says_more(const struct trace *trace, const struct site *site)
 {
-    struct frame callee = stacks_frame(trace->stacks, site->callees[0].frame);
-    return !*syscall || (name_is_among(syscall, "futex*,restart_syscall") &&
-                         !strstr(trace_text(trace, callee.function), "futex"));
+    return !site->syscall || (name_meaning(trace, NAME_SYSCALL, site->syscall).is_vague &&
+                              !frame_meaning(trace, site->callees[0].frame).is_vague);
 }
 
 static void append_activity(struct buffer *out, const struct trace *trace, const struct site *site)
@@ -113,7 +112,7 @@ static void append_activity(struct buffer *out, const struct trace *trace, const
         return;
     }
     if (site->wait == WAIT_WORK &&
-        strstr(trace_text(trace, site->names[0]), "autograd::ReadyQueue")) {
+        name_meaning(trace, NAME_NATIVE, site->names[0]).awaits_backward) {
         buffer_append_text(out, "waiting for a call of backward()");
         return;
     }
@@ -122,7 +121,7 @@ static void append_activity(struct buffer *out, const struct trace *trace, const
                            thread_state_name(only_queued(site) ? STATE_RUNNABLE : site->state));
     else if (site->wait != WAIT_NONE)
         buffer_append_text(out, "waiting");
-    if (has_main_callee(site) && callee_says_more(trace, site, syscall)) {
+    if (has_main_callee(site) && callee_says_more(trace, site)) {
         buffer_append_text(out, out->size ? " in " : "in ");
         append_callee(out, trace, site->callees[0].frame);
     } else if (*syscall) {

@@ -2,19 +2,6 @@
 #pragma once
 #include "analysis/names/user_code.h"
 
-enum wait_kind {
-    WAIT_NONE,
-    WAIT_DEVICE,
-    WAIT_GIL,
-    WAIT_LOCK,
-    WAIT_JOIN, // For a thread or a child to end.
-    WAIT_WORK, // For a condition, a semaphore, a signal or a connection.
-    WAIT_SLEEP,
-    WAIT_INPUT,  // For a file, a pipe or a socket to give data.
-    WAIT_OUTPUT, // For one to take data.
-    WAIT_OTHER,
-};
-
 // A profile that gives no states is judged by names alone.
 enum wait_kind wait_kind_judge(struct user_code *code, stack_id stack, enum thread_state state,
                                string_id syscall);

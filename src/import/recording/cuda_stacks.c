@@ -1,8 +1,6 @@
 #include "import/recording/cuda_stacks.h"
 
-#include "base/text.h"
-
-#include <ctype.h>
+#include "model/meanings.h"
 
 // Between a kernel's host function and the runtime lie a wrapper, a stub and inlined helpers.
 enum { MAX_STUB_FRAMES = 5, MAX_INNER_FRAMES = 256 };
@@ -17,34 +15,10 @@ static stack_id caller_of(const struct trace *trace, stack_id stack)
     return stacks_node(trace->stacks, stack).parent;
 }
 
-static const char *module_name(const struct trace *trace, struct frame frame)
-{
-    return text_base_name(trace_text(trace, frame.module));
-}
-
-static bool is_in_cuda_library(const struct trace *trace, struct frame frame)
-{
-    const char *module = module_name(trace, frame), *function = trace_text(trace, frame.function);
-    return text_starts_with(module, "libcupti") || text_starts_with(module, "libcuda.") ||
-           text_starts_with(module, "libcudart") ||
-           text_starts_with(function, "libcudart_static_") ||
-           text_starts_with(function, "cudart::");
-}
-
 // CUPTI may have jumped to the callback, and so have left no frame of its own.
 static bool is_from_cupti(const struct trace *trace, stack_id stack)
 {
-    return stack && is_in_cuda_library(trace, top_of(trace, stack));
-}
-
-// The runtime may be linked into the program, where only its lack of source tells it apart.
-static bool is_api_function(const struct trace *trace, struct frame frame)
-{
-    const char *name = trace_text(trace, frame.function);
-    name += strspn(name, "_");
-    size_t prefix = text_starts_with(name, "cuda") ? strlen("cuda") : strlen("cu");
-    return text_starts_with(name, "cu") && isupper((unsigned char)name[prefix]) &&
-           (is_in_cuda_library(trace, frame) || (!frame.file && prefix == strlen("cuda")));
+    return stack_meaning(trace, stack).is_cuda_library;
 }
 
 // Returns the outermost call of the API, or if it has no name there, its caller.
@@ -52,10 +26,10 @@ static stack_id find_call(const struct trace *trace, stack_id stack)
 {
     stack_id call = 0;
     for (int i = 0; stack && i < MAX_INNER_FRAMES; i++, stack = caller_of(trace, stack)) {
-        struct frame frame = top_of(trace, stack);
-        if (is_api_function(trace, frame))
+        struct meaning meaning = stack_meaning(trace, stack);
+        if (meaning.is_cuda_api)
             call = stack;
-        else if (!is_in_cuda_library(trace, frame))
+        else if (!meaning.is_cuda_library)
             break;
     }
     return call ? call : stack;
@@ -78,9 +52,9 @@ static stack_id skip_stubs(const struct trace *trace, stack_id stack, const char
         const char *function = trace_text(trace, frame.function);
         if (frame.kind == FRAME_NATIVE && is_named_as(function, kernel))
             return caller_of(trace, stack);
-        if (strstr(function, "__device_stub_"))
+        if (stack_meaning(trace, stack).is_launch_stub)
             kept = caller_of(trace, stack);
-        else if (!strstr(function, "cudaLaunch"))
+        else if (!stack_meaning(trace, stack).is_launch_helper)
             break;
     }
     return kept;
@@ -89,7 +63,7 @@ static stack_id skip_stubs(const struct trace *trace, stack_id stack, const char
 static stack_id trim(struct trace *trace, stack_id stack, string_id kernel)
 {
     stack_id call = find_call(trace, stack);
-    if (!call || !is_api_function(trace, top_of(trace, call)))
+    if (!stack_meaning(trace, call).is_cuda_api)
         return skip_stubs(trace, call, trace_text(trace, kernel));
     stack_id caller = skip_stubs(trace, caller_of(trace, call), trace_text(trace, kernel));
     return stacks_push(trace->stacks, caller, stacks_node(trace->stacks, call).frame);

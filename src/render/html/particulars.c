@@ -12,25 +12,6 @@
 
 enum { BUDGET_BYTES = 8 << 20, MOST_STACKS = 8, LONGEST_VALUE = 1000 };
 
-// Serial numbers differ for every event, so they would fill the page, and say nothing to a reader.
-static const char *const serial_numbers[] = {
-    "External id",
-    "external id",
-    "Ev Idx",
-    "correlation",
-    "Python id",
-    "Python parent id",
-    "Sequence number",
-    "Record function id",
-    "Python module id",
-    "Fwd thread id",
-    "external ts",
-    "Trace iteration",
-    "Trace name",
-    "Profiler Event Index",
-    NULL,
-};
-
 // An operation's arguments that its lane, or its own fields, have said already.
 static const char *const promoted[] = {
     "device",
@@ -74,7 +55,9 @@ static void put_arguments(struct buffer *out, const struct trace *trace, argumen
     SCOPED(buffer) value = {0};
     for (size_t i = 0; i < arguments.count; i++) {
         const char *name = trace_text(trace, arguments.items[i].name);
-        if (is_listed(name, serial_numbers) || (is_operation && is_listed(name, promoted)))
+        // Serial numbers would fill the page, and say nothing to a reader.
+        if (name_meaning(trace, NAME_ARGUMENT, arguments.items[i].name).is_vague ||
+            (is_operation && is_listed(name, promoted)))
             continue;
         value.size = 0;
         cell_append_text(&value, &table, "", cell_value(&table, &arguments.items[i]));

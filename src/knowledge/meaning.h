@@ -1,0 +1,99 @@
+// meaning.h: all that a name can tell us. The tables of this folder say which names mean what.
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+// What a name is the name of.
+enum name_kind {
+    NAME_NATIVE,        // A compiled function.
+    NAME_PYTHON,        // A Python function.
+    NAME_SPAN,          // An operator, an annotation, or a call to a device's runtime.
+    NAME_KERNEL,        // As a file gives it, with any signature, or mangled.
+    NAME_COLLECTIVE,    // What a file calls a kernel's collective: "allreduce", "send".
+    NAME_SYSCALL,       // As Linux calls it.
+    NAME_THREAD,        // As the thread calls itself.
+    NAME_FILE,          // The path of a source file.
+    NAME_ARGUMENT,      // Of a span or an operation.
+    NAME_TEMPLATE_WORD, // An identifier among a C++ function's template arguments.
+    NAME_KIND_COUNT,
+};
+
+// Whose code it is, from least to most worth naming.
+enum code_owner {
+    CODE_UNKNOWN,   // No table says.
+    CODE_PLUMBING,  // Start-up code, the Python interpreter, lanewise's agents, a profiler's steps.
+    CODE_SYSTEM,    // The kernel, libc, a language's or a device's runtime, a driver.
+    CODE_LIBRARY,   // Any other installed native library.
+    CODE_FRAMEWORK, // Python's standard library, and the inner workings of PyTorch and its like.
+    CODE_OPERATOR,  // A framework's operator.
+    CODE_PACKAGE,   // Any other installed Python package.
+    CODE_LABEL,     // An annotation, or another tool's slice.
+    CODE_PROGRAM,   // The program itself, where there is no source line.
+    CODE_USER,
+};
+
+// What a thread waits for. Each kind is built on those after it, as a lock is on a futex.
+enum wait_kind {
+    WAIT_NONE,
+    WAIT_DEVICE,
+    WAIT_GIL,
+    WAIT_LOCK,
+    WAIT_JOIN, // For a thread or a child to end.
+    WAIT_WORK, // For a condition, a semaphore, a signal or a connection.
+    WAIT_SLEEP,
+    WAIT_INPUT,  // For a file, a pipe or a socket to give data.
+    WAIT_OUTPUT, // For one to take data.
+    WAIT_OTHER,
+};
+
+// Where several rules match a name, it gets the lowest owner and wait that any of them gives, and
+// every flag. To tell something new about names, add a flag anywhere below `wait`.
+struct meaning {
+    uint8_t owner; // enum code_owner
+    uint8_t wait;  // enum wait_kind
+
+    // Code in general.
+    bool is_installed;     // Where libraries are installed, though it may be the program's own.
+    bool is_c_library;     // libc or the loader.
+    bool is_interpreter;   // Python's.
+    bool is_anonymous;     // A lambda or the like, which needs its caller's name.
+    bool is_wrapper;       // A decorator, or other code that only passes a call on.
+    bool is_comprehension; // To its author, it is a line of the function around it.
+    bool is_import;        // A Python file's top level.
+    bool is_vague;         // Too common to tell a reader anything.
+    bool is_profiler;      // One of lanewise's own threads.
+
+    // Devices.
+    bool is_device_runtime;       // Part of an OpenCL, CUDA, ROCm or oneAPI runtime or driver.
+    bool synchronizes;            // A call whose purpose is to wait for a device's work.
+    bool synchronizes_implicitly; // One that waits for it as a side effect.
+    bool polls;                   // One that asks whether work has ended, and does not wait.
+    bool uses_graph;              // One that builds or launches a graph.
+    bool is_cuda_library;         // CUDA's runtime, its driver or CUPTI.
+    bool is_cuda_api;             // An entry point of the first two.
+    bool is_launch_stub;          // What nvcc generates to launch one kernel.
+    bool is_launch_helper;        // What such a stub may call on its way to the runtime.
+
+    // Communication.
+    bool communicates;      // A communication library's kernel, or code that launches only those.
+    bool is_collective;     // A span that is itself an exchange between ranks, on the host.
+    bool is_point_to_point; // An exchange between just two ranks.
+    bool involves_peers;    // A call that has to do with other ranks.
+    bool awaits_peers;      // One that may wait for them.
+
+    // Frameworks.
+    bool is_operator;        // A framework's operator that computes.
+    bool is_loader;          // Part of a data loader.
+    bool loads_in_process;   // The part that does the loading itself, with no workers.
+    bool is_named_for_input; // Anyone's function whose name suggests that it loads data.
+    bool asks_for_gradients; // It starts a backward pass, and waits for it.
+    bool is_autograd_root;   // Where a thread that runs backward passes begins.
+    bool awaits_backward;    // Where that thread waits to be given one.
+
+    // Waits.
+    bool takes_python_lock; // How CPython takes a `threading.Lock`.
+    bool is_built_on_lock;  // A queue, a pool or a condition that waits by means of one.
+    bool awaits_thread;     // A system call that another thread of the process ends.
+    bool awaits_child;      // One that a child's exit ends.
+    bool awaits_data;       // One that the other end of a pipe or a socket ends.
+};

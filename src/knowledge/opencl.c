@@ -1,0 +1,15 @@
+// OpenCL, and those of its drivers that belong to no vendor.
+#include "knowledge/rule.h"
+
+const struct rule opencl_rules[] = {
+    {OF_CODE, .name = ANY("*clFinish*", "*clWaitForEvents*"),
+     .means = {.wait = WAIT_DEVICE, .synchronizes = true}},
+    {OF_CODE, .name = ANY("*clEnqueueRead*", "*clEnqueueMap*"), .means.wait = WAIT_DEVICE},
+    {OF_NATIVE, .module_name = ANY("libOpenCL*", "libpocl*", "libMesaOpenCL*", "libRusticlOpenCL*"),
+     .means = {.owner = CODE_SYSTEM, .is_device_runtime = true}},
+    // The kernels that PoCL compiles, in its cache.
+    {OF_NATIVE, .module = ANY("*/pocl/*"),
+     .means = {.owner = CODE_SYSTEM, .is_device_runtime = true}},
+    {OF_NATIVE, .name = ANY("cl::*"), .file = NO_FILE, .means.owner = CODE_SYSTEM},
+    {0},
+};

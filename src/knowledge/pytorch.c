@@ -1,0 +1,55 @@
+// PyTorch and its profiler.
+#include "knowledge/rule.h"
+
+const struct rule pytorch_rules[] = {
+    {OF_NATIVE, .module_name = ANY("libtorch.*", "libtorch_*", "libc10*"),
+     .means.owner = CODE_LIBRARY},
+    {OF_PYTHON, .import_path = ANY("torch/*", "triton/*", "<eval_with_key>*", "*/torchinductor_*"),
+     .means.owner = CODE_FRAMEWORK},
+    {OF_PYTHON, .name = ANY("decorate_context", "_wrapped_call_impl", "_call_impl"),
+     .means.is_wrapper = true},
+    {OF_SPAN, .name = ANY("ProfilerStep"), .means.owner = CODE_PLUMBING},
+    // Early releases wrote annotations as operators: "Optimizer.step#SGD.step".
+    {OF_SPAN, .name = ANY("*#*"), .means.owner = CODE_LABEL},
+    {OF_SPAN | OF_NATIVE, .name = ANY("aten::*", "autograd::*", "at::native::*"),
+     .means.is_operator = true},
+
+    // Loading data.
+    {OF_CODE, .name = ANY("*DataLoader*"), .means.is_loader = true},
+    {OF_CODE, .file = ANY("*/dataloader.py"), .means.is_loader = true},
+    {OF_CODE, .name = ANY("*_SingleProcessDataLoader*"), .means.loads_in_process = true},
+    {OF_CODE, .file = ANY("*data/_utils/fetch.py"), .means.loads_in_process = true},
+
+    // The backward pass.
+    {OF_NATIVE, .name = ANY("torch::autograd::backward", "torch::autograd::grad"),
+     .means.asks_for_gradients = true},
+    {OF_CODE, .file = ANY("*torch/autograd/__init__.py"), .name = ANY("backward", "grad"),
+     .means.asks_for_gradients = true},
+    {OF_NATIVE, .name = ANY("torch::autograd::Engine::thread_init"),
+     .means.is_autograd_root = true},
+    {OF_NATIVE, .name = ANY("torch::autograd::ReadyQueue::pop*"), .means.awaits_backward = true},
+
+    // Gloo's collectives run on a thread of their own, for which a rank waits elsewhere.
+    {OF_SPAN, .name = ANY("gloo:*"), .means.is_collective = true},
+    {OF_SPAN, .name = ANY("gloo:send*", "gloo:recv*"), .means.is_point_to_point = true},
+    {OF_CODE, .name = ANY("c10d::Work::wait*", "c10d::Reducer::finalize_backward*"),
+     .means = {.involves_peers = true, .awaits_peers = true}},
+    {OF_COLLECTIVE, .name = ANY("send*", "recv*"), .means.is_point_to_point = true},
+
+    // The profiler's serial numbers, which differ for every event.
+    {OF_ARGUMENT,
+     .name =
+         ANY("External id", "external id", "Ev Idx", "correlation", "Python id", "Python parent id",
+             "Sequence number", "Record function id", "Python module id", "Fwd thread id",
+             "external ts", "Trace iteration", "Trace name", "Profiler Event Index"),
+     .means.is_vague = true},
+    // What most of ATen's kernels are instantiated with.
+    {OF_TEMPLATE_WORD,
+     .name = ANY("Array", "Half", "BFloat16", "TensorIteratorBase", "TensorIterator",
+                 "gpu_kernel_impl", "gpu_kernel_impl_nocast", "BinaryFunctor", "AUnaryFunctor",
+                 "BUnaryFunctor", "ReduceOp", "func_wrapper_t", "TrivialOffsetCalculator",
+                 "OffsetCalculator", "LoadWithoutCast", "StoreWithoutCast", "LoadWithCast",
+                 "StoreWithCast", "TensorListMetadata"),
+     .means.is_vague = true},
+    {0},
+};

@@ -1,0 +1,86 @@
+#include "model/meanings.h"
+
+#include "knowledge/knowledge.h"
+
+// Each cell is one more than a number in `distinct`, or 0 until it is filled.
+typedef VECTOR(uint16_t) meaning_column;
+
+struct meaning_columns {
+    struct map distinct; // A set of struct meaning. Few combinations occur.
+    meaning_column frames, names[NAME_KIND_COUNT];
+};
+
+void meaning_columns_free(struct meaning_columns *columns)
+{
+    if (!columns)
+        return;
+    map_deinit(&columns->distinct);
+    VECTOR_FREE(&columns->frames);
+    for (size_t kind = 0; kind < NAME_KIND_COUNT; kind++)
+        VECTOR_FREE(&columns->names[kind]);
+    free(columns);
+}
+
+static struct meaning_columns *columns_of(const struct trace *trace)
+{
+    if (!trace->stacks->meanings) {
+        trace->stacks->meanings = memory_new(1, sizeof *trace->stacks->meanings);
+        trace->stacks->meanings->distinct = SET_OF(struct meaning);
+    }
+    return trace->stacks->meanings;
+}
+
+static uint16_t *find_cell(meaning_column *column, uint32_t id)
+{
+    VECTOR_EXTEND(column, (size_t)id + 1);
+    return &column->items[id];
+}
+
+// Should a hostile file make more combinations than a cell can number, the cell stays empty.
+static struct meaning fill_cell(struct meaning_columns *columns, uint16_t *cell,
+                                struct named_thing thing)
+{
+    struct meaning meaning = knowledge_look_up(thing);
+    uint32_t number = map_intern(&columns->distinct, &meaning);
+    *cell = number < UINT16_MAX ? (uint16_t)(number + 1) : 0;
+    return meaning;
+}
+
+static struct meaning read_cell(const struct meaning_columns *columns, uint16_t cell)
+{
+    return *(const struct meaning *)map_key(&columns->distinct, cell - 1u);
+}
+
+struct meaning name_meaning(const struct trace *trace, enum name_kind kind, string_id name)
+{
+    struct meaning_columns *columns = columns_of(trace);
+    uint16_t *cell = find_cell(&columns->names[kind], name);
+    if (*cell)
+        return read_cell(columns, *cell);
+    return fill_cell(columns, cell,
+                     (struct named_thing){.kind = kind, .name = trace_text(trace, name)});
+}
+
+struct meaning frame_meaning(const struct trace *trace, frame_id frame)
+{
+    static const enum name_kind kinds[] = {
+        [FRAME_NATIVE] = NAME_NATIVE, [FRAME_PYTHON] = NAME_PYTHON, [FRAME_SPAN] = NAME_SPAN};
+    struct meaning_columns *columns = columns_of(trace);
+    uint16_t *cell = find_cell(&columns->frames, frame);
+    if (*cell)
+        return read_cell(columns, *cell);
+    struct frame names = stacks_frame(trace->stacks, frame);
+    return fill_cell(columns, cell,
+                     (struct named_thing){
+                         .kind = names.kind < COUNT_OF(kinds) ? kinds[names.kind] : NAME_NATIVE,
+                         .name = trace_text(trace, names.function),
+                         .module = trace_text(trace, names.module),
+                         .file = trace_text(trace, names.file),
+                     });
+}
+
+struct meaning stack_meaning(const struct trace *trace, stack_id stack)
+{
+    return stack ? frame_meaning(trace, stacks_node(trace->stacks, stack).frame)
+                 : (struct meaning){0};
+}

@@ -1,0 +1,23 @@
+// meanings.h: what a trace's names mean, as columns. Code that reads a trace asks here, and matches
+// no names itself.
+//
+// Frames and strings are still made after a trace is finished, so a cell is filled on its first
+// use, from the tables of src/knowledge. After that a question costs two loads.
+#pragma once
+#include "knowledge/meaning.h"
+#include "model/trace.h"
+
+// For a function, its frame tells more than its name alone.
+struct meaning name_meaning(const struct trace *trace, enum name_kind kind, string_id name);
+struct meaning frame_meaning(const struct trace *trace, frame_id frame);
+
+// That of the innermost frame; zeroed for an empty stack.
+struct meaning stack_meaning(const struct trace *trace, stack_id stack);
+
+static inline struct meaning span_meaning(const struct trace *trace, const struct span *span)
+{
+    return name_meaning(trace, NAME_SPAN, span->name);
+}
+
+// For stacks.c, which keeps the columns.
+void meaning_columns_free(struct meaning_columns *columns);

@@ -11,6 +11,7 @@ enum { SAMPLES_PER_CHECK = 64, MAX_WAITS = 10000 };
 
 static struct raw_action previous_action;
 static _Atomic int handlers_under_way;
+static bool calls_recorder;
 
 DEFINE_RESTORER(handler_return);
 
@@ -43,21 +44,29 @@ static void append_sample(struct timed_thread *thread, const ucontext_t *context
     copy_stack(thread, sample);
     row->samples++;
     row->end = position + sizeof *sample + sample->stack_bytes;
+    if (calls_recorder)
+        RAW_CALL(kill, timer_preload.settings.recorder_pid, TIMER_CALL_SIGNAL);
 }
 
 // In another namespace the recorder's id means nothing.
-static bool has_recorder_gone(const struct timer_settings *settings)
+static bool can_name_recorder(void)
 {
     struct stat namespace = {0};
-    return RAW_CALL(kill, settings->recorder_pid, 0) == -ESRCH &&
-           (RAW_CALL(stat, (long)PRELOAD_PID_NAMESPACE, (long)&namespace) ||
-            (int64_t) namespace.st_ino == settings->pid_namespace.inode);
+    return RAW_CALL(stat, (long)PRELOAD_PID_NAMESPACE, (long)&namespace) ||
+           (int64_t) namespace.st_ino == timer_preload.settings.pid_namespace.inode;
+}
+
+void handler_begin_process(bool runs_python)
+{
+    calls_recorder = runs_python && can_name_recorder();
+    handlers_under_way = 0;
 }
 
 bool timer_is_wanted(void)
 {
     return timer_is_on() && raw_now_ns() < timer_preload.settings.end_ns &&
-           !has_recorder_gone(&timer_preload.settings);
+           (RAW_CALL(kill, timer_preload.settings.recorder_pid, 0) != -ESRCH ||
+            !can_name_recorder());
 }
 
 // Returns false if no more are wanted.
@@ -110,7 +119,7 @@ void handler_install(void)
     RAW_CALL(rt_sigaction, TIMER_SIGNAL, (long)&own, 0, RAW_MASK_BYTES);
 }
 
-// The wait has a limit, since a fork may have copied the count and not the thread.
+// The wait has a limit, since a thread may be stopped in its handler.
 void handler_wait_for_others(void)
 {
     for (int waits = 0; handlers_under_way && waits < MAX_WAITS; waits++)

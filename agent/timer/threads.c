@@ -21,6 +21,8 @@ static const int64_t FIRST_EXPIRY_NS = 20 * MICROSECOND_NS;
 
 __attribute__((visibility("default"))) struct timer_table lanewise_timer_table;
 
+extern int Py_IsInitialized(void) __attribute__((weak, visibility("default"))); // Never called.
+
 static struct timed_thread threads[TIMER_ROW_LIMIT];
 static pthread_key_t own_thread_key;
 static bool has_started;
@@ -222,6 +224,7 @@ REPLACEMENT(int, sigaltstack, const stack_t *wanted, stack_t *former)
 static void begin_process(void)
 {
     struct timer_header *header = &lanewise_timer_table.header;
+    handler_begin_process(Py_IsInitialized);
     header->birth_ns = raw_now_ns();
     atomic_thread_fence(memory_order_release);
     header->pid = (int32_t)RAW_CALL(getpid, 0);

@@ -53,6 +53,7 @@ void threads_set_timer(struct timed_thread *thread, bool skips_kernel); // For t
 void threads_stop(enum timer_state state);
 
 // handler.c
+void handler_begin_process(bool runs_python);
 bool timer_is_wanted(void); // False once the recording has ended.
 
 // glibc puts its own handler in place as it starts a first thread, so call it then too.

@@ -1,6 +1,6 @@
 // timer_table.h: where the timer library leaves its samples, for the recorder to read from outside.
 //
-// Nothing is shared and nothing is sent. The library exports one table, with a row for each thread,
+// Nothing is shared. The library exports one table, with a row for each thread,
 // and the recorder reads the table and the rows' rings as it reads any other memory of the program.
 // So the program holds no descriptor, never waits, and cannot be written to by mistake.
 //
@@ -10,6 +10,7 @@
 #pragma once
 #include "base/machine.h"
 
+#include <signal.h>
 #include <stdatomic.h>
 
 #define TIMER_LIBRARY "liblanewise-timer.so"
@@ -21,6 +22,10 @@ enum {
     TIMER_RING_BYTES = 1 << 20,
     TIMER_SAMPLE_LIMIT_BYTES = 64 << 10, // With its copy of the stack.
 };
+
+// Python's frames are in no sample, and must be read soon after it. So a process that runs Python
+// sends the recorder this signal with each one. It harms no process that has taken over the id.
+#define TIMER_CALL_SIGNAL SIGURG
 
 enum timer_sample_flag {
     TIMER_SAMPLE_IS_FIRST = 1,     // A new timer fires at the kernel's next tick.

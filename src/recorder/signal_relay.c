@@ -119,6 +119,9 @@ static bool take_news(struct signal_relay *relay)
 static void *run_relay(void *context)
 {
     struct signal_relay *relay = context;
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
     struct pollfd watched[] = {{.fd = relay->arrivals, .events = POLLIN},
                                {.fd = relay->witness.socket, .events = POLLIN},
                                {.fd = relay->bell, .events = POLLIN}};

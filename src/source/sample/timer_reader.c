@@ -2,25 +2,19 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/python/process.h"
 #include "preload/timer_table.h"
 #include "source/sample/sampler.h"
 #include "source/sample/timer_samples.h"
 
 #include <sys/param.h>
-#include <sys/timerfd.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 // The loader maps the library a moment after an exec, which may be long before our next look at the
 // mappings.
 enum { SEARCHES_AFTER_EXEC = 8, MAX_ENDED_PROCESSES = 256 };
 
-// By then the handler has made its copy.
-static const int64_t HANDLER_NS = 30 * MICROSECOND_NS;
-// A sample may be held back by a system call or a wait for a processor. Two in a row that are this
-// well in step were not.
-static const int64_t IN_STEP_NS = 20 * MICROSECOND_NS;
-static const int64_t PYTHON_PATIENCE_NS = 40 * MILLISECOND_NS;
+static const int64_t CALLER_MEMORY_NS = 50 * MILLISECOND_NS;
 
 struct ring_progress {
     uint64_t position, samples;
@@ -33,7 +27,7 @@ struct timed_process {
     int searches;
     bool has_had_timers;
     pid_t own_pid;
-    int64_t birth_ns, read_ns, sampled_ns;
+    int64_t birth_ns, read_ns;
     const char *absence;
     VECTOR(struct ring_progress) rings;
 };
@@ -84,14 +78,8 @@ static const struct timer_sample *copy_sample(struct timer_reader *reader, pid_t
     return is_read && timer_ring_holds(position, end) && is_whole(sample, size) ? sample : NULL;
 }
 
-static void note_sample(struct timer_reader *reader, struct timed_process *timed,
-                        const struct timer_sample *sample)
+static void note_sample(struct timer_reader *reader, const struct timer_sample *sample)
 {
-    timed->sampled_ns = timed->read_ns;
-    int64_t offset_ns = llabs(sample->time_ns - reader->last_sample_ns) + IN_STEP_NS;
-    if (offset_ns % reader->kernel_tick_ns < 2 * IN_STEP_NS || !reader->fired_ns)
-        reader->fired_ns = sample->time_ns;
-    reader->last_sample_ns = sample->time_ns;
     if (sample->flags & TIMER_SAMPLE_SKIPS_KERNEL && !reader->has_skipped_kernel) {
         reader->has_skipped_kernel = true;
         RECORD_WRITE(reader->session->writer, RECORD_SAMPLER,
@@ -114,7 +102,7 @@ static void read_ring(struct timer_reader *reader, struct timed_process *timed,
         *progress =
             (struct ring_progress){.position = position + sizeof *sample + sample->stack_bytes,
                                    .samples = progress->samples + 1};
-        note_sample(reader, timed, sample);
+        note_sample(reader, sample);
         timer_sample_write(reader->tree, thread->process, timed->own_pid, sample);
     }
     if (progress->position >= row->end || timer_ring_holds(progress->position, row->end))
@@ -182,36 +170,25 @@ const char *timer_reader_read(struct timer_reader *reader, struct live_thread *t
         return timed->absence;
     timed->read_ns = tick_ns;
     timed->absence = read_process(reader, timed, thread);
-    if (reader->fired_ns && thread->process->python && thread->process->python->module &&
-        tick_ns - timed->sampled_ns < PYTHON_PATIENCE_NS)
-        VECTOR_PUSH(&reader->python_threads, thread->tid);
     return timed->absence;
 }
 
-// The kernel's ticks are evenly spaced, and at the same moments on all processors.
-static void set_alarm(struct timer_reader *reader)
-{
-    int64_t from_ns = reader->fired_ns + HANDLER_NS, tick_ns = reader->kernel_tick_ns;
-    int64_t next_ns = from_ns + ((clock_now_ns() - from_ns) / tick_ns + 1) * tick_ns;
-    struct itimerspec alarm = {.it_value =
-                                   clock_timespec(reader->python_threads.count ? next_ns : 0)};
-    if (reader->python_threads.count || reader->is_alarm_set)
-        timerfd_settime(reader->alarm, TFD_TIMER_ABSTIME, &alarm, NULL);
-    reader->is_alarm_set = reader->python_threads.count;
-}
-
-static void read_python_promptly(void *context)
+// Calls that come together merge into one, and the others then wait for our tick. So each call has
+// us read all that have called lately.
+static void answer_call(void *context)
 {
     struct timer_reader *reader = context;
-    AUTO_VECTOR pid_list tids = reader->python_threads;
+    struct signalfd_siginfo call;
     int64_t now_ns = clock_now_ns();
-    reader->python_threads = (pid_list){0};
-    VECTOR_EACH (tid, &tids) {
-        struct live_thread *thread = census_find_thread(&reader->session->capture->census, *tid);
-        if (thread && !thread->ended_ns)
+    while (read(reader->calls, &call, sizeof call) == sizeof call)
+        *(int64_t *)map_ensure(&reader->callers, &(pid_t){(pid_t)call.ssi_pid}) = now_ns;
+    for (size_t i = 0; i < reader->callers.count; i++) {
+        pid_t pid = *(const pid_t *)map_key(&reader->callers, i);
+        struct live_thread *thread = census_find_thread(&reader->session->capture->census, pid);
+        if (thread && !thread->ended_ns &&
+            now_ns - *(int64_t *)map_value(&reader->callers, i) < CALLER_MEMORY_NS)
             timer_reader_read(reader, thread, now_ns);
     }
-    set_alarm(reader);
 }
 
 static void free_processes(struct map *processes)
@@ -231,12 +208,11 @@ static void forget_ended(struct timer_reader *reader)
         *timed = (struct timed_process){0};
     }
     free_processes(&former);
+    map_deinit(&reader->callers);
 }
 
 void timer_reader_end_tick(struct timer_reader *reader)
 {
-    if (!reader->is_alarm_set)
-        set_alarm(reader);
     if (reader->processes.count >
         MAX_ENDED_PROCESSES + reader->session->capture->census.all_processes.count)
         forget_ended(reader);
@@ -244,22 +220,26 @@ void timer_reader_end_tick(struct timer_reader *reader)
 
 struct error *timer_reader_init(struct timer_reader *reader, struct polled_tree *tree)
 {
+    sigset_t call;
+    sigemptyset(&call);
+    sigaddset(&call, TIMER_CALL_SIGNAL);
+    sigprocmask(SIG_BLOCK, &call, NULL);
     *reader = (struct timer_reader){.session = tree->session,
                                     .tree = tree,
-                                    .kernel_tick_ns = clock_kernel_tick_ns(),
                                     .processes = MAP_OF(int64_t, struct timed_process),
                                     .scratch = memory_new(TIMER_SAMPLE_LIMIT_BYTES, 1),
-                                    .alarm = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)};
-    return session_watch(reader->session, reader->alarm, read_python_promptly, reader);
+                                    .calls = signalfd(-1, &call, SFD_CLOEXEC | SFD_NONBLOCK),
+                                    .callers = MAP_OF(pid_t, int64_t)};
+    return session_watch(reader->session, reader->calls, answer_call, reader);
 }
 
 void timer_reader_deinit(struct timer_reader *reader)
 {
     if (!reader->session)
         return;
-    session_unwatch(reader->session, reader->alarm);
-    descriptor_close(&reader->alarm);
+    session_unwatch(reader->session, reader->calls);
+    descriptor_close(&reader->calls);
     free_processes(&reader->processes);
-    VECTOR_FREE(&reader->python_threads);
+    map_deinit(&reader->callers);
     free(reader->scratch);
 }

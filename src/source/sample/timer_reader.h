@@ -10,12 +10,8 @@ struct timer_reader {
     struct timer_sample *scratch;
     bool has_skipped_kernel;
 
-    // Python's frames are in no sample, so we wake just after each of the kernel's ticks.
-    int alarm;
-    bool is_alarm_set;
-    pid_list python_threads; // One of each process that has had samples lately.
-    int64_t kernel_tick_ns, last_sample_ns;
-    int64_t fired_ns; // When a timer last fired at a tick.
+    int calls;          // A signalfd for TIMER_CALL_SIGNAL.
+    struct map callers; // From a pid to when it last called.
 };
 
 MUST_CHECK struct error *timer_reader_init(struct timer_reader *reader, struct polled_tree *tree);

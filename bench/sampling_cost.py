@@ -5,7 +5,7 @@ import pathlib
 import signal
 import statistics
 import time
-from typing import Callable, Iterator, Sequence
+from typing import Callable, ContextManager, Iterator, Sequence
 
 from results import Result, bytes_text, seconds_text
 from workbench import (FIXTURES, PATIENCE_S, WORKLOADS, Command, Failure, Unavailable, Workbench,
@@ -13,11 +13,14 @@ from workbench import (FIXTURES, PATIENCE_S, WORKLOADS, Command, Failure, Unavai
 
 SLEEPERS = 1000
 
-Measure = Callable[[Command], str]  # From a profiler's command to its figure.
+# Two equal processes: their ids, and a function that times a burst of one's work.
+Twins = tuple[Sequence[int], Callable[[int], float]]
+StartTwins = Callable[[Workbench, Sequence[Command]], ContextManager[Twins]]  # Given two prefixes.
+Describe = Callable[[Sequence[float]], str]  # From ratios of times to a figure.
 
 
-def fallback_recording(bench: Workbench) -> Command:
-    return bench.recording(bench.scratch(".lw"), "--sampler", "ptrace")
+def recording_by(bench: Workbench, sampler: str) -> Command:
+    return bench.recording(bench.scratch(".lw"), "--sampler", sampler)
 
 
 def perf_recording(bench: Workbench, path: pathlib.Path, *events: str) -> Command:
@@ -49,15 +52,32 @@ def attached(bench: Workbench, profiler: Command, pid: int) -> Iterator[None]:
         process.communicate(timeout=PATIENCE_S)
 
 
-def slowdowns(bench: Workbench, profiler: Command, pids: Sequence[int],
-              time_burst: Callable[[int], float], pairs: int) -> list[float]:
-    """Of two equal processes, the profiled one's time over the other's; then they change roles."""
+def time_pairs(time_burst: Callable[[int], float], profiled: int, pairs: int) -> list[float]:
+    """The profiled twin's time over the other's. They take turns at going first."""
     ratios = []
-    for profiled, pid in enumerate(pids):
-        with attached(bench, profiler, pid):
-            for pair in range(pairs):
-                spent = {twin: time_burst(twin) for twin in sorted((0, 1), reverse=pair % 2 == 1)}
-                ratios.append(spent[profiled] / spent[1 - profiled])
+    for pair in range(pairs):
+        spent = {twin: time_burst(twin) for twin in sorted((0, 1), reverse=pair % 2 == 1)}
+        ratios.append(spent[profiled] / spent[1 - profiled])
+    return ratios
+
+
+def attached_slowdowns(bench: Workbench, start: StartTwins, profiler: Command) -> list[float]:
+    """The profiler is attached to one twin, and then to the other."""
+    ratios = []
+    with start(bench, ([], [])) as (pids, time_burst):
+        for profiled, pid in enumerate(pids):
+            with attached(bench, profiler, pid):
+                ratios += time_pairs(time_burst, profiled, bench.size(80, 1))
+    return ratios
+
+
+def launched_slowdowns(bench: Workbench, start: StartTwins, profiler: Command) -> list[float]:
+    """The twins are new in each round, since one process may be a little faster than another."""
+    ratios = []
+    for _ in range(bench.size(8, 1)):
+        with start(bench, ([*profiler, "--"], [])) as (_, time_burst):
+            time_pairs(time_burst, 0, bench.size(2, 0))
+            ratios += time_pairs(time_burst, 0, bench.size(20, 1))
     return ratios
 
 
@@ -69,68 +89,75 @@ def median_text(values: Sequence[float], decimals: int) -> str:
             f"({ordered[outside]:.{decimals}%} to {ordered[-1 - outside]:.{decimals}%})")
 
 
-def compare_with_perf(bench: Workbench, measure: Measure) -> Result:
-    figure = measure(bench.recording(path := bench.scratch(".lw")))
+def throughput_text(ratios: Sequence[float]) -> str:
+    return median_text([1 / ratio for ratio in ratios], 1)
+
+
+def slowdown_text(ratios: Sequence[float]) -> str:
+    return median_text([ratio - 1 for ratio in ratios], 2)
+
+
+def compare_with_perf(bench: Workbench, start: StartTwins, describe: Describe) -> Result:
+    profiler = bench.recording(path := bench.scratch(".lw"))
+    figure = describe(attached_slowdowns(bench, start, profiler))
     if not bench.total(path, "stacks", "time_ns"):
         raise Failure("nothing was recorded")
-    return Result(figure, beside_perf(lambda: measure(perf_recording(bench, bench.scratch()))))
+    return Result(figure, beside_perf(lambda: describe(
+        attached_slowdowns(bench, start, perf_recording(bench, bench.scratch())))))
+
+
+def compare_with_ptrace(bench: Workbench, start: StartTwins, describe: Describe) -> Result:
+    timer = describe(launched_slowdowns(bench, start, recording_by(bench, "timer")))
+    ptrace = describe(attached_slowdowns(bench, start, recording_by(bench, "ptrace")))
+    return Result(timer, f"`--sampler ptrace`: {ptrace}")
 
 
 @contextlib.contextmanager
-def twin_servers(bench: Workbench) -> Iterator[Measure]:
-    """Yields a measure of the throughput that a profiler leaves to redis."""
+def twin_servers(bench: Workbench, prefixes: Sequence[Command]) -> Iterator[Twins]:
     require("redis-server", "redis-benchmark")
-    sockets = [bench.scratch(".sock") for _ in range(2)]
+    sockets = [bench.scratch(".sock") for _ in prefixes]
 
     def time_burst(twin: int) -> float:
         return bench.run(["redis-benchmark", "-s", sockets[twin], "-t", "set", "-c", 20, "-q",
                           "-n", bench.size(15_000, 2000)]).wall_s
 
     command = ["redis-server", "--port", 0, "--save", "", "--unixsocket"]
-    with bench.started([*command, sockets[0]]) as one, bench.started([*command, sockets[1]]) as two:
-        pids = one.pid, two.pid
+    with (bench.started([*prefixes[0], *command, sockets[0]]) as one,
+          bench.started([*prefixes[1], *command, sockets[1]]) as two):
         deadline_s = time.monotonic() + 10
         while not all(socket.exists() for socket in sockets) and time.monotonic() < deadline_s:
             time.sleep(0.01)
-        yield lambda profiler: median_text(
-            [1 / ratio for ratio in slowdowns(bench, profiler, pids, time_burst,
-                                              bench.size(80, 1))], 1)
+        yield (one.pid, two.pid), time_burst
 
 
 def server(bench: Workbench) -> Result:
-    with twin_servers(bench) as measure:
-        return compare_with_perf(bench, measure)
+    return compare_with_perf(bench, twin_servers, throughput_text)
 
 
 def server_without_perf(bench: Workbench) -> Result:
-    with twin_servers(bench) as measure:
-        return Result(measure(fallback_recording(bench)))
+    return compare_with_ptrace(bench, twin_servers, throughput_text)
 
 
 @contextlib.contextmanager
-def computing_twins(bench: Workbench) -> Iterator[Measure]:
-    """Yields a measure of how much a profiler slows arithmetic."""
+def computing_twins(bench: Workbench, prefixes: Sequence[Command]) -> Iterator[Twins]:
     command = [bench.compile(WORKLOADS / "compute.c"), 30_000_000]
-    with bench.started(command) as first, bench.started(command) as second:
+    with (bench.started([*prefixes[0], *command]) as first,
+          bench.started([*prefixes[1], *command]) as second):
         def time_burst(twin: int) -> float:
             process = (first, second)[twin]
             assert process.stdin and process.stdout
             print(file=process.stdin, flush=True)
             return float(process.stdout.readline())
 
-        yield lambda profiler: median_text(
-            [ratio - 1 for ratio in slowdowns(bench, profiler, (first.pid, second.pid), time_burst,
-                                              bench.size(80, 1))], 2)
+        yield (first.pid, second.pid), time_burst
 
 
 def compute(bench: Workbench) -> Result:
-    with computing_twins(bench) as measure:
-        return compare_with_perf(bench, measure)
+    return compare_with_perf(bench, computing_twins, slowdown_text)
 
 
 def compute_without_perf(bench: Workbench) -> Result:
-    with computing_twins(bench) as measure:
-        return Result(measure(fallback_recording(bench)))
+    return compare_with_ptrace(bench, computing_twins, slowdown_text)
 
 
 def share_of_core(bench: Workbench, profiler: Command, sleepers: int = SLEEPERS) -> str:
@@ -141,7 +168,7 @@ def share_of_core(bench: Workbench, profiler: Command, sleepers: int = SLEEPERS)
 
 
 def crowd(bench: Workbench) -> Result:
-    profiler = bench.recording(bench.scratch(".lw"), "--sampler", "perf")
+    profiler = recording_by(bench, "perf")
     if not bench.works([*profiler, "--", "true"]):
         raise Unavailable("needs perf events")
     return Result(share_of_core(bench, profiler),
@@ -150,9 +177,8 @@ def crowd(bench: Workbench) -> Result:
 
 
 def crowd_without_perf(bench: Workbench) -> Result:
-    profiler = fallback_recording(bench)
-    return Result(share_of_core(bench, profiler),
-                  f"With no sleeper: {share_of_core(bench, profiler, 0)}")
+    return Result(share_of_core(bench, recording_by(bench, "timer")),
+                  f"`--sampler ptrace`: {share_of_core(bench, recording_by(bench, 'ptrace'))}")
 
 
 def file_size(bench: Workbench) -> Result:

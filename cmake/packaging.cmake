@@ -17,7 +17,7 @@ install(FILES ${MANUAL_FOLDER}/lanewise.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/ma
 install(FILES ${MANUAL_FOLDER}/lanewise.bash RENAME lanewise
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${MANUAL_FOLDER}/_lanewise DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
-install(FILES LICENSE README.md THIRD_PARTY.md TYPE DOC)
+install(FILES LICENSE README.md CHANGELOG.md THIRD_PARTY.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 
 install(TARGETS lanewise_library EXPORT lanewise INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -65,7 +65,7 @@ def test_the_tarball_needs_only_glibc_and_credits_what_it_bundles():
     run(["tar", "-C", tree, "--strip-components=1", "-xf", packaged("make-tarball")])
     bundled = {path.name for path in (tree / "lib/lanewise/bundled").iterdir()}
     for path in [tree / "bin/lanewise", *tree.glob("lib*/liblanewise.so"),
-                 tree / "lib/lanewise/liblanewise-agent.so"]:
+                 *tree.glob("lib/lanewise/*.so")]:
         assert [name for name, found in libraries(path).items()
                 if not found.startswith(str(tree)) and not GLIBC.match(name)] == []
     sources = (tree / "share/doc/lanewise/licenses/SOURCES").read_text()

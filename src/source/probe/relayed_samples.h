@@ -1,4 +1,4 @@
-// relayed_samples.h: running stacks for the fallback sampler, which cannot stop threads itself
+// relayed_samples.h: running stacks for the ptrace sampler, which cannot stop threads itself
 // while the tracer has them. Zeroed is empty.
 #pragma once
 #include "source/probe/channel.h"

@@ -182,13 +182,17 @@ static char *append_assignment(char *at, const char *variable)
 }
 
 // `system` and `popen` start their shell inside libc, out of our reach. So that shell is told to
-// become a second one, with the library. A shell keeps one LD_PRELOAD only, and would lose the
-// program's own. Returns NULL to leave the command as it is.
+// become a second one, with the library. A shell keeps one LD_PRELOAD only, so a space marks where
+// the program's own ends. Returns NULL to leave the command as it is.
 static char *wrap_command(const char *command)
 {
     char list[PRELOAD_TEXT_BYTES];
     if (!command || *command == '-' || strlen(command) > MAX_COMMAND_BYTES ||
-        getenv("LD_PRELOAD") || !write_list("/bin/sh", false, environ, list))
+        !write_list("/bin/sh", false, environ, list))
+        return NULL;
+    const char *own = getenv("LD_PRELOAD");
+    if (own && snprintf(list, sizeof list, PRELOAD_LIST_PREFIX "%s %s", own,
+                        timer_preload.library) >= (int)sizeof list)
         return NULL;
     char *wrapped = malloc(sizeof "'\\''" * (strlen(command) + 2 * PRELOAD_TEXT_BYTES));
     if (!wrapped)

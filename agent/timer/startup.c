@@ -7,9 +7,9 @@
 
 struct preload timer_preload;
 
-static const char *find_last(char **environment, const char *prefix)
+static char *find_last(char **environment, const char *prefix)
 {
-    const char *found = NULL;
+    char *found = NULL;
     for (; *environment; environment++)
         if (!strncmp(*environment, prefix, strlen(prefix)))
             found = *environment;
@@ -36,12 +36,16 @@ __attribute__((constructor)) static void start(int count, char **words, char **e
     (void)count, (void)words;
     libc();
     const char *settings = find_last(environment, PRELOAD_SETTINGS_PREFIX);
-    const char *list = find_last(environment, PRELOAD_LIST_PREFIX);
-    if (!settings || !list)
+    char *list = find_last(environment, PRELOAD_LIST_PREFIX);
+    if (!settings || !list || !preload_parse(&timer_preload, settings))
         return;
+    char *space = strrchr(list, ' ');
+    if (space && !strcmp(space + 1, timer_preload.library)) {
+        *space = '\0'; // What is left is the program's own: see `wrap_command`.
+        list = NULL;
+    }
     remove_pair(environment, settings, list);
     if (environ && environ != environment)
         remove_pair(environ, settings, list);
-    if (preload_parse(&timer_preload, settings))
-        threads_start();
+    threads_start();
 }

@@ -27,13 +27,9 @@ void lineage_deinit(struct lineage *lineage)
         prctl(PR_SET_CHILD_SUBREAPER, 0);
 }
 
-void lineage_adopt_orphans(struct lineage *lineage, pid_t program)
+void lineage_adopt_orphans(struct lineage *lineage)
 {
-    AUTO_VECTOR pid_list children = {0};
-    process_list_children(getpid(), getpid(), &children);
-    VECTOR_EACH (child, &children)
-        if (*child != program)
-            VECTOR_PUSH(&lineage->strangers, *child);
+    process_list_children(getpid(), getpid(), &lineage->strangers);
     lineage->adopts_orphans = !prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 

@@ -6,14 +6,17 @@
 
 struct lineage {
     bool adopts_orphans;
-    pid_list strangers; // Children that we had before, and that are not the program.
+    pid_list strangers; // Children that we had before.
     int counter_file;
     pid_t last_ids[3]; // That the system had given out, at the last refreshes; newest first.
 };
 
 void lineage_init(struct lineage *lineage);
 void lineage_deinit(struct lineage *lineage);
-void lineage_adopt_orphans(struct lineage *lineage, pid_t program);
+
+// Call it before the launch.
+void lineage_adopt_orphans(struct lineage *lineage);
+
 void lineage_refresh(struct lineage *lineage);
 
 // While this stays the same, no thread has begun anywhere. 0 if that cannot be said.

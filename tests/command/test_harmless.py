@@ -1,6 +1,7 @@
 """Where perf events are refused, a recorded program still does just what it does alone."""
 import json
 import os
+import pathlib
 import shutil
 import signal
 import time
@@ -70,8 +71,9 @@ def test_timers_stand_down_where_they_would_kill(name, cause):
     assert said == {"noticed": 0} and cause in line
 
 
-def test_children_have_timers_however_they_are_started():
-    path, said = record([hazards(), "starts_children"], user=without_perf())
+@pytest.mark.parametrize("variables", [[], ["LD_PRELOAD=libm.so.6"]])
+def test_children_have_timers_however_they_are_started(variables):
+    path, said = record(["env", *variables, hazards(), "starts_children"], user=without_perf())
     assert said == {"noticed": 0}
     assert len({row["pid"] for row in under(rows(path, "stacks"), "in_thread", "spin")}) == 6
 
@@ -152,13 +154,17 @@ def test_attaching_stops_nothing_and_still_reads_pythons_frames(words):
     assert "count" in said.stdout and (said.stdout + said.stderr).count("--sampler ptrace") == 1
 
 
-def test_a_program_goes_on_while_lanewise_is_stopped():
-    command = [LANEWISE, "record", "-o", scratch(), "--", "sh", "-c",
-               f"kill -STOP $PPID; {hazards()} threads"]
+def test_a_program_goes_on_while_lanewise_is_stopped_and_what_was_missed_is_counted():
+    command = [LANEWISE, "record", "-o", path := scratch(), "--", "sh", "-c",
+               f"echo $$; kill -STOP $PPID; sleep 0.6; exec {hazards()} threads"]
     with started([*without_perf(), *command]) as recorder:
+        program = pathlib.Path("/proc", recorder.stdout.readline().strip(), "status")
         assert truth(recorder.stdout.readline()) == {"noticed": 0}
+        while "zombie" not in program.read_text():
+            time.sleep(0.01)
         recorder.send_signal(signal.SIGCONT)
         assert recorder.wait(timeout=30) == 0
+    assert quality(path)["lost_events"] > 0
 
 
 @pytest.mark.parametrize("sampler", ["auto", "ptrace"])

@@ -136,7 +136,7 @@ void polled_tree_end_thread(struct polled_tree *tree, struct live_thread *thread
     sampler_write_state(tree->session->writer, thread, RECORDED_GONE, time_ns);
     census_end_thread(thread, time_ns);
     stop_polling(thread);
-    tree->has_lost_thread = true;
+    tree->may_have_orphans = true;
     recall(tree, thread->process)->may_have_new_threads = true;
     VECTOR_PUSH(&tree->active, thread->tid);
 }
@@ -204,9 +204,9 @@ void polled_tree_update(struct polled_tree *tree, int64_t since_ns)
         if (!tree->session->request->ignores_children)
             find_new_children(tree, thread, since_ns);
     }
-    if (!lineage_quiet_id(&tree->lineage) || tree->has_lost_thread)
+    if (!lineage_quiet_id(&tree->lineage) || tree->may_have_orphans)
         find_orphans(tree, since_ns);
-    tree->has_lost_thread = false;
+    tree->may_have_orphans = false;
     tree->active.count = 0;
     if (tree->processes.count >
         MAX_REMEMBERED_PROCESSES + tree->session->capture->census.all_processes.count)

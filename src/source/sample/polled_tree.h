@@ -7,10 +7,10 @@
 
 struct polled_tree {
     struct session *session;
-    struct map processes; // From a process's number to what was last seen of it.
-    pid_list active;      // Threads that ran since the last update.
-    pid_list newcomers;   // Threads that were added. The caller empties it.
-    bool has_lost_thread; // Since the last update. It may have left orphans.
+    struct map processes;  // From a process's number to what was last seen of it.
+    pid_list active;       // Threads that ran since the last update.
+    pid_list newcomers;    // Threads that were added. The caller empties it.
+    bool may_have_orphans; // New ones, as when a thread has ended.
     int64_t lag_ns;
     struct lineage lineage;
 };

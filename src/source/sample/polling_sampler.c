@@ -17,6 +17,9 @@ static const int64_t RESTING_LOOKS_PER_SECOND = 5000;
 static const int64_t RESTING_AFTER_NS = 50 * MILLISECOND_NS, PARKED_AFTER_NS = 5 * SECOND_NS;
 static const int64_t SOME_WORK_NS = MILLISECOND_NS;
 
+// A longer time between ticks means that we were stopped, or that our output was.
+static const int64_t HELD_UP_NS = 500 * MILLISECOND_NS;
+
 struct polling {
     struct session *session;
     enum running_method method;
@@ -25,7 +28,7 @@ struct polling {
     struct parked_watch parked;
     struct running_stacks running;
     pid_list queues[ATTENTION_COUNT]; // Each polled thread is in one, or among the newcomers.
-    int64_t last_tick_ns;
+    int64_t last_tick_ns, tick_before_ns;
     bool reads_sleeps, has_totals, is_finishing;
 };
 
@@ -38,6 +41,8 @@ static struct error *open_polling(struct session *session, enum running_method m
                                 .has_totals = thread_schedules_are_kept()};
     polled_tree_init(&polling->tree, session);
     sleeps_init(&polling->sleeps, session->capture);
+    if (session->request->command && !session->roots.count)
+        lineage_adopt_orphans(&polling->tree.lineage);
     return NULL;
 }
 
@@ -69,8 +74,7 @@ static struct error *start_polling(void *state)
     TRY(running_stacks_init(&polling->running, &polling->tree, polling->method));
     polling->last_tick_ns = session->start_ns;
     parked_watch_init(&polling->parked, &session->capture->census, session->start_ns);
-    if (session->request->command)
-        lineage_adopt_orphans(&polling->tree.lineage, session->roots.items[0]);
+    polling->tree.may_have_orphans = true;
     AUTO_VECTOR pid_list processes = {0};
     sampler_list_processes(session, &processes);
     VECTOR_EACH (pid, &processes)
@@ -144,6 +148,13 @@ static void advance(struct polling *polling, struct live_thread *thread,
 static void end_thread(struct polling *polling, struct live_thread *thread, int64_t now_ns)
 {
     const struct polled_thread *polled = thread->sampling;
+    if (polling->last_tick_ns - polling->tick_before_ns > HELD_UP_NS) {
+        writer_loss(polling->session->writer,
+                    "threads ended while lanewise was held up, so their last moments are missing",
+                    1);
+        polled_tree_end_thread(&polling->tree, thread, polling->tick_before_ns);
+        return;
+    }
     bool is_stood_for = polled->has_timer && !polled->has_sample && polled->is_awake &&
                         polled->looks == 1 && thread->tid != thread->process->pid;
     polled_tree_end_thread(&polling->tree, thread,
@@ -250,6 +261,7 @@ static void tick_polling(void *state, int64_t now_ns)
 {
     struct polling *polling = state;
     int64_t since_ns = polling->last_tick_ns + (now_ns - polling->last_tick_ns) / 2;
+    polling->tick_before_ns = polling->last_tick_ns;
     polling->last_tick_ns = now_ns;
     serve_queues(polling, now_ns);
     polled_tree_update(&polling->tree, since_ns);
@@ -265,6 +277,7 @@ static void finish_polling(void *state)
     struct polling *polling = state;
     const struct census *census = &polling->session->capture->census;
     polling->is_finishing = true;
+    polling->tick_before_ns = polling->last_tick_ns;
     polling->last_tick_ns = clock_now_ns();
     for (size_t i = 0; i < census->all_threads.count; i++)
         if (census->all_threads.items[i]->sampling)

@@ -139,7 +139,8 @@ static const char *read_process(struct timer_reader *reader, struct timed_proces
     if (!timed->table)
         return timed->has_had_timers && timed->searches < SEARCHES_AFTER_EXEC
                    ? NULL
-                   : "it, or what started it, is static or privileged and takes no timers";
+                   : "it is static or privileged, or was started in a way that timers cannot "
+                     "follow";
     if (process_read_memory(thread->tid, timed->table, &header, sizeof header) != sizeof header ||
         (header.magic && header.magic != TIMER_MAGIC))
         timed->table = timed->checked_generation = 0;

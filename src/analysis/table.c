@@ -16,7 +16,9 @@ void table_deinit(struct table *table)
 {
     VECTOR_FREE(&table->cells);
     VECTOR_FREE(&table->warnings);
-    findings_deinit(&table->findings);
+    if (table->attachment)
+        table->free_attachment(table->attachment);
+    table->attachment = NULL;
 }
 
 void table_add(struct table *table, const struct cell *cells, size_t count)

@@ -1,6 +1,6 @@
 // table.h: a view's answer, as typed cells that any renderer can print.
 #pragma once
-#include "analysis/summary/findings.h"
+#include "model/trace.h"
 
 enum cell_type {
     CELL_NULL,
@@ -49,7 +49,9 @@ struct table {
     size_t column_count;
     VECTOR(struct cell) cells;  // Row after row.
     VECTOR(string_id) warnings; // The view's own, besides the trace's.
-    struct findings findings;   // Only in the summary, whose text is laid out from them.
+    // What a view keeps besides its rows, for a layout of its own. It is freed with the table.
+    void *attachment;
+    void (*free_attachment)(void *attachment);
 };
 
 // `columns` ends with an entry that has no name, and must outlive the table.

@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include "analysis/summary/summary_view.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -165,12 +166,12 @@ struct render_options reading_text_options(FILE *stream)
 static char *make_hint(const struct table *table)
 {
     const char *path = trace_text(table->trace, table->trace->path);
-    const struct findings *findings = &table->findings;
+    const struct findings *findings = summary_findings(table);
     const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\]`|#!{}")] ? "'" : "";
     struct stat file;
     bool can_be_reread = strcmp(path, "-") != 0 && !text_starts_with(path, "/dev/") &&
                          !stat(path, &file) && !S_ISFIFO(file.st_mode);
-    if (!findings->sections.count || !can_be_reread || strchr(path, '\''))
+    if (!findings || !findings->sections.count || !can_be_reread || strchr(path, '\''))
         return NULL;
     return memory_format("More: lanewise open %s%s%s, or report --view %s", quote, path, quote,
                          findings->sections.items[0].findings.items[0].view);
@@ -220,12 +221,12 @@ struct error *reading_summarize_recording(const char *path, uint64_t most_ranges
     TRY(import_paths(&path, 1, &(struct import_options){.most_ranges = most_ranges}, NO_RANK,
                      &trace));
     SCOPED(table) table = {&trace};
-    findings_collect(&trace, &table.findings);
+    const struct findings *findings = summary_attach_findings(&table);
     struct stat file = {0};
     stat(path, &file);
     AUTO_FREE char *hint = make_hint(&table);
     AUTO_FREE char *title =
-        memory_format("Recorded %s -> %s (%s)", trace_text(&trace, table.findings.overview), path,
+        memory_format("Recorded %s -> %s (%s)", trace_text(&trace, findings->overview), path,
                       units_bytes(file.st_size).text);
     options.row_limit = DEFAULT_ROW_LIMIT;
     options.title = title;
@@ -239,7 +240,7 @@ struct error *reading_summarize_recording(const char *path, uint64_t most_ranges
             "note: to stay quick and small, this summary leaves out %s NVTX ranges and marks; "
             "'lanewise report' on the file includes them",
             units_count(omitted->integer).text);
-    else if (!table.findings.sections.count)
+    else if (!findings->sections.count)
         console_say("the recording is empty: no stack was sampled, and no device work, range or "
                     "probe hit was seen");
     return NULL;

@@ -1,4 +1,5 @@
 // `lanewise report`: one view of one or more files.
+#include "analysis/summary/summary_view.h"
 #include "analysis/view.h"
 #include "cli/command.h"
 #include "cli/reading.h"
@@ -48,7 +49,7 @@ static struct error *run_report(struct invocation *invocation)
     struct error *error =
         reading_view(&settings->reading, invocation->operands, invocation->operand_count, view,
                      &settings->view_options, &trace, &table);
-    if (error && table.findings.overview) // They may say why the summary found nothing.
+    if (error && summary_findings(&table)) // They may say why the summary found nothing.
         reading_print_warnings(&trace);
     TRY(error);
     reading_print_rows(&table, settings->format, settings->row_limit);

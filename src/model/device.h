@@ -32,7 +32,7 @@ typedef uint32_t shape_id;
 enum operation_kind { OPERATION_KERNEL, OPERATION_COPY, OPERATION_SET };
 
 enum operation_flag {
-    OPERATION_IS_COMMUNICATION = 1, // Set by `trace_finish`, from the name.
+    OPERATION_IS_COMMUNICATION = 1, // Set by `classify_operations`.
     OPERATION_AWAITS_EVENT = 2,     // Set by `trace_finish`, from the waits.
     OPERATION_IS_PAGEABLE = 4,      // A copy from or to pageable host memory.
     OPERATION_IS_FROM_GRAPH = 8,

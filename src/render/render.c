@@ -1,5 +1,6 @@
 #include "render/render.h"
 
+#include "analysis/summary/summary_view.h"
 #include "base/units.h"
 #include "render/formats.h"
 
@@ -13,7 +14,7 @@ void render_table(FILE *stream, const struct table *table, const struct render_o
         render_csv(stream, table);
         break;
     case RENDER_TEXT:
-        if (table->findings.overview)
+        if (summary_findings(table))
             render_summary_text(stream, table, options);
         else if (!table_row_count(table))
             fprintf(stream, "The %s view has no rows.\n", table->name);

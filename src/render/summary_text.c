@@ -1,5 +1,6 @@
 // The summary as text that fits one screen.
 #include "analysis/names/short_name.h"
+#include "analysis/summary/summary_view.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "render/cell_text.h"
@@ -301,7 +302,7 @@ static bool drop_least(struct screen *screen, double most_worth)
 void render_summary_text(FILE *stream, const struct table *table,
                          const struct render_options *options)
 {
-    const struct findings *findings = &table->findings;
+    const struct findings *findings = summary_findings(table);
     AUTO_FREE size_t *shown = memory_new(findings->sections.count, sizeof *shown);
     struct screen screen = {NULL, table->trace, findings, *options, shown};
     screen.options.width = MIN(options->width, MOST_WIDTH);

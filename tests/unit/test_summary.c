@@ -1,5 +1,6 @@
 // The summary of sampled threads. tests/command/test_summary.py has that of traced devices.
 #include "analysis/host/host_activity.h"
+#include "analysis/summary/summary_view.h"
 #include "sketch.h"
 
 // The sentence of the nth finding of a kind, or "".
@@ -19,7 +20,7 @@ static const char *first_note(struct trace *trace)
     SCOPED(table) table = {0};
     trace_finish(trace);
     sketch_view(trace, "summary", &table);
-    return trace_text(trace, table.findings.sections.items[0].note);
+    return trace_text(trace, summary_findings(&table)->sections.items[0].note);
 }
 
 static void assert_says(const char *sentence, const char *part)

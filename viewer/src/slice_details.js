@@ -1,7 +1,7 @@
 // slice_details.js: what the drawer under the timeline says of the selected slice.
 /** @import {Arrow} from "./arrows.js" */
 /** @import {Child} from "./dom.js" */
-/** @import {Particulars} from "./types.js" */
+/** @import {SliceDetails} from "./types.js" */
 /** @import {Slice} from "./lanes.js" */
 /** @import {Timeline} from "./timeline.js" */
 import { button, element, fieldList, fill } from "./dom.js";
@@ -72,8 +72,8 @@ function detailOptions({ row, index }) {
   return `--from ${from} --to ${to}`;
 }
 
-/** @param {Timeline} timeline @param {Slice} slice @param {Particulars} particulars */
-function sliceFields(timeline, slice, particulars) {
+/** @param {Timeline} timeline @param {Slice} slice @param {SliceDetails} details */
+function sliceFields(timeline, slice, details) {
   const { row, index } = slice;
   const { dictionary } = timeline;
   const [name, length, merged] = [row.get("name", index), row.get("length", index),
@@ -87,13 +87,13 @@ function sliceFields(timeline, slice, particulars) {
     ["to see each", merged > 0 && report.unit === "ns" && `export with ${detailOptions(slice)}`],
     ...linkFields(timeline, slice),
     ["lane", `${row.lane.data.group} / ${row.lane.data.title}`],
-    ...particulars.fields ?? [],
+    ...details.fields ?? [],
     ["whole name", dictionary.whole(name) !== dictionary.short(name) && dictionary.whole(name)],
   ];
   return fieldList(fields.filter(([, value]) => value));
 }
 
-/** @param {Timeline} timeline @param {Slice} slice @param {Particulars} particulars */
+/** @param {Timeline} timeline @param {Slice} slice @param {SliceDetails} details */
 function hostActivity({ dictionary }, { row, index }, { host = [], more_stacks: more }) {
   const items = host.map(([stack, paint, syscall, time]) => {
     const { name, label } = report.paints[paint];
@@ -116,10 +116,10 @@ function hostActivity({ dictionary }, { row, index }, { host = [], more_stacks: 
 export function sliceDetails(timeline, slice) {
   const { row, index } = slice;
   const { dictionary, data } = timeline;
-  const particulars = data.particulars[row.get("particulars", index)];
+  const details = data.details[row.get("details", index)];
   const [name, stack] = [dictionary.short(row.get("name", index)), row.get("stack", index)];
   const stackTitle = STACK_TITLES.get(row.lane.data.role) ?? "Stack";
-  const context = particulars.host?.length ? hostActivity(timeline, slice, particulars)
+  const context = slice_details.host?.length ? hostActivity(timeline, slice, details)
     : stack > 0 && element("div", {}, element("h3", {}, stackTitle), dictionary.stackList(stack));
   return [
     element("header", {},
@@ -129,7 +129,7 @@ export function sliceDetails(timeline, slice) {
       button("Zoom to it", "F", () => timeline.focus()),
       button("Close", "Esc", () => timeline.select(null))),
     fill(element("div", { class: "halves" }), [
-      element("div", {}, sliceFields(timeline, slice, particulars)),
+      element("div", {}, sliceFields(timeline, slice, details)),
       context,
     ]),
   ];

@@ -80,13 +80,13 @@
  * @property {number} end
  * @property {string[]} notes What was merged or left out.
  * @property {LaneData[]} lanes
- * @property {Particulars[]} particulars
+ * @property {SliceDetails[]} details
  * @property {number[][]} arrows The tail's lane, its time from the last arrow's head, the head's
  *   lane, its time from the tail, and a flow's name, or 0 for a wait between two slices' starts.
  */
 
 /**
- * @typedef {object} Particulars What is shown of a slice only when it is selected.
+ * @typedef {object} SliceDetails What is shown of a slice only when it is selected.
  * @property {[string, string][]} [fields]
  * @property {[number, number, number, number][]} [host] Stack, state's paint, system call and time.
  * @property {number} [more_stacks] Those that `host` leaves out.
@@ -113,7 +113,7 @@
  * @property {number[]} [name]
  * @property {number[]} [paint]
  * @property {number[]} [stack]
- * @property {number[]} [particulars]
+ * @property {number[]} [details]
  * @property {number[]} [merged] How many more slices this one stands for.
  * @property {number[]} [vacant] How much of its length those leave empty.
  * @property {number[]} [link_lane] The id of the lane of its launch, or of the work on the path.

@@ -13,8 +13,7 @@
 #include "analysis/edges/producers.h"
 #include "analysis/edges/siblings.h"
 #include "analysis/edges/turns.h"
-#include "analysis/names/code_owner.h"
-#include "base/text.h"
+#include "model/meanings.h"
 
 #include <sys/param.h>
 
@@ -30,15 +29,12 @@ static enum awaited_thing classify(const struct trace *trace, const struct activ
 {
     if (activity->state != STATE_BLOCKED)
         return WAIT_FOR_NOTHING;
-    const char *syscall = trace_text(trace, activity->syscall);
-    if (text_starts_with(syscall, "futex"))
+    struct meaning syscall = name_meaning(trace, NAME_SYSCALL, activity->syscall);
+    if (syscall.awaits_thread)
         return WAIT_FOR_THREAD;
-    if (name_is_among(syscall,
-                      "read,readv,recv*,write,writev,send*,poll,ppoll,select,pselect6,epoll_*"))
+    if (syscall.awaits_data)
         return WAIT_FOR_DATA;
-    return text_starts_with(syscall, "wait") || !strcmp(syscall, "rt_sigsuspend")
-               ? WAIT_FOR_CHILD
-               : WAIT_FOR_NOTHING;
+    return syscall.awaits_child ? WAIT_FOR_CHILD : WAIT_FOR_NOTHING;
 }
 
 static const struct turn *find_exited(const turn_list *exits, const struct trace *trace,

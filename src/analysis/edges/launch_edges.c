@@ -1,5 +1,6 @@
 // launch_edges.c: edges between a call and the operations that it launched.
 #include "analysis/edges/producers.h"
+#include "model/meanings.h"
 
 // Far longer than an ordinary launch takes.
 #define LONG_KERNEL_NS (50 * MICROSECOND_NS)
@@ -46,7 +47,7 @@ void add_blocking_launch_edges(struct edges *edges)
             continue;
         const struct span *call = &trace->spans.items[operation->launch];
         if (operation->kind == OPERATION_KERNEL && operation->start_ns >= call->start_ns &&
-            operation->end_ns <= call->end_ns && !strstr(trace_text(trace, call->name), "Graph"))
+            operation->end_ns <= call->end_ns && !span_meaning(trace, call).uses_graph)
             edges_add(edges, (struct edge){.kind = &blocking_launch,
                                            .from = row,
                                            .to = operation->launch,

@@ -1,9 +1,9 @@
 #include "analysis/edges/wakers.h"
 
 #include "analysis/host/thread_roles.h"
-#include "analysis/names/code_owner.h"
 #include "base/bisect.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 #include <sys/param.h>
 
@@ -57,7 +57,7 @@ void wakers_init(struct wakers *wakers, const struct trace *trace)
 {
     const struct argument *sampler = trace_fact(trace, "sampler");
     bool is_polled = sampler && sampler->type == VALUE_TEXT &&
-                     name_is_among(trace_text(trace, sampler->text), "timer,ptrace,proc");
+                     text_contains_any(trace_text(trace, sampler->text), "timer,ptrace,proc");
     *wakers = (struct wakers){trace, is_polled ? trace->sample_period_ns : 0};
     add_stretches(wakers);
     measure_spacings(wakers);

@@ -3,18 +3,6 @@
 #include "base/text.h"
 #include "knowledge/knowledge.h"
 
-bool name_is_among(const char *name, const char *list)
-{
-    while (*list) {
-        size_t length = strcspn(list, ",");
-        bool is_prefix = list[length - 1] == '*';
-        if (!strncmp(name, list, length - is_prefix) && (is_prefix || !name[length]))
-            return true;
-        list += length + (list[length] == ',');
-    }
-    return false;
-}
-
 static bool is_interpreter(const char *program)
 {
     return knowledge_look_up((struct named_thing){.kind = NAME_NATIVE, .module = program})

@@ -6,6 +6,3 @@
 // Never CODE_UNKNOWN. Every view's idea of the user's code comes from here and from nowhere else,
 // so a correction by the user belongs at the top of this function.
 enum code_owner code_owner_judge(const struct trace *trace, frame_id id);
-
-// `list` is separated by commas. An entry that ends in '*' stands for any name that starts so.
-bool name_is_among(const char *name, const char *list);

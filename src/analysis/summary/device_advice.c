@@ -1,6 +1,6 @@
 // Advice about how devices are used. Each piece appears only when enough time is at stake.
-#include "analysis/summary/inquiry.h"
 #include "analysis/summary/site_words.h"
+#include "analysis/summary/summary.h"
 #include "analysis/table.h"
 #include "base/bisect.h"
 #include "base/clock.h"
@@ -43,17 +43,17 @@ static void evidence_add_operation(struct evidence *evidence, const struct trace
                  selected_operation_ns(trace, operation));
 }
 
-static bool matters(const struct inquiry *inquiry, int64_t time_ns, double least_share)
+static bool matters(const struct summary *summary, int64_t time_ns, double least_share)
 {
-    return time_ns && share_of(time_ns, inquiry->use.span_ns) >= least_share &&
-           share_of(time_ns, inquiry->run_ns) >= LEAST_RUN_SHARE;
+    return time_ns && share_of(time_ns, summary->use.span_ns) >= least_share &&
+           share_of(time_ns, summary->run_ns) >= LEAST_RUN_SHARE;
 }
 
-static struct finding advice_about(const struct inquiry *inquiry, const char *kind,
+static struct finding advice_about(const struct summary *summary, const char *kind,
                                    const char *view, int64_t time_ns, const struct site *site)
 {
     return (struct finding){
-        kind,         .time_ns = time_ns,        .share = share_of(time_ns, inquiry->use.span_ns),
+        kind,         .time_ns = time_ns,        .share = share_of(time_ns, summary->use.span_ns),
         .view = view, .subject = site->names[0], .when = site->amount.longest};
 }
 
@@ -66,12 +66,12 @@ static const char *most_from(const struct trace *trace, const struct site *site)
                       trace_intern_format(trace, ", most from %s", site_short_label(trace, site)));
 }
 
-static void advise_on_tiny_kernels(struct inquiry *inquiry)
+static void advise_on_tiny_kernels(struct summary *summary)
 {
-    const struct trace *trace = inquiry->trace;
+    const struct trace *trace = summary->trace;
     SCOPED(evidence) waits = {SITE_TALLY};
     int64_t kernels_ns = 0;
-    VECTOR_EACH (gap, &inquiry->gaps) {
+    VECTOR_EACH (gap, &summary->gaps) {
         if (gap->operation == NO_ROW || gap->launch_ns == NO_NUMBER || gap->awaits_event)
             continue;
         const struct operation *kernel = &trace->operations.items[gap->operation];
@@ -85,10 +85,10 @@ static void advise_on_tiny_kernels(struct inquiry *inquiry)
         evidence_add(&waits, (struct tally_key){gap->stack},
                      (struct interval){gap->start_ns, gap->end_ns}, gap_ns);
     }
-    if (waits.count < LEAST_TINY_COUNT || !matters(inquiry, waits.time_ns, 0.1))
+    if (waits.count < LEAST_TINY_COUNT || !matters(summary, waits.time_ns, 0.1))
         return;
-    struct site top = inquiry_top_site(inquiry, &waits.tally);
-    inquiry_advise(inquiry, advice_about(inquiry, "launch_bound", "launches", waits.time_ns, &top),
+    struct site top = summary_top_site(summary, &waits.tally);
+    summary_advise(summary, advice_about(summary, "launch_bound", "launches", waits.time_ns, &top),
                    "Launch-bound: the device waited %s for the launches of %s tiny kernels, which "
                    "ran for %s each%s. Fuse them, batch the work, or replay them as a graph.",
                    units_duration(waits.time_ns).text, units_count(waits.count).text,
@@ -106,16 +106,16 @@ static const struct idle_gap *find_gap(const idle_gap_list *gaps, uint32_t devic
 }
 
 // Without the wait, the host could have used its length to prepare what the device then lacked.
-static void advise_on_synchronization(struct inquiry *inquiry)
+static void advise_on_synchronization(struct summary *summary)
 {
-    const struct trace *trace = inquiry->trace;
+    const struct trace *trace = summary->trace;
     SCOPED(evidence) waits = {SITE_TALLY};
     SCOPED(map) counted = SET_OF(const struct idle_gap *);
     VECTOR_EACH (wait, &trace->host_waits) {
         const struct span *call = &trace->spans.items[wait->span];
         const struct operation *awaited = &trace->operations.items[wait->awaited];
         const struct idle_gap *gap =
-            find_gap(&inquiry->gaps, trace_operation_device(trace, awaited), awaited->end_ns);
+            find_gap(&summary->gaps, trace_operation_device(trace, awaited), awaited->end_ns);
         if (!gap || gap->start_ns > call->end_ns || gap->launch_ns < call->end_ns ||
             !span_meaning(trace, call).synchronizes ||
             map_intern(&counted, &gap) < (uint64_t)waits.count)
@@ -124,19 +124,19 @@ static void advise_on_synchronization(struct inquiry *inquiry)
                      (struct interval){call->start_ns, gap->end_ns},
                      MIN(call->end_ns - call->start_ns, gap->end_ns - gap->start_ns));
     }
-    if (waits.count < LEAST_SYNCHRONIZATION_COUNT || !matters(inquiry, waits.time_ns, 0.05))
+    if (waits.count < LEAST_SYNCHRONIZATION_COUNT || !matters(summary, waits.time_ns, 0.05))
         return;
-    struct site top = inquiry_top_site(inquiry, &waits.tally);
-    inquiry_advise(
-        inquiry, advice_about(inquiry, "synchronization", "idle", waits.time_ns, &top),
+    struct site top = summary_top_site(summary, &waits.tally);
+    summary_advise(
+        summary, advice_about(summary, "synchronization", "idle", waits.time_ns, &top),
         "Synchronisation: %s waits for the device%s, let it run dry. Where the result is "
         "not needed at once, wait later or less often, to save up to %s.",
         units_count(waits.count).text, most_from(trace, &top), units_duration(waits.time_ns).text);
 }
 
-static void advise_on_pageable_copies(struct inquiry *inquiry)
+static void advise_on_pageable_copies(struct summary *summary)
 {
-    const struct trace *trace = inquiry->trace;
+    const struct trace *trace = summary->trace;
     SCOPED(evidence) copies = {SITE_TALLY};
     int64_t bytes = 0;
     VECTOR_EACH (copy, &trace->operations) {
@@ -145,49 +145,49 @@ static void advise_on_pageable_copies(struct inquiry *inquiry)
         evidence_add_operation(&copies, trace, copy, (struct tally_key){copy->stack});
         total_add(&bytes, MAX(copy->bytes, 0));
     }
-    if (!matters(inquiry, copies.time_ns, 0.03))
+    if (!matters(summary, copies.time_ns, 0.03))
         return;
-    struct site top = inquiry_top_site(inquiry, &copies.tally);
+    struct site top = summary_top_site(summary, &copies.tally);
     SCOPED(buffer) size = {0};
     if (bytes)
         buffer_format(&size, " (%s at %s/s)", units_bytes(bytes).text,
                       units_bytes(cell_bandwidth(bytes, copies.time_ns).integer).text);
-    inquiry_advise(inquiry,
-                   advice_about(inquiry, "pageable_copies", "launches", copies.time_ns, &top),
+    summary_advise(summary,
+                   advice_about(summary, "pageable_copies", "launches", copies.time_ns, &top),
                    "Pageable copies: %s took %s%s%s. From pinned memory they would be faster, and "
                    "could overlap with kernels.",
                    units_count(copies.count).text, units_duration(copies.time_ns).text,
                    buffer_text(&size), most_from(trace, &top));
 }
 
-static void advise_on_copying(struct inquiry *inquiry)
+static void advise_on_copying(struct summary *summary)
 {
-    struct device_use use = inquiry->use;
+    struct device_use use = summary->use;
     int64_t kernels_ns = use.compute_ns + use.communication_ns - use.overlapped_ns;
     int64_t copying_ns = use.busy_ns - kernels_ns;
-    if (!kernels_ns || !matters(inquiry, copying_ns, 0.5))
+    if (!kernels_ns || !matters(summary, copying_ns, 0.5))
         return;
-    inquiry_advise(inquiry,
-                   advice_about(inquiry, "copy_bound", "kernels", copying_ns, &(struct site){0}),
+    summary_advise(summary,
+                   advice_about(summary, "copy_bound", "kernels", copying_ns, &(struct site){0}),
                    "Copy-bound: for %s only copies and sets ran, against %s of kernels. Keep data "
                    "on the device, or move less of it.",
                    units_duration(copying_ns).text, units_duration(kernels_ns).text);
 }
 
-static void advise_on_communication(struct inquiry *inquiry)
+static void advise_on_communication(struct summary *summary)
 {
-    const struct trace *trace = inquiry->trace;
-    struct device_use use = inquiry->use;
+    const struct trace *trace = summary->trace;
+    struct device_use use = summary->use;
     int64_t exposed_ns = use.communication_ns - use.overlapped_ns;
-    if (!use.compute_ns || !matters(inquiry, exposed_ns, 0.05))
+    if (!use.compute_ns || !matters(summary, exposed_ns, 0.05))
         return;
     SCOPED(evidence) kernels = {SITE_TALLY};
     VECTOR_EACH (kernel, &trace->operations)
         if (kernel->flags & OPERATION_IS_COMMUNICATION)
             evidence_add_operation(&kernels, trace, kernel, (struct tally_key){0, kernel->name});
-    struct site top = inquiry_top_site(inquiry, &kernels.tally);
-    inquiry_advise(inquiry,
-                   advice_about(inquiry, "exposed_communication", "kernels", exposed_ns, &top),
+    struct site top = summary_top_site(summary, &kernels.tally);
+    summary_advise(summary,
+                   advice_about(summary, "exposed_communication", "kernels", exposed_ns, &top),
                    "Communication: %s of its %s was not hidden behind compute. Start collectives "
                    "earlier, on their own stream, or check whether they wait for a slower rank.",
                    units_duration(exposed_ns).text, units_duration(use.communication_ns).text);
@@ -208,29 +208,29 @@ static bool has_low_occupancy(const struct trace *trace, const struct operation 
            (blocks > 0 && blocks < places / 2);
 }
 
-static void advise_on_occupancy(struct inquiry *inquiry)
+static void advise_on_occupancy(struct summary *summary)
 {
-    const struct trace *trace = inquiry->trace;
+    const struct trace *trace = summary->trace;
     SCOPED(evidence) kernels = {SITE_TALLY};
     VECTOR_EACH (kernel, &trace->operations)
         if (has_low_occupancy(trace, kernel))
             evidence_add_operation(&kernels, trace, kernel, (struct tally_key){0, kernel->name});
-    if (!matters(inquiry, kernels.time_ns, 0.1))
+    if (!matters(summary, kernels.time_ns, 0.1))
         return;
-    struct site top = inquiry_top_site(inquiry, &kernels.tally);
-    inquiry_advise(inquiry,
-                   advice_about(inquiry, "low_occupancy", "kernels", kernels.time_ns, &top),
+    struct site top = summary_top_site(summary, &kernels.tally);
+    summary_advise(summary,
+                   advice_about(summary, "low_occupancy", "kernels", kernels.time_ns, &top),
                    "Low occupancy: for %s, kernels had too few threads to fill the device, above "
                    "all %s. Give each launch more work, or run several side by side.",
                    units_duration(kernels.time_ns).text, short_name_of(trace, top.names[0]));
 }
 
-void advise_on_devices(struct inquiry *inquiry)
+void advise_on_devices(struct summary *summary)
 {
-    advise_on_tiny_kernels(inquiry);
-    advise_on_synchronization(inquiry);
-    advise_on_pageable_copies(inquiry);
-    advise_on_copying(inquiry);
-    advise_on_communication(inquiry);
-    advise_on_occupancy(inquiry);
+    advise_on_tiny_kernels(summary);
+    advise_on_synchronization(summary);
+    advise_on_pageable_copies(summary);
+    advise_on_copying(summary);
+    advise_on_communication(summary);
+    advise_on_occupancy(summary);
 }

@@ -29,17 +29,17 @@ static void add_use(struct device_use *total, struct device_use use)
     total_add(&total->overlapped_ns, use.overlapped_ns);
 }
 
-static struct device_extremes measure_devices(struct inquiry *inquiry)
+static struct device_extremes measure_devices(struct summary *summary)
 {
     struct device_extremes extremes = {.idlest_share = -1, .busiest_share = 2};
-    for (uint32_t row = 0; row < inquiry->trace->devices.count; row++) {
-        const struct device *device = &inquiry->trace->devices.items[row];
-        struct device_use use = device_use_measure(inquiry->trace, row);
+    for (uint32_t row = 0; row < summary->trace->devices.count; row++) {
+        const struct device *device = &summary->trace->devices.items[row];
+        struct device_use use = device_use_measure(summary->trace, row);
         double idle_share = share_of(use.idle_ns, use.span_ns);
         if (!use.operations && !use.span_ns)
             continue;
-        inquiry->device_count++;
-        add_use(&inquiry->use, use);
+        summary->device_count++;
+        add_use(&summary->use, use);
         if (idle_share > extremes.idlest_share)
             extremes.idlest = device, extremes.idlest_share = idle_share;
         if (idle_share < extremes.busiest_share)
@@ -53,59 +53,59 @@ static void widen(struct interval *period, int64_t start_ns, int64_t end_ns)
     *period = (struct interval){MIN(period->start_ns, start_ns), MAX(period->end_ns, end_ns)};
 }
 
-static void append_device(struct buffer *out, const struct inquiry *inquiry,
+static void append_device(struct buffer *out, const struct summary *summary,
                           const struct device *device)
 {
     buffer_format(out, "evice %" PRId64, device->number);
-    if (device->rank != NO_RANK && inquiry->device_count > 1)
+    if (device->rank != NO_RANK && summary->device_count > 1)
         buffer_format(out, " of rank %d", device->rank);
 }
 
 // "Device 0 (NVIDIA H100) was", or "The 2 devices were".
-static void append_subject(struct buffer *out, const struct inquiry *inquiry,
+static void append_subject(struct buffer *out, const struct summary *summary,
                            const struct device *device, bool has_name)
 {
     enum { NAME_WIDTH = 32 };
-    if (inquiry->device_count > 1) {
-        buffer_format(out, "The %zu devices were", inquiry->device_count);
+    if (summary->device_count > 1) {
+        buffer_format(out, "The %zu devices were", summary->device_count);
         return;
     }
     buffer_append_text(out, "D");
-    append_device(out, inquiry, device);
+    append_device(out, summary, device);
     if (device->name && has_name) {
         buffer_append_text(out, " (");
-        name_cut(out, trace_text(inquiry->trace, device->name), NAME_WIDTH);
+        name_cut(out, trace_text(summary->trace, device->name), NAME_WIDTH);
         buffer_append_text(out, ")");
     }
     buffer_append_text(out, " was");
 }
 
-static string_id describe_extremes(const struct inquiry *inquiry, struct device_extremes extremes)
+static string_id describe_extremes(const struct summary *summary, struct device_extremes extremes)
 {
     SCOPED(buffer) text = {0};
     if (extremes.idlest_share - extremes.busiest_share < 0.05)
         return 0;
     buffer_append_text(&text, "D");
-    append_device(&text, inquiry, extremes.idlest);
+    append_device(&text, summary, extremes.idlest);
     buffer_format(&text, " was idle most (%s), and d", units_share(extremes.idlest_share).text);
-    append_device(&text, inquiry, extremes.busiest);
+    append_device(&text, summary, extremes.busiest);
     buffer_format(&text, " least (%s).", units_share(extremes.busiest_share).text);
-    return trace_intern(inquiry->trace, buffer_text(&text));
+    return trace_intern(summary->trace, buffer_text(&text));
 }
 
-static void report_idle(struct inquiry *inquiry, const char *subject, string_id note,
+static void report_idle(struct summary *summary, const char *subject, string_id note,
                         const struct latency *latency)
 {
-    const struct trace *trace = inquiry->trace;
-    struct device_use use = inquiry->use;
+    const struct trace *trace = summary->trace;
+    struct device_use use = summary->use;
     AUTO_VECTOR site_list sites = {0};
-    sites_find(&inquiry->finder, &inquiry->idle_tally, &sites);
-    struct finding_section *section = inquiry_add_section(
-        inquiry, use.idle_ns / (int64_t)inquiry->device_count,
+    sites_find(&summary->finder, &summary->idle_tally, &sites);
+    struct finding_section *section = summary_add_section(
+        summary, use.idle_ns / (int64_t)summary->device_count,
         "%s idle for %s of %s (%s), waiting for:", subject, units_duration(use.idle_ns).text,
         units_duration(use.span_ns).text, units_share(share_of(use.idle_ns, use.span_ns)).text);
-    inquiry_add_note(inquiry, latency_caveat(latency, inquiry));
-    inquiry_add_note(inquiry, note);
+    summary_add_note(summary, latency_caveat(latency, summary));
+    summary_add_note(summary, note);
     section->site_count = sites.count;
     for (size_t i = 0; site_is_listed(&sites, i, use.idle_ns); i++) {
         struct finding finding = site_finding(trace, &sites.items[i], use.idle_ns);
@@ -117,7 +117,7 @@ static void report_idle(struct inquiry *inquiry, const char *subject, string_id 
         }
         if (sites.items[i].subject == trace_intern(trace, LATENCY_NAME) &&
             finding.share >= LEAST_BREAKDOWN_SHARE)
-            finding.breakdown = latency_break_down(latency, inquiry, finding.time_ns);
+            finding.breakdown = latency_break_down(latency, summary, finding.time_ns);
         finding.sentence = trace_intern_format(
             trace, "%s idle for %s (%s of the idle time) waiting for %s%s%s.", subject,
             units_duration(finding.time_ns).text, units_share(finding.share).text,
@@ -127,16 +127,16 @@ static void report_idle(struct inquiry *inquiry, const char *subject, string_id 
     }
 }
 
-static void tally_launches(struct inquiry *inquiry, struct map *tally)
+static void tally_launches(struct summary *summary, struct map *tally)
 {
-    string_id unnamed = trace_intern(inquiry->trace, "(unnamed)");
-    VECTOR_EACH (operation, &inquiry->trace->operations) {
-        widen(&inquiry->device_period, operation->start_ns, operation->end_ns);
+    string_id unnamed = trace_intern(summary->trace, "(unnamed)");
+    VECTOR_EACH (operation, &summary->trace->operations) {
+        widen(&summary->device_period, operation->start_ns, operation->end_ns);
         site_tally_add(tally,
-                       (struct tally_key){inquiry_launch_site(inquiry, operation->stack),
+                       (struct tally_key){summary_launch_site(summary, operation->stack),
                                           operation->name ? operation->name : unnamed},
                        (struct interval){operation->start_ns, operation->end_ns},
-                       selected_operation_ns(inquiry->trace, operation));
+                       selected_operation_ns(summary->trace, operation));
     }
 }
 
@@ -169,20 +169,20 @@ static void hoist_common_site(const struct trace *trace, struct finding_section 
     }
 }
 
-static void report_launches(struct inquiry *inquiry, const char *busy_subject)
+static void report_launches(struct summary *summary, const char *busy_subject)
 {
-    const struct trace *trace = inquiry->trace;
-    struct device_use use = inquiry->use;
+    const struct trace *trace = summary->trace;
+    struct device_use use = summary->use;
     SCOPED(map) tally = SITE_TALLY;
     AUTO_VECTOR site_list sites = {0};
-    tally_launches(inquiry, &tally);
-    sites_find(&inquiry->finder, &tally, &sites);
+    tally_launches(summary, &tally);
+    sites_find(&summary->finder, &tally, &sites);
     int64_t whole_ns = site_tally_ns(&tally),
-            cost_ns = use.busy_ns / (int64_t)inquiry->device_count;
+            cost_ns = use.busy_ns / (int64_t)summary->device_count;
     if (!whole_ns)
         return;
     struct finding_section *section =
-        inquiry_add_section(inquiry, cost_ns, "%s busy for %s of %s (%s), running:", busy_subject,
+        summary_add_section(summary, cost_ns, "%s busy for %s of %s (%s), running:", busy_subject,
                             units_duration(use.busy_ns).text, units_duration(use.span_ns).text,
                             units_share(share_of(use.busy_ns, use.span_ns)).text);
     section->site_count = sites.count;
@@ -202,60 +202,60 @@ static void report_launches(struct inquiry *inquiry, const char *busy_subject)
 }
 
 // Adds up the unseen time by its cause, and widens the devices' period to cover it.
-static void tally_unseen(struct inquiry *inquiry, struct map *by_cause)
+static void tally_unseen(struct summary *summary, struct map *by_cause)
 {
     AUTO_VECTOR unseen_list unseen = {0};
-    for (uint32_t device = 0; device < inquiry->trace->devices.count; device++)
-        unseen_find(inquiry->trace, device, &unseen);
+    for (uint32_t device = 0; device < summary->trace->devices.count; device++)
+        unseen_find(summary->trace, device, &unseen);
     VECTOR_EACH (stretch, &unseen) {
-        widen(&inquiry->device_period, stretch->start_ns, stretch->end_ns);
+        widen(&summary->device_period, stretch->start_ns, stretch->end_ns);
         total_add(map_ensure(by_cause, &stretch->cause), stretch->end_ns - stretch->start_ns);
     }
 }
 
 // It only informs: nobody is known to have lost that time.
-static void report_unseen(struct inquiry *inquiry, const char *subject)
+static void report_unseen(struct summary *summary, const char *subject)
 {
-    const struct trace *trace = inquiry->trace;
+    const struct trace *trace = summary->trace;
     SCOPED(map) by_cause = MAP_OF(string_id, int64_t);
-    tally_unseen(inquiry, &by_cause);
+    tally_unseen(summary, &by_cause);
     if (!by_cause.count)
         return;
-    struct finding_section *section = inquiry_add_section(inquiry, 0, "Unseen time:");
+    struct finding_section *section = summary_add_section(summary, 0, "Unseen time:");
     for (size_t i = 0; i < by_cause.count; i++) {
         int64_t time_ns = *(const int64_t *)map_value(&by_cause, i);
         struct finding finding = {.kind = "device_unseen",
-                                  .share = share_of(time_ns, inquiry->use.span_ns),
+                                  .share = share_of(time_ns, summary->use.span_ns),
                                   .view = "devices"};
         finding.sentence = trace_intern_format(
             trace,
             "%s not seen for %s of %s (%s), as %s. That is counted as neither busy nor idle.",
-            subject, units_duration(time_ns).text, units_duration(inquiry->use.span_ns).text,
+            subject, units_duration(time_ns).text, units_duration(summary->use.span_ns).text,
             units_share(finding.share).text,
             trace_text(trace, *(const string_id *)map_key(&by_cause, i)));
         VECTOR_PUSH(&section->findings, finding);
     }
 }
 
-void inquire_into_devices(struct inquiry *inquiry)
+void summarize_devices(struct summary *summary)
 {
-    struct device_extremes extremes = measure_devices(inquiry);
-    if (!inquiry->device_count)
+    struct device_extremes extremes = measure_devices(summary);
+    if (!summary->device_count)
         return;
-    bool reports_idle = share_of(inquiry->use.idle_ns, inquiry->use.span_ns) >= LEAST_IDLE_SHARE;
+    bool reports_idle = share_of(summary->use.idle_ns, summary->use.span_ns) >= LEAST_IDLE_SHARE;
     SCOPED(buffer) subject = {0};
     SCOPED(latency) latency = {SITE_TALLY, SITE_TALLY};
-    inquiry->device_period = (struct interval){INT64_MAX, INT64_MIN};
-    for (uint32_t device = 0; device < inquiry->trace->devices.count; device++)
-        idle_gaps_find(inquiry->trace, device, &inquiry->gaps);
-    VECTOR_EACH (gap, &inquiry->gaps)
-        widen(&inquiry->device_period, gap->start_ns, gap->end_ns);
-    idle_tally_fill(inquiry, &latency);
-    append_subject(&subject, inquiry, extremes.idlest, true);
+    summary->device_period = (struct interval){INT64_MAX, INT64_MIN};
+    for (uint32_t device = 0; device < summary->trace->devices.count; device++)
+        idle_gaps_find(summary->trace, device, &summary->gaps);
+    VECTOR_EACH (gap, &summary->gaps)
+        widen(&summary->device_period, gap->start_ns, gap->end_ns);
+    idle_tally_fill(summary, &latency);
+    append_subject(&subject, summary, extremes.idlest, true);
     if (reports_idle)
-        report_idle(inquiry, buffer_text(&subject), describe_extremes(inquiry, extremes), &latency);
+        report_idle(summary, buffer_text(&subject), describe_extremes(summary, extremes), &latency);
     subject.size = 0;
-    append_subject(&subject, inquiry, extremes.idlest, !reports_idle);
-    report_launches(inquiry, buffer_text(&subject));
-    report_unseen(inquiry, buffer_text(&subject));
+    append_subject(&subject, summary, extremes.idlest, !reports_idle);
+    report_launches(summary, buffer_text(&subject));
+    report_unseen(summary, buffer_text(&subject));
 }

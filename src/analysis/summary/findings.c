@@ -5,13 +5,13 @@
 
 #include <sys/param.h>
 
-static void inquiry_deinit(struct inquiry *inquiry)
+static void summary_deinit(struct summary *summary)
 {
-    host_activity_deinit(&inquiry->host);
-    site_finder_deinit(&inquiry->finder);
-    VECTOR_FREE(&inquiry->gaps);
-    map_deinit(&inquiry->idle_tally);
-    free(inquiry->thread_roles);
+    host_activity_deinit(&summary->host);
+    site_finder_deinit(&summary->finder);
+    VECTOR_FREE(&summary->gaps);
+    map_deinit(&summary->idle_tally);
+    free(summary->thread_roles);
 }
 
 static int64_t measure_run_ns(const struct trace *trace)
@@ -55,20 +55,20 @@ static void order_sections(struct findings *findings)
 
 static void inquire(const struct trace *trace, struct findings *findings)
 {
-    SCOPED(inquiry) inquiry = {
+    SCOPED(summary) summary = {
         trace, findings, {trace}, .run_ns = measure_run_ns(trace), .idle_tally = SITE_TALLY};
-    site_finder_init(&inquiry.finder, trace);
-    inquire_into_devices(&inquiry);
-    inquire_into_threads(&inquiry);
-    inquire_into_spans(&inquiry);
-    advise_on_devices(&inquiry);
-    advise_on_host(&inquiry);
-    inquiry.advice.heading = trace_intern(trace, "Advice:");
-    VECTOR_SORT(&inquiry.advice.findings, compare_advice);
-    VECTOR_PUSH(&findings->sections, inquiry.advice);
+    site_finder_init(&summary.finder, trace);
+    summarize_devices(&summary);
+    summarize_threads(&summary);
+    summarize_spans(&summary);
+    advise_on_devices(&summary);
+    advise_on_host(&summary);
+    summary.advice.heading = trace_intern(trace, "Advice:");
+    VECTOR_SORT(&summary.advice.findings, compare_advice);
+    VECTOR_PUSH(&findings->sections, summary.advice);
     order_sections(findings);
-    findings->overview = state_overview(&inquiry);
-    findings->quality = state_quality(&inquiry);
+    findings->overview = state_overview(&summary);
+    findings->quality = state_quality(&summary);
 }
 
 void findings_collect(const struct trace *trace, struct findings *findings)

@@ -17,39 +17,39 @@ static uint32_t thread_of_edge(const void *row, const void *context)
     return ((const struct edge *)row)->thread;
 }
 
-static void tally_host(struct inquiry *inquiry, edge_list *edges)
+static void tally_host(struct summary *summary, edge_list *edges)
 {
     AUTO_VECTOR idle_part_list parts = {0};
     int64_t waiting_count = 0;
-    row_sort(edges, &(struct row_order){sizeof(struct edge), inquiry->trace->threads.count,
+    row_sort(edges, &(struct row_order){sizeof(struct edge), summary->trace->threads.count,
                                         thread_of_edge});
     VECTOR_EACH (edge, edges) {
         waiting_count += edge->change;
         if (!waiting_count)
             continue;
-        idle_host_explain(&inquiry->host, edge->thread,
+        idle_host_explain(&summary->host, edge->thread,
                           (struct interval){edge->time_ns, edge[1].time_ns}, &parts);
         VECTOR_EACH (part, &parts) {
             struct tally_key key = {part->stack, 0, part->syscall, edge->thread, part->state};
             int64_t time_ns;
             if (__builtin_mul_overflow(part->end_ns - part->start_ns, waiting_count, &time_ns))
                 time_ns = INT64_MAX;
-            site_tally_add(&inquiry->idle_tally, key,
+            site_tally_add(&summary->idle_tally, key,
                            (struct interval){part->start_ns, part->end_ns}, time_ns);
         }
     }
 }
 
-void idle_tally_fill(struct inquiry *inquiry, struct latency *latency)
+void idle_tally_fill(struct summary *summary, struct latency *latency)
 {
-    const struct trace *trace = inquiry->trace;
+    const struct trace *trace = summary->trace;
     const string_id causes[] = {
         [IDLE_LAUNCH] = trace_intern(trace, LATENCY_NAME),
         [IDLE_DEPENDENCY] = trace_intern(trace, "an event dependency"),
         [IDLE_UNKNOWN] = trace_intern(trace, "work with no recorded launch"),
     };
     AUTO_VECTOR edge_list edges = {0};
-    VECTOR_EACH (gap, &inquiry->gaps) {
+    VECTOR_EACH (gap, &summary->gaps) {
         struct idle_part rest = idle_gap_after_launch(gap);
         struct interval time = {rest.start_ns, rest.end_ns};
         if (rest.start_ns > gap->start_ns) {
@@ -58,10 +58,10 @@ void idle_tally_fill(struct inquiry *inquiry, struct latency *latency)
         }
         if (rest.start_ns == rest.end_ns)
             continue;
-        site_tally_add(&inquiry->idle_tally, (struct tally_key){.subject = causes[rest.cause]},
+        site_tally_add(&summary->idle_tally, (struct tally_key){.subject = causes[rest.cause]},
                        time, time.end_ns - time.start_ns);
         if (rest.cause == IDLE_LAUNCH)
-            latency_add(latency, inquiry, gap, time);
+            latency_add(latency, summary, gap, time);
     }
-    tally_host(inquiry, &edges);
+    tally_host(summary, &edges);
 }

@@ -2,6 +2,6 @@
 #pragma once
 #include "analysis/summary/latency.h"
 
-// Fills the inquiry's `idle_tally` from its `gaps`. A thread's events are read once, and weighed by
+// Fills the summary's `idle_tally` from its `gaps`. A thread's events are read once, and weighed by
 // the number of devices that were waiting for it.
-void idle_tally_fill(struct inquiry *inquiry, struct latency *latency);
+void idle_tally_fill(struct summary *summary, struct latency *latency);

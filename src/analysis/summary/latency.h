@@ -1,6 +1,6 @@
 // latency.h: what lies behind the idle time between launches and their operations.
 #pragma once
-#include "analysis/summary/inquiry.h"
+#include "analysis/summary/summary.h"
 
 #define LATENCY_NAME "launch latency"
 
@@ -14,12 +14,12 @@ struct latency {
 void latency_deinit(struct latency *latency);
 
 // `time` is the part of the gap after its launch began.
-void latency_add(struct latency *latency, struct inquiry *inquiry, const struct idle_gap *gap,
+void latency_add(struct latency *latency, struct summary *summary, const struct idle_gap *gap,
                  struct interval time);
 
 // "of which 62% before gemm <- forward"; or 0 if nothing stands out.
-string_id latency_break_down(const struct latency *latency, struct inquiry *inquiry,
+string_id latency_break_down(const struct latency *latency, struct summary *summary,
                              int64_t latency_ns);
 
 // A sentence if much of the idle time is latency only in name; else 0.
-string_id latency_caveat(const struct latency *latency, const struct inquiry *inquiry);
+string_id latency_caveat(const struct latency *latency, const struct summary *summary);

@@ -1,7 +1,7 @@
 // The summary's findings on spans and probes: the largest, and those with a long tail.
 #include "analysis/spans/span_groups.h"
-#include "analysis/summary/inquiry.h"
 #include "analysis/summary/site_words.h"
+#include "analysis/summary/summary.h"
 #include "analysis/table.h"
 
 #include <math.h>
@@ -32,17 +32,17 @@ static struct tail measure_tail(const struct span_group_key *key, const struct s
     return tail;
 }
 
-static bool tail_matters(const struct inquiry *inquiry, struct tail tail)
+static bool tail_matters(const struct summary *summary, struct tail tail)
 {
     return share_of(tail.count, (int64_t)tail.group->lengths.count) <= MOST_TAIL_SHARE &&
            share_of(tail.excess_ns, tail.group->total_ns) >= LEAST_EXCESS_SHARE &&
-           share_of(tail.excess_ns, inquiry->run_ns) >= LEAST_RUN_SHARE;
+           share_of(tail.excess_ns, summary->run_ns) >= LEAST_RUN_SHARE;
 }
 
 // Tallies what the slow spans were doing, less what as many usual ones would have been.
-static void tally_difference(struct inquiry *inquiry, struct tail tail, struct map *difference)
+static void tally_difference(struct summary *summary, struct tail tail, struct map *difference)
 {
-    const struct trace *trace = inquiry->trace;
+    const struct trace *trace = summary->trace;
     SCOPED(map) usual = SITE_TALLY;
     const struct span *previous = NULL;
     VECTOR_EACH (span, &trace->spans) {
@@ -54,7 +54,7 @@ static void tally_difference(struct inquiry *inquiry, struct tail tail, struct m
         previous = span;
         bool is_slow = (span->end_ns - span->start_ns) / SLOW_FACTOR > tail.median_ns;
         struct activity_list doing =
-            host_activity_during(&inquiry->host, span->thread, span->start_ns, span->end_ns);
+            host_activity_during(&summary->host, span->thread, span->start_ns, span->end_ns);
         for (const struct activity *at = doing.items; at && at < doing.items + doing.count; at++)
             site_tally_add(is_slow ? difference : &usual,
                            (struct tally_key){at->stack, 0, at->syscall, 0, at->state},
@@ -70,26 +70,26 @@ static void tally_difference(struct inquiry *inquiry, struct tail tail, struct m
     }
 }
 
-static void append_difference(struct buffer *out, struct inquiry *inquiry, struct tail tail)
+static void append_difference(struct buffer *out, struct summary *summary, struct tail tail)
 {
     SCOPED(map) difference = SITE_TALLY;
-    tally_difference(inquiry, tail, &difference);
-    struct site top = inquiry_top_site(inquiry, &difference);
-    const char *doing = site_doing(inquiry->trace, &top);
+    tally_difference(summary, tail, &difference);
+    struct site top = summary_top_site(summary, &difference);
+    const char *doing = site_doing(summary->trace, &top);
     double share = share_of(top.amount.time_ns, MAX(tail.excess_ns, site_tally_ns(&difference)));
     if (top.names[0] && (top.names[0] != tail.key->name || *doing) && share >= 0.2)
         buffer_format(out, " %s of that is in %s%s%s.", units_share(share).text,
-                      site_short_label(inquiry->trace, &top), *doing ? ", " : "", doing);
+                      site_short_label(summary->trace, &top), *doing ? ", " : "", doing);
 }
 
-static void report_tail(struct inquiry *inquiry, struct tail tail)
+static void report_tail(struct summary *summary, struct tail tail)
 {
-    const struct span *longest = &inquiry->trace->spans.items[tail.group->longest];
-    const char *name = short_name_of(inquiry->trace, tail.key->name);
+    const struct span *longest = &summary->trace->spans.items[tail.group->longest];
+    const char *name = short_name_of(summary->trace, tail.key->name);
     int64_t count = (int64_t)tail.group->lengths.count;
     SCOPED(buffer) difference = {0};
-    append_difference(&difference, inquiry, tail);
-    inquiry_advise(inquiry,
+    append_difference(&difference, summary, tail);
+    summary_advise(summary,
                    (struct finding){"long_tail", .time_ns = tail.excess_ns,
                                     .share = share_of(tail.excess_ns, tail.group->total_ns),
                                     .view = "spans", .subject = tail.key->name,
@@ -99,7 +99,7 @@ static void report_tail(struct inquiry *inquiry, struct tail tail)
                    units_count(tail.count).text, units_count(count).text, name,
                    units_duration(longest->end_ns - longest->start_ns).text,
                    units_duration(tail.median_ns).text, units_duration(tail.excess_ns).text,
-                   buffer_text(&difference), trace_text(inquiry->trace, tail.key->name),
+                   buffer_text(&difference), trace_text(summary->trace, tail.key->name),
                    ceil(100 * share_of(tail.count, count)));
 }
 
@@ -108,7 +108,7 @@ static bool is_users_own(const struct span_group *group)
     return group->kind == SPAN_ANNOTATION || group->kind == SPAN_PROBE;
 }
 
-static void find_longest_tail(struct inquiry *inquiry, const struct map *groups)
+static void find_longest_tail(struct summary *summary, const struct map *groups)
 {
     struct tail longest = {0};
     for (size_t i = 0; i < groups->count; i++) {
@@ -116,11 +116,11 @@ static void find_longest_tail(struct inquiry *inquiry, const struct map *groups)
         if (!is_users_own(group) || group->lengths.count < LEAST_TAIL_SAMPLE)
             continue;
         struct tail tail = measure_tail(map_key(groups, i), group);
-        if (tail.excess_ns > longest.excess_ns && tail_matters(inquiry, tail))
+        if (tail.excess_ns > longest.excess_ns && tail_matters(summary, tail))
             longest = tail;
     }
     if (longest.count)
-        report_tail(inquiry, longest);
+        report_tail(summary, longest);
 }
 
 static string_id describe_group(const struct trace *trace, const struct span_group *group)
@@ -172,11 +172,11 @@ static bool lists_operators(const struct trace *trace)
 }
 
 // A traced program's annotations already name the rows of the other sections.
-static void list_spans(struct inquiry *inquiry, const struct map *groups)
+static void list_spans(struct summary *summary, const struct map *groups)
 {
-    const struct trace *trace = inquiry->trace;
-    bool lists_all = !inquiry->findings->sections.count;
-    struct finding_section *section = inquiry_add_section(inquiry, 0, "Spans:");
+    const struct trace *trace = summary->trace;
+    bool lists_all = !summary->findings->sections.count;
+    struct finding_section *section = summary_add_section(summary, 0, "Spans:");
     for (size_t i = 0; i < groups->count; i++) {
         const struct span_group *group = map_value(groups, i);
         if (lists_all || group->kind == SPAN_PROBE || group->kind == SPAN_OPERATOR ||
@@ -190,14 +190,14 @@ static void list_spans(struct inquiry *inquiry, const struct map *groups)
     keep_largest(trace, section, "Span");
 }
 
-static void list_probes(struct inquiry *inquiry)
+static void list_probes(struct summary *summary)
 {
-    const struct trace *trace = inquiry->trace;
+    const struct trace *trace = summary->trace;
     SCOPED(map) hits = MAP_OF(string_id, int64_t);
     VECTOR_EACH (mark, &trace->marks)
         if (mark->kind == MARK_PROBE)
             ++*(int64_t *)map_ensure(&hits, &mark->name);
-    struct finding_section *section = inquiry_add_section(inquiry, 0, "Probes:");
+    struct finding_section *section = summary_add_section(summary, 0, "Probes:");
     for (size_t i = 0; i < hits.count; i++) {
         int64_t count = *(int64_t *)map_value(&hits, i);
         VECTOR_PUSH(&section->findings,
@@ -210,14 +210,14 @@ static void list_probes(struct inquiry *inquiry)
     keep_largest(trace, section, "Probe");
 }
 
-void inquire_into_spans(struct inquiry *inquiry)
+void summarize_spans(struct summary *summary)
 {
     SCOPED(span_groups) spans = {0};
     unsigned kinds =
-        inquiry->findings->sections.count ? 1 << SPAN_ANNOTATION | 1 << SPAN_PROBE : ALL_SPAN_KINDS;
-    kinds |= lists_operators(inquiry->trace) ? 1u << SPAN_OPERATOR : 0;
-    span_groups_init(&spans, inquiry->trace, kinds, 0);
-    list_spans(inquiry, &spans.groups);
-    list_probes(inquiry);
-    find_longest_tail(inquiry, &spans.groups);
+        summary->findings->sections.count ? 1 << SPAN_ANNOTATION | 1 << SPAN_PROBE : ALL_SPAN_KINDS;
+    kinds |= lists_operators(summary->trace) ? 1u << SPAN_OPERATOR : 0;
+    span_groups_init(&spans, summary->trace, kinds, 0);
+    list_spans(summary, &spans.groups);
+    list_probes(summary);
+    find_longest_tail(summary, &spans.groups);
 }

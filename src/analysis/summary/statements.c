@@ -13,9 +13,9 @@ static void append_count(struct buffer *out, size_t count, const char *one, cons
                       count == 1 ? one : many);
 }
 
-static void append_contents(struct buffer *out, const struct inquiry *inquiry)
+static void append_contents(struct buffer *out, const struct summary *summary)
 {
-    const struct trace *trace = inquiry->trace;
+    const struct trace *trace = summary->trace;
     SCOPED(map) ranks = SET_OF(int32_t);
     SCOPED(map) processes = SET_OF(uint32_t);
     AUTO_FREE bool *has_rows = memory_new(trace->threads.count, sizeof *has_rows);
@@ -37,7 +37,7 @@ static void append_contents(struct buffer *out, const struct inquiry *inquiry)
     append_count(out, ranks.count > 1 ? ranks.count : 0, "rank", "ranks");
     append_count(out, processes.count, "process", "processes");
     append_count(out, thread_count, "thread", "threads");
-    append_count(out, inquiry->device_count, "device", "devices");
+    append_count(out, summary->device_count, "device", "devices");
 }
 
 static void append_samples(struct buffer *out, int64_t count)
@@ -45,22 +45,22 @@ static void append_samples(struct buffer *out, int64_t count)
     buffer_format(out, "%s sample%s", units_count(count).text, units_plural(count));
 }
 
-string_id state_overview(const struct inquiry *inquiry)
+string_id state_overview(const struct summary *summary)
 {
-    const struct trace *trace = inquiry->trace;
+    const struct trace *trace = summary->trace;
     SCOPED(buffer) text = {0};
     SCOPED(buffer) contents = {0};
-    append_contents(&contents, inquiry);
+    append_contents(&contents, summary);
     if (trace->detailed_rank != NO_RANK)
         buffer_format(&text, "%zu ranks. Rank %d in detail (--rank picks another), ",
                       trace->rank_count, trace->detailed_rank);
     if (!(trace->abilities & TRACE_HAS_TIMELINE))
         append_samples(&text, stack_quality_measure(trace).samples);
     else if (trace->selected.count)
-        buffer_format(&text, "%s selected of %s", units_duration(inquiry->run_ns).text,
+        buffer_format(&text, "%s selected of %s", units_duration(summary->run_ns).text,
                       units_duration(trace->end_ns - trace->start_ns).text);
     else
-        buffer_append_text(&text, units_duration(inquiry->run_ns).text);
+        buffer_append_text(&text, units_duration(summary->run_ns).text);
     buffer_format(&text, "%s%s", contents.size ? ": " : "", buffer_text(&contents));
     return trace_intern(trace, buffer_text(&text));
 }
@@ -77,9 +77,9 @@ static const char *text_of(const struct trace *trace, const char *name)
     return fact && fact->type == VALUE_TEXT ? trace_text(trace, fact->text) : "";
 }
 
-static void append_losses(struct buffer *out, const struct inquiry *inquiry)
+static void append_losses(struct buffer *out, const struct summary *summary)
 {
-    const struct trace *trace = inquiry->trace;
+    const struct trace *trace = summary->trace;
     int64_t lost = count_of(trace, "lost_events"), skipped = count_of(trace, "skipped_events");
     bool is_damaged = false;
     VECTOR_EACH (warning, &trace->warnings)
@@ -94,10 +94,10 @@ static void append_losses(struct buffer *out, const struct inquiry *inquiry)
     if (!out->size)
         buffer_append_text(out, is_damaged ? "the file has damage (see the warnings); "
                                            : "no events lost; ");
-    if (inquiry->use.unlinked_operations)
+    if (summary->use.unlinked_operations)
         buffer_format(out, "%s of %s operations have no launch; ",
-                      units_count(inquiry->use.unlinked_operations).text,
-                      units_count(inquiry->use.operations).text);
+                      units_count(summary->use.unlinked_operations).text,
+                      units_count(summary->use.operations).text);
 }
 
 static void append_sampling(struct buffer *out, const struct trace *trace)
@@ -127,12 +127,12 @@ static void append_sampling(struct buffer *out, const struct trace *trace)
                       strstr(probe_path, "ptrace") ? ", which stops a thread at each hit" : "");
 }
 
-string_id state_quality(const struct inquiry *inquiry)
+string_id state_quality(const struct summary *summary)
 {
     SCOPED(buffer) text = {0};
-    append_losses(&text, inquiry);
-    append_sampling(&text, inquiry->trace);
+    append_losses(&text, summary);
+    append_sampling(&text, summary->trace);
     const char *clauses = buffer_text(&text);
-    return trace_intern_format(inquiry->trace, "%c%.*s.", toupper((unsigned char)*clauses),
+    return trace_intern_format(summary->trace, "%c%.*s.", toupper((unsigned char)*clauses),
                                (int)(text.size - strlen("; ") - 1), clauses + 1);
 }

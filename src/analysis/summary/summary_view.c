@@ -1,4 +1,6 @@
 // The `summary` view: every finding as a sentence.
+#include "analysis/summary/summary_view.h"
+
 #include "analysis/view.h"
 
 static const struct column columns[] = {
@@ -11,25 +13,43 @@ static const struct column columns[] = {
     {0},
 };
 
+static void free_findings(void *findings)
+{
+    findings_deinit(findings);
+    free(findings);
+}
+
+const struct findings *summary_attach_findings(struct table *table)
+{
+    table->attachment = memory_new(1, sizeof(struct findings));
+    table->free_attachment = free_findings;
+    findings_collect(table->trace, table->attachment);
+    return table->attachment;
+}
+
+const struct findings *summary_findings(const struct table *table)
+{
+    return table->free_attachment == free_findings ? table->attachment : NULL;
+}
+
 static struct error *build(const struct trace *trace, const struct view_options *options,
                            struct table *table)
 {
     (void)options;
     bool has_durations = trace->abilities & TRACE_HAS_DURATIONS;
-    findings_collect(trace, &table->findings);
-    if (!table->findings.sections.count) // An empty verdict would read as a good one.
+    const struct findings *findings = summary_attach_findings(table);
+    if (!findings->sections.count) // An empty verdict would read as a good one.
         return error_new("%s: there is nothing to sum up: no samples, spans, probe hits or device "
                          "work",
                          trace_text(trace, trace->path));
-    VECTOR_EACH (section, &table->findings.sections)
+    VECTOR_EACH (section, &findings->sections)
         VECTOR_EACH (finding, &section->findings)
             TABLE_ADD(table, cell_word(table, finding->kind),
                       cell_duration(has_durations ? finding->time_ns : NO_NUMBER),
                       cell_share(finding->share), cell_text(finding->sentence),
                       cell_word(table, finding->view), cell_text(finding->subject));
     TABLE_ADD(table, cell_word(table, "quality"), cell_duration(has_durations ? 0 : NO_NUMBER),
-              cell_null(), cell_text(table->findings.quality), cell_word(table, "quality"),
-              cell_null());
+              cell_null(), cell_text(findings->quality), cell_word(table, "quality"), cell_null());
     table_sort_descending(table, "time_ns");
     return NULL;
 }

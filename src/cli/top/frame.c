@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "render/glance_text.h"
+#include "render/live_text.h"
 
 #include <sys/param.h>
 
@@ -23,7 +23,7 @@ static size_t print_lines(FILE *stream, char *text, size_t limit, bool has_headi
 {
     size_t count = MIN(count_lines(text), limit);
     for (size_t i = 0; i < count; i++)
-        render_glance_line(stream, strsep(&text, "\n"), has_heading && !i, options);
+        render_live_line(stream, strsep(&text, "\n"), has_heading && !i, options);
     return count;
 }
 
@@ -39,19 +39,19 @@ static void append_title(struct buffer *out, const struct recording_window *wind
 }
 
 static void append_overview(struct buffer *out, const struct recording_window *window,
-                            const struct glance *glance)
+                            const struct live_summary *live)
 {
-    int64_t threads = (int64_t)glance->threads.count;
-    buffer_format(out, "Last %s: %s thread%s", units_duration(glance->length_ns).text,
+    int64_t threads = (int64_t)live->threads.count;
+    buffer_format(out, "Last %s: %s thread%s", units_duration(live->length_ns).text,
                   units_count(threads).text, units_plural(threads));
-    if (glance->process_count > 1)
-        buffer_format(out, " in %zu processes", glance->process_count);
-    double length_ns = (double)MAX(glance->length_ns, 1);
+    if (live->process_count > 1)
+        buffer_format(out, " in %zu processes", live->process_count);
+    double length_ns = (double)MAX(live->length_ns, 1);
     buffer_format(out, "; %.1f running, %.1f ready, %.1f blocked\n",
-                  (double)glance->total.running_ns / length_ns,
-                  (double)glance->total.runnable_ns / length_ns,
-                  (double)glance->total.blocked_ns / length_ns);
-    if (window->has_device && !glance->has_device_work)
+                  (double)live->total.running_ns / length_ns,
+                  (double)live->total.runnable_ns / length_ns,
+                  (double)live->total.blocked_ns / length_ns);
+    if (window->has_device && !live->has_device_work)
         buffer_append_text(out, "No device work finished in that time.\n");
     if (window->lost_events)
         buffer_format(out, "Events lost so far: %s.\n", units_count(window->lost_events).text);
@@ -60,35 +60,35 @@ static void append_overview(struct buffer *out, const struct recording_window *w
 }
 
 static void print_frame(FILE *stream, const struct recording_window *window,
-                        const struct glance *glance, const struct frame_request *request)
+                        const struct live_summary *live, const struct frame_request *request)
 {
     struct render_options options = request->options;
     SCOPED(buffer) head = {0};
     SCOPED(buffer) output = {0};
     append_title(&head, window, request);
-    append_overview(&head, window, glance);
+    append_overview(&head, window, live);
     options.row_limit -= print_lines(stream, buffer_text(&head), options.row_limit, true, &options);
     if (request->held)
         held_output_tail(request->held, options.row_limit / OUTPUT_SHARE_DIVISOR, &output);
     options.row_limit -= output.size ? count_lines(buffer_text(&output)) + 2 : 0;
-    render_glance_text(stream, glance, &options);
+    render_live_text(stream, live, &options);
     if (!output.size)
         return;
     fputc('\n', stream);
-    render_glance_line(stream, "Output:", true, &options);
+    render_live_line(stream, "Output:", true, &options);
     print_lines(stream, buffer_text(&output), SIZE_MAX, false, &options);
 }
 
 struct error *frame_compose(struct feed *feed, const struct frame_request *request, char **text)
 {
     SCOPED(trace) trace = {0};
-    SCOPED(glance) glance = {0};
+    SCOPED(live_summary) live = {0};
     TRY(feed_read(feed, &trace));
-    glance_init(&glance, &trace, (struct interval){feed->window.start_ns, feed->window.end_ns},
-                request->options.row_limit);
+    live_summary_init(&live, &trace, (struct interval){feed->window.start_ns, feed->window.end_ns},
+                      request->options.row_limit);
     size_t size;
     FILE *stream = open_memstream(text, &size);
     if (stream)
-        print_frame(stream, &feed->window, &glance, request);
+        print_frame(stream, &feed->window, &live, request);
     return stream && !fclose(stream) ? NULL : error_system("cannot make room for a frame");
 }

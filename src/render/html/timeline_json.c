@@ -5,7 +5,7 @@
 #include "render/html/device_lanes.h"
 #include "render/html/host_lanes.h"
 #include "render/html/page_json.h"
-#include "render/html/particulars.h"
+#include "render/html/slice_details.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -21,7 +21,7 @@ enum slice_column {
     SLICE_NAME,
     SLICE_PAINT,
     SLICE_STACK,
-    SLICE_PARTICULARS,
+    SLICE_DETAILS,
     SLICE_MERGED,
     SLICE_VACANT,
     SLICE_LINK_LANE,
@@ -30,14 +30,14 @@ enum slice_column {
 };
 
 static const char *const column_names[SLICE_COLUMN_COUNT] = {
-    "gap",         "length", "name",   "paint",     "stack",
-    "particulars", "merged", "vacant", "link_lane", "link_lead",
+    "gap",     "length", "name",   "paint",     "stack",
+    "details", "merged", "vacant", "link_lane", "link_lead",
 };
 
 struct timeline {
     struct buffer *out;
     const struct trace *trace;
-    struct particulars *particulars;
+    struct slice_details *details;
     struct interval drawn;
     int64_t arrows_left_out;
     bool has_thinned_counters;
@@ -52,8 +52,8 @@ static void widen(struct timeline *timeline, int64_t start_ns, int64_t end_ns)
 static void fill_cells(const struct timeline *timeline, struct slice *slice, int64_t previous_ns,
                        int64_t *cells)
 {
-    struct dictionary *dictionary = timeline->particulars->dictionary;
-    cells[SLICE_PARTICULARS] = particulars_add(timeline->particulars, slice);
+    struct dictionary *dictionary = timeline->details->dictionary;
+    cells[SLICE_DETAILS] = slice_details_add(timeline->details, slice);
     cells[SLICE_GAP] = slice->start_ns - previous_ns;
     cells[SLICE_LENGTH] = slice->end_ns - slice->start_ns;
     cells[SLICE_NAME] = dictionary_name(dictionary, slice->name);
@@ -192,9 +192,9 @@ static void put_notes(const struct timeline *timeline, const struct lanes *lanes
                       has_steps ? " instructions" : "");
     if (timeline->has_thinned_counters)
         buffer_append_text(&note, "Counters keep their peaks, but not every value. ");
-    if (timeline->particulars->left_out)
+    if (timeline->details->left_out)
         buffer_format(&note, "Details are left out for %s slices. ",
-                      units_count(timeline->particulars->left_out).text);
+                      units_count(timeline->details->left_out).text);
     if (timeline->arrows_left_out)
         buffer_format(&note, "%s arrows are left out. ",
                       units_count(timeline->arrows_left_out).text);
@@ -239,13 +239,13 @@ void timeline_put(struct page *page, struct host_activity *host)
     host_lanes_fill(&lanes);
     device_lanes_fill(&lanes, host);
 
-    SCOPED(particulars) particulars = {&page->dictionary, host, {trace}};
-    struct timeline timeline = {&page->detail, trace, &particulars, {INT64_MAX, INT64_MIN}};
+    SCOPED(slice_details) details = {&page->dictionary, host, {trace}};
+    struct timeline timeline = {&page->detail, trace, &details, {INT64_MAX, INT64_MIN}};
     put_open(timeline.out, "timeline", '{');
     put_lanes(&timeline, &lanes);
     timeline.arrows_left_out = arrows_put(timeline.out, &page->dictionary, &lanes);
     put_extent(&timeline);
     put_notes(&timeline, &lanes);
-    particulars_put(timeline.out, &particulars);
+    slice_details_put(timeline.out, &details);
     put_close(timeline.out, '}');
 }

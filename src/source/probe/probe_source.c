@@ -7,7 +7,7 @@
 #include "source/probe/placer.h"
 #include "source/probe/relayed_samples.h"
 #include "source/probe/tracer.h"
-#include "source/probe/wishes.h"
+#include "source/probe/wanted_probes.h"
 #include "target/helper_process.h"
 
 #include <errno.h>
@@ -22,7 +22,7 @@ static const int64_t MISS_NOTICE_NS = 2 * SECOND_NS;
 
 struct probing {
     struct session *session;
-    struct probe_wishes wishes;
+    struct wanted_probes wanted;
     struct catalog catalog;
     struct bpf_probes bpf;
     struct gates gates;
@@ -245,9 +245,9 @@ static struct error *open_probes(struct session *session, void **state)
     placer_init(&probing->placer,
                 (struct probed_files){session, &probing->catalog, NULL, &probing->hits.sites},
                 &probing->channel);
-    TRY(probe_wishes_init(&probing->wishes, request));
+    TRY(wanted_probes_init(&probing->wanted, request));
     TRY(catalog_init(&probing->catalog, request->tapsets, request->definitions,
-                     probe_wishes_patterns(&probing->wishes)));
+                     wanted_probes_patterns(&probing->wanted)));
     for (size_t i = request->span_rules.count; i--;) // The last of a name counts.
         TRY(probed_files_add_rule(&probing->placer.files, request->span_rules.items[i]));
     probed_files_tell_problems(&probing->placer.files);
@@ -315,7 +315,7 @@ static void tick_probes(void *state, int64_t now_ns)
     notice_missed_processes(probing);
     if (probing->has_begun && now_ns >= probing->miss_notice_ns) {
         probing->miss_notice_ns = INT64_MAX;
-        probe_wishes_announce_misses(probing->session, &probing->catalog);
+        wanted_probes_announce_misses(probing->session, &probing->catalog);
     }
 }
 
@@ -346,8 +346,8 @@ static void close_probes(void *state)
     placer_deinit(&probing->placer);
     drain_bpf(probing);
     if (probing->has_begun)
-        probe_wishes_remark_misses(&probing->wishes, probing->session->writer, &probing->catalog,
-                                   &probing->hits.sites);
+        wanted_probes_remark_misses(&probing->wanted, probing->session->writer, &probing->catalog,
+                                    &probing->hits.sites);
     if (probing->hits.sites.count && !probing->hits.hit_total)
         writer_remark(probing->session->writer, "probes were in place, but none was hit");
     gates_deinit(&probing->gates);
@@ -358,7 +358,7 @@ static void close_probes(void *state)
     hit_writer_deinit(&probing->hits);
     channel_deinit(&probing->channel);
     catalog_deinit(&probing->catalog);
-    probe_wishes_deinit(&probing->wishes);
+    wanted_probes_deinit(&probing->wanted);
     free(probing);
 }
 

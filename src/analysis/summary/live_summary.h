@@ -1,4 +1,4 @@
-// glance.h: a few seconds of a run, as `top` shows them.
+// live_summary.h: a few seconds of a run, as `top` shows them.
 #pragma once
 #include "analysis/summary/findings.h"
 
@@ -12,7 +12,7 @@ struct thread_load {
     struct finding site; // Where it spent most of its time.
 };
 
-struct glance {
+struct live_summary {
     const struct trace *trace;
     struct interval window;
     int64_t length_ns;
@@ -25,6 +25,6 @@ struct glance {
 };
 
 // Only the first `row_limit` threads get a site, and no list of stacks, spans or probes is longer.
-void glance_init(struct glance *glance, const struct trace *trace, struct interval window,
-                 size_t row_limit);
-void glance_deinit(struct glance *glance);
+void live_summary_init(struct live_summary *live, const struct trace *trace, struct interval window,
+                       size_t row_limit);
+void live_summary_deinit(struct live_summary *live);

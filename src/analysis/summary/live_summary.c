@@ -1,23 +1,23 @@
-#include "analysis/summary/glance.h"
+#include "analysis/summary/live_summary.h"
 
-#include "analysis/summary/glance_events.h"
+#include "analysis/summary/live_events.h"
 #include "analysis/summary/site_words.h"
 
 static const double LEAST_HOT_SHARE = 0.005;
 
 // The summary's own sections, so that both name a cause in the same words.
-static void add_device_sections(struct glance *glance)
+static void add_device_sections(struct live_summary *live)
 {
     SCOPED(findings) all = {0};
-    if (glance->trace->operations.count)
-        findings_collect(glance->trace, &all);
+    if (live->trace->operations.count)
+        findings_collect(live->trace, &all);
     VECTOR_EACH (section, &all.sections) {
         const char *kind = section->findings.items[0].kind;
         if (strcmp(kind, "device_idle") != 0 && strcmp(kind, "device_work") != 0)
             continue;
-        VECTOR_PUSH(&glance->findings.sections, *section);
+        VECTOR_PUSH(&live->findings.sections, *section);
         *section = (struct finding_section){0};
-        glance->has_device_work = true;
+        live->has_device_work = true;
     }
 }
 
@@ -43,9 +43,9 @@ static void add_hot_site(struct finding_section *section, struct finding site)
         VECTOR_PUSH(&section->findings, site);
 }
 
-static void add_hot_sites(struct glance *glance, struct site_finder *finder, size_t row_limit)
+static void add_hot_sites(struct live_summary *live, struct site_finder *finder, size_t row_limit)
 {
-    const struct trace *trace = glance->trace;
+    const struct trace *trace = live->trace;
     SCOPED(map) tally = SITE_TALLY;
     AUTO_VECTOR site_list sites = {0};
     VECTOR_EACH (activity, &trace->activities)
@@ -54,8 +54,8 @@ static void add_hot_sites(struct glance *glance, struct site_finder *finder, siz
     sites_find(finder, &tally, &sites);
     struct finding_section section = {trace_intern(trace, "Hot stacks, by processor time:")};
     for (size_t i = 0; i < sites.count && i < row_limit; i++)
-        add_hot_site(&section, site_finding(trace, &sites.items[i], glance->total.running_ns));
-    glance_add_section(glance, section, row_limit);
+        add_hot_site(&section, site_finding(trace, &sites.items[i], live->total.running_ns));
+    live_summary_add_section(live, section, row_limit);
 }
 
 static void add_time(struct state_times *times, const struct activity *activity)
@@ -74,9 +74,9 @@ static int compare_loads(const void *left_pointer, const void *right_pointer)
     return order ? order : COMPARE(left->thread, right->thread);
 }
 
-static void measure_threads(struct glance *glance)
+static void measure_threads(struct live_summary *live)
 {
-    const struct trace *trace = glance->trace;
+    const struct trace *trace = live->trace;
     SCOPED(map) processes = SET_OF(uint32_t);
     for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
         struct row_range rows = trace->threads.items[thread].activities;
@@ -85,19 +85,19 @@ static void measure_threads(struct glance *glance)
             continue;
         for (uint32_t row = rows.first; row < rows.first + rows.count; row++) {
             add_time(&load.times, &trace->activities.items[row]);
-            add_time(&glance->total, &trace->activities.items[row]);
+            add_time(&live->total, &trace->activities.items[row]);
         }
-        VECTOR_PUSH(&glance->threads, load);
+        VECTOR_PUSH(&live->threads, load);
         map_intern(&processes, &trace->threads.items[thread].process);
     }
-    glance->process_count = processes.count;
-    VECTOR_SORT(&glance->threads, compare_loads);
+    live->process_count = processes.count;
+    VECTOR_SORT(&live->threads, compare_loads);
 }
 
-static struct finding find_main_site(const struct glance *glance, struct site_finder *finder,
+static struct finding find_main_site(const struct live_summary *live, struct site_finder *finder,
                                      uint32_t thread)
 {
-    const struct trace *trace = glance->trace;
+    const struct trace *trace = live->trace;
     struct row_range rows = trace->threads.items[thread].activities;
     SCOPED(map) tally = SITE_TALLY;
     AUTO_VECTOR site_list sites = {0};
@@ -107,27 +107,26 @@ static struct finding find_main_site(const struct glance *glance, struct site_fi
     if (!sites.count)
         return (struct finding){0};
     sites.items->runnable_ns = 0; // The thread's own figures say that.
-    return site_finding(trace, sites.items, glance->length_ns);
+    return site_finding(trace, sites.items, live->length_ns);
 }
 
-void glance_init(struct glance *glance, const struct trace *trace, struct interval window,
-                 size_t row_limit)
+void live_summary_init(struct live_summary *live, const struct trace *trace, struct interval window,
+                       size_t row_limit)
 {
-    *glance = (struct glance){trace, window, window.end_ns - window.start_ns};
+    *live = (struct live_summary){trace, window, window.end_ns - window.start_ns};
     SCOPED(site_finder) finder = {0};
     site_finder_init(&finder, trace);
-    measure_threads(glance);
-    for (size_t i = 0; i < glance->threads.count && i < row_limit; i++)
-        glance->threads.items[i].site =
-            find_main_site(glance, &finder, glance->threads.items[i].thread);
-    add_device_sections(glance);
-    glance_add_spans(glance, row_limit);
-    glance_add_probes(glance, row_limit);
-    add_hot_sites(glance, &finder, row_limit);
+    measure_threads(live);
+    for (size_t i = 0; i < live->threads.count && i < row_limit; i++)
+        live->threads.items[i].site = find_main_site(live, &finder, live->threads.items[i].thread);
+    add_device_sections(live);
+    live_summary_add_spans(live, row_limit);
+    live_summary_add_probes(live, row_limit);
+    add_hot_sites(live, &finder, row_limit);
 }
 
-void glance_deinit(struct glance *glance)
+void live_summary_deinit(struct live_summary *live)
 {
-    VECTOR_FREE(&glance->threads);
-    findings_deinit(&glance->findings);
+    VECTOR_FREE(&live->threads);
+    findings_deinit(&live->findings);
 }

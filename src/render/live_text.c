@@ -1,4 +1,4 @@
-#include "render/glance_text.h"
+#include "render/live_text.h"
 
 #include "analysis/durations.h"
 #include "analysis/names/short_name.h"
@@ -10,8 +10,8 @@
 
 enum { THREAD_NAME_WIDTH = 15, LEAST_NAME_WIDTH = 20, BLOCK_HEADING_LINES = 2, GAP_WIDTH = 2 };
 
-void render_glance_line(FILE *stream, const char *text, bool is_bold,
-                        const struct render_options *options)
+void render_live_line(FILE *stream, const char *text, bool is_bold,
+                      const struct render_options *options)
 {
     SCOPED(buffer) line = {0};
     name_cut(&line, text, options->width);
@@ -47,58 +47,58 @@ static void print_section(FILE *stream, const struct trace *trace,
                           const struct render_options *options)
 {
     fputc('\n', stream);
-    render_glance_line(stream, trace_text(trace, section->heading), true, options);
+    render_live_line(stream, trace_text(trace, section->heading), true, options);
     for (size_t i = 0; i < row_count; i++) {
         SCOPED(buffer) line = {0};
         buffer_format(&line, "%7s  ", units_share(section->findings.items[i].share).text);
         append_site(&line, trace, &section->findings.items[i], options->width);
-        render_glance_line(stream, buffer_text(&line), false, options);
+        render_live_line(stream, buffer_text(&line), false, options);
     }
 }
 
-static void print_thread(FILE *stream, const struct glance *glance, const struct thread_load *load,
-                         const struct render_options *options)
+static void print_thread(FILE *stream, const struct live_summary *live,
+                         const struct thread_load *load, const struct render_options *options)
 {
-    const struct thread *thread = &glance->trace->threads.items[load->thread];
+    const struct thread *thread = &live->trace->threads.items[load->thread];
     const int64_t times_ns[] = {load->times.running_ns, load->times.runnable_ns,
                                 load->times.blocked_ns};
     SCOPED(buffer) name = {0};
     SCOPED(buffer) line = {0};
-    name_cut(&name, trace_text(glance->trace, thread->name), THREAD_NAME_WIDTH);
+    name_cut(&name, trace_text(live->trace, thread->name), THREAD_NAME_WIDTH);
     buffer_format(&line, "%7" PRId64 "  ", thread->tid);
     line_append_padded(&line, buffer_text(&name), THREAD_NAME_WIDTH, false);
     for (size_t i = 0; i < COUNT_OF(times_ns); i++)
-        buffer_format(&line, " %4.0f%%", 100 * share_of(times_ns[i], glance->length_ns));
+        buffer_format(&line, " %4.0f%%", 100 * share_of(times_ns[i], live->length_ns));
     buffer_append_text(&line, "  ");
-    append_site(&line, glance->trace, &load->site, options->width);
-    render_glance_line(stream, buffer_text(&line), false, options);
+    append_site(&line, live->trace, &load->site, options->width);
+    render_live_line(stream, buffer_text(&line), false, options);
 }
 
-static void print_threads(FILE *stream, const struct glance *glance, size_t row_count,
+static void print_threads(FILE *stream, const struct live_summary *live, size_t row_count,
                           const struct render_options *options)
 {
-    size_t count = glance->threads.count;
+    size_t count = live->threads.count;
     size_t shown = row_count < count && row_count > 1 ? row_count - 1 : row_count;
     fputc('\n', stream);
-    render_glance_line(stream, "    TID  THREAD            RUN READY BLOCK  MOSTLY IN", true,
-                       options);
+    render_live_line(stream, "    TID  THREAD            RUN READY BLOCK  MOSTLY IN", true,
+                     options);
     for (size_t i = 0; i < shown; i++)
-        print_thread(stream, glance, &glance->threads.items[i], options);
+        print_thread(stream, live, &live->threads.items[i], options);
     AUTO_FREE char *rest =
         memory_format("         and %s more", units_count((int64_t)(count - shown)).text);
     if (shown < row_count)
-        render_glance_line(stream, rest, false, options);
+        render_live_line(stream, rest, false, options);
 }
 
 // Deals out the lines in turn. The first block is the threads', and the rest are the sections.
-static void share_lines(const struct glance *glance, size_t line_count, size_t *row_counts)
+static void share_lines(const struct live_summary *live, size_t line_count, size_t *row_counts)
 {
-    const struct findings *findings = &glance->findings;
+    const struct findings *findings = &live->findings;
     for (bool was_dealt = true; was_dealt;) {
         was_dealt = false;
         for (size_t block = 0; block <= findings->sections.count; block++) {
             size_t wanted =
-                block ? findings->sections.items[block - 1].findings.count : glance->threads.count;
+                block ? findings->sections.items[block - 1].findings.count : live->threads.count;
             size_t cost = row_counts[block] ? 1 : 1 + BLOCK_HEADING_LINES;
             if (row_counts[block] == wanted || cost > line_count)
                 continue;
@@ -109,16 +109,16 @@ static void share_lines(const struct glance *glance, size_t line_count, size_t *
     }
 }
 
-void render_glance_text(FILE *stream, const struct glance *glance,
-                        const struct render_options *options)
+void render_live_text(FILE *stream, const struct live_summary *live,
+                      const struct render_options *options)
 {
-    const struct findings *findings = &glance->findings;
+    const struct findings *findings = &live->findings;
     AUTO_FREE size_t *row_counts = memory_new(findings->sections.count + 1, sizeof *row_counts);
-    share_lines(glance, options->row_limit, row_counts);
+    share_lines(live, options->row_limit, row_counts);
     if (row_counts[0])
-        print_threads(stream, glance, row_counts[0], options);
+        print_threads(stream, live, row_counts[0], options);
     for (size_t i = 0; i < findings->sections.count; i++)
         if (row_counts[i + 1])
-            print_section(stream, glance->trace, &findings->sections.items[i], row_counts[i + 1],
+            print_section(stream, live->trace, &findings->sections.items[i], row_counts[i + 1],
                           options);
 }

@@ -1,29 +1,29 @@
-#include "source/probe/wishes.h"
+#include "source/probe/wanted_probes.h"
 
-struct error *probe_wishes_init(struct probe_wishes *wishes, const struct record_request *request)
+struct error *wanted_probes_init(struct wanted_probes *wanted, const struct record_request *request)
 {
-    *wishes = (struct probe_wishes){0};
+    *wanted = (struct wanted_probes){0};
     for (size_t i = 0; i < request->probes.count; i++)
-        VECTOR_PUSH(&wishes->patterns, request->probes.items[i]);
-    VECTOR_EXTEND(&wishes->rules, request->span_rules.count);
+        VECTOR_PUSH(&wanted->patterns, request->probes.items[i]);
+    VECTOR_EXTEND(&wanted->rules, request->span_rules.count);
     for (size_t i = 0; i < request->span_rules.count; i++) {
-        TRY(span_rule_init(&wishes->rules.items[i], request->span_rules.items[i]));
-        VECTOR_EACH (edge, &wishes->rules.items[i].edges)
+        TRY(span_rule_init(&wanted->rules.items[i], request->span_rules.items[i]));
+        VECTOR_EACH (edge, &wanted->rules.items[i].edges)
             if (!request->probes.count)
-                VECTOR_PUSH(&wishes->patterns, edge->pattern);
+                VECTOR_PUSH(&wanted->patterns, edge->pattern);
     }
     return NULL;
 }
 
-void probe_wishes_deinit(struct probe_wishes *wishes)
+void wanted_probes_deinit(struct wanted_probes *wanted)
 {
-    VECTOR_EACH (rule, &wishes->rules)
+    VECTOR_EACH (rule, &wanted->rules)
         span_rule_deinit(rule);
-    VECTOR_FREE(&wishes->rules);
-    VECTOR_FREE(&wishes->patterns);
+    VECTOR_FREE(&wanted->rules);
+    VECTOR_FREE(&wanted->patterns);
 }
 
-void probe_wishes_announce_misses(const struct session *session, const struct catalog *catalog)
+void wanted_probes_announce_misses(const struct session *session, const struct catalog *catalog)
 {
     for (size_t i = 0; session->announce && i < catalog->patterns.count; i++) {
         if (catalog->pattern_has_matched[i])
@@ -45,8 +45,8 @@ static bool is_recorded(const char *pattern, const probe_site_list *sites)
     return false;
 }
 
-void probe_wishes_remark_misses(const struct probe_wishes *wishes, struct writer *writer,
-                                const struct catalog *catalog, const probe_site_list *sites)
+void wanted_probes_remark_misses(const struct wanted_probes *wanted, struct writer *writer,
+                                 const struct catalog *catalog, const probe_site_list *sites)
 {
     for (size_t i = 0; i < catalog->patterns.count; i++) {
         if (catalog->pattern_has_matched[i])
@@ -58,7 +58,7 @@ void probe_wishes_remark_misses(const struct probe_wishes *wishes, struct writer
     if (!catalog->patterns.count && !sites->count)
         writer_remark(writer,
                       "no alias of the tapsets names a probe of the program or its libraries");
-    VECTOR_EACH (rule, &wishes->rules)
+    VECTOR_EACH (rule, &wanted->rules)
         VECTOR_EACH (edge, &rule->edges)
             if (sites->count && !is_recorded(edge->pattern, sites))
                 writer_remark(writer, "span '%s' names '%s', which matches no recorded probe",

@@ -1,4 +1,4 @@
-#include "analysis/summary/glance_events.h"
+#include "analysis/summary/live_events.h"
 
 #include "analysis/spans/span_groups.h"
 #include "base/buffer.h"
@@ -17,12 +17,13 @@ static int compare_shares(const void *left, const void *right)
     return COMPARE(((const struct finding *)right)->share, ((const struct finding *)left)->share);
 }
 
-void glance_add_section(struct glance *glance, struct finding_section section, size_t row_limit)
+void live_summary_add_section(struct live_summary *live, struct finding_section section,
+                              size_t row_limit)
 {
     VECTOR_SORT(&section.findings, compare_shares);
     section.findings.count = MIN(section.findings.count, row_limit);
     if (section.findings.count)
-        VECTOR_PUSH(&glance->findings.sections, section);
+        VECTOR_PUSH(&live->findings.sections, section);
     else
         VECTOR_FREE(&section.findings);
 }
@@ -55,35 +56,35 @@ static string_id describe_spans(const struct trace *trace, const struct span_tot
     return trace_intern(trace, buffer_text(&text));
 }
 
-void glance_add_spans(struct glance *glance, size_t row_limit)
+void live_summary_add_spans(struct live_summary *live, size_t row_limit)
 {
-    const struct trace *trace = glance->trace;
+    const struct trace *trace = live->trace;
     SCOPED(map) totals = MAP_OF(string_id, struct span_total);
     VECTOR_EACH (span, &trace->spans)
         if (span->kind == SPAN_ANNOTATION || span->kind == SPAN_PROBE)
             add_span(map_ensure(&totals, &(string_id){span_group_name(trace, span)}), span,
-                     glance->window);
+                     live->window);
     struct finding_section section = {trace_intern(trace, "Spans, by elapsed time:")};
     for (size_t i = 0; i < totals.count; i++) {
         const struct span_total *total = map_value(&totals, i);
         VECTOR_PUSH(&section.findings,
-                    (struct finding){.share = share_of(total->covered_ns, glance->length_ns),
+                    (struct finding){.share = share_of(total->covered_ns, live->length_ns),
                                      .names = {*(const string_id *)map_key(&totals, i)},
                                      .detail = describe_spans(trace, total)});
     }
-    glance_add_section(glance, section, row_limit);
+    live_summary_add_section(live, section, row_limit);
 }
 
-static string_id describe_hits(const struct glance *glance, int64_t count)
+static string_id describe_hits(const struct live_summary *live, int64_t count)
 {
-    double rate_hz = share_of(count, glance->length_ns) * SECOND_NS;
-    return trace_intern_format(glance->trace, "%s hit%s, %.*f a second", units_count(count).text,
+    double rate_hz = share_of(count, live->length_ns) * SECOND_NS;
+    return trace_intern_format(live->trace, "%s hit%s, %.*f a second", units_count(count).text,
                                units_plural(count), rate_hz < 10, rate_hz);
 }
 
-void glance_add_probes(struct glance *glance, size_t row_limit)
+void live_summary_add_probes(struct live_summary *live, size_t row_limit)
 {
-    const struct trace *trace = glance->trace;
+    const struct trace *trace = live->trace;
     SCOPED(map) counts = MAP_OF(string_id, int64_t);
     int64_t all = 0;
     VECTOR_EACH (mark, &trace->marks) {
@@ -98,7 +99,7 @@ void glance_add_probes(struct glance *glance, size_t row_limit)
         VECTOR_PUSH(&section.findings,
                     (struct finding){.share = share_of(count, all),
                                      .names = {*(const string_id *)map_key(&counts, i)},
-                                     .detail = describe_hits(glance, count)});
+                                     .detail = describe_hits(live, count)});
     }
-    glance_add_section(glance, section, row_limit);
+    live_summary_add_section(live, section, row_limit);
 }

@@ -1,4 +1,4 @@
-#include "render/html/particulars.h"
+#include "render/html/slice_details.h"
 
 #include "analysis/device/idle_gaps.h"
 #include "analysis/durations.h"
@@ -26,10 +26,10 @@ static const char *const promoted[] = {
     NULL,
 };
 
-void particulars_deinit(struct particulars *particulars)
+void slice_details_deinit(struct slice_details *details)
 {
-    user_code_deinit(&particulars->code);
-    string_pool_deinit(&particulars->texts);
+    user_code_deinit(&details->code);
+    string_pool_deinit(&details->texts);
 }
 
 static void put_field(struct buffer *out, const char *name, const char *value)
@@ -129,17 +129,17 @@ static void share_out(struct host_activity *host, const struct slice *slice, sha
 }
 
 // Names the user's own frame under which most of the time was spent, if any has half of it.
-static string_id main_site(struct particulars *particulars, const share_list *shares,
+static string_id main_site(struct slice_details *details, const share_list *shares,
                            int64_t length_ns)
 {
-    const struct trace *trace = particulars->code.trace;
+    const struct trace *trace = details->code.trace;
     SCOPED(map) times = MAP_OF(string_id, int64_t);
     string_id winner = 0;
     VECTOR_EACH (share, shares) {
         if (!share->key.stack)
             continue;
         string_id name =
-            stack_top(trace, user_code_site(&particulars->code, share->key.stack)).function;
+            stack_top(trace, user_code_site(&details->code, share->key.stack)).function;
         if ((*(int64_t *)map_ensure(&times, &name) += share->time_ns) > length_ns / 2)
             winner = name;
     }
@@ -148,21 +148,21 @@ static string_id main_site(struct particulars *particulars, const share_list *sh
     return trace_intern_format(trace, "mostly %s", trace_text(trace, winner));
 }
 
-static void put_host(struct buffer *out, struct particulars *particulars, struct slice *slice)
+static void put_host(struct buffer *out, struct slice_details *details, struct slice *slice)
 {
     AUTO_VECTOR share_list shares = {0};
-    share_out(particulars->host, slice, &shares);
+    share_out(details->host, slice, &shares);
     int64_t length_ns = slice->end_ns - slice->start_ns;
-    string_id site = main_site(particulars, &shares, length_ns);
+    string_id site = main_site(details, &shares, length_ns);
     if (site && (slice->paint == PAINT_IDLE + IDLE_HOST || slice->paint == PAINT_STATE))
         slice->name = site;
     put_open(out, "host", '[');
     for (size_t i = 0; i < MIN(shares.count, MOST_STACKS); i++) {
         struct stack_key key = shares.items[i].key;
         put_open(out, NULL, '[');
-        put_integer(out, NULL, dictionary_stack(particulars->dictionary, key.stack));
+        put_integer(out, NULL, dictionary_stack(details->dictionary, key.stack));
         put_integer(out, NULL, PAINT_STATE + key.state);
-        put_integer(out, NULL, dictionary_name(particulars->dictionary, key.syscall));
+        put_integer(out, NULL, dictionary_name(details->dictionary, key.syscall));
         put_integer(out, NULL, shares.items[i].time_ns);
         put_close(out, ']');
     }
@@ -182,7 +182,7 @@ static void put_fields(struct buffer *out, const struct trace *trace, const stru
     put_close(out, ']');
 }
 
-uint32_t particulars_add(struct particulars *particulars, struct slice *slice)
+uint32_t slice_details_add(struct slice_details *details, struct slice *slice)
 {
     if (slice->source_kind == SOURCE_NONE ||
         (slice->source_kind == SOURCE_ARGUMENTS && !slice->source))
@@ -190,27 +190,27 @@ uint32_t particulars_add(struct particulars *particulars, struct slice *slice)
     SCOPED(buffer) text = {0};
     put_open(&text, NULL, '{');
     if (slice->source_kind == SOURCE_HOST)
-        put_host(&text, particulars, slice);
+        put_host(&text, details, slice);
     else
-        put_fields(&text, particulars->dictionary->trace, slice);
+        put_fields(&text, details->dictionary->trace, slice);
     put_close(&text, '}');
 
-    string_id known = string_pool_find(&particulars->texts, buffer_text(&text), text.size);
+    string_id known = string_pool_find(&details->texts, buffer_text(&text), text.size);
     if (known)
         return known;
-    if (particulars->size > BUDGET_BYTES) {
-        particulars->left_out++;
+    if (details->size > BUDGET_BYTES) {
+        details->left_out++;
         return 0;
     }
-    particulars->size += text.size;
-    return string_pool_intern(&particulars->texts, buffer_text(&text), text.size);
+    details->size += text.size;
+    return string_pool_intern(&details->texts, buffer_text(&text), text.size);
 }
 
-void particulars_put(struct buffer *out, const struct particulars *particulars)
+void slice_details_put(struct buffer *out, const struct slice_details *details)
 {
-    put_open(out, "particulars", '[');
+    put_open(out, "details", '[');
     put_json(out, NULL, "{}");
-    VECTOR_EACH (text, &particulars->texts.strings)
+    VECTOR_EACH (text, &details->texts.strings)
         put_json(out, NULL, text->text);
     put_close(out, ']');
 }

@@ -9,7 +9,7 @@ PREFIX ?= /usr/local
 need = @[ "$(PACKAGES)" = keep ] || scripts/install-packages $(1)
 compile = @cmake --build $(BUILD) --parallel $(JOBS) $(1)
 
-.PHONY: all demo test test-gpu gpu-bundle bench lint install dist dist-check clean
+.PHONY: all demo test test-gpu gpu-bundle bench lint docs install dist dist-check clean
 MAKEFLAGS += --no-print-directory
 
 all:
@@ -49,6 +49,12 @@ lint:
 	@cmake -S . -B $(BUILD) --log-level=WARNING -DLANEWISE_TESTS=ON >/dev/null
 	$(call compile,--target lanewise)
 	scripts/lint $(BUILD)
+
+# The parts of the manual that are made from the program's own tables.
+docs: all
+	$(BUILD)/lanewise --generate markdown > docs/commands.md
+	sed -i '/^<!-- Made by: make docs/q' docs/summary.md
+	$(BUILD)/lanewise --generate findings >> docs/summary.md
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)

@@ -35,7 +35,13 @@ def test_every_help_fits_80_columns_and_has_examples():
 
 def test_the_reference_page_is_current():
     assert (ROOT / "docs/commands.md").read_text() == generated("markdown").read_text(), \
-        "run: build/lanewise --generate markdown > docs/commands.md"
+        "run: make docs"
+
+
+def test_the_summarys_page_has_the_thresholds_that_the_program_has():
+    tables = generated("findings").read_text()
+    assert "| 20 kernels, 10% of the device's span, 2% of the run |" in tables
+    assert (ROOT / "docs/summary.md").read_text().endswith(" -->\n" + tables), "run: make docs"
 
 
 @needs_program("groff")

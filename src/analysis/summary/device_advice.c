@@ -1,80 +1,45 @@
-// Advice about how devices are used. Each piece appears only when enough time is at stake.
-#include "analysis/summary/site_words.h"
+// Advice about how devices are used: a function that measures each piece, then the table of rules.
 #include "analysis/summary/summary.h"
-#include "analysis/table.h"
 #include "base/bisect.h"
 #include "base/clock.h"
-#include "base/text.h"
 
 #include <sys/param.h>
 
-// Fewer occurrences than this are not a habit worth changing.
-enum { LEAST_TINY_COUNT = 20, LEAST_SYNCHRONIZATION_COUNT = 4 };
-
 // A tiny kernel takes about as long as it does to launch one. A longer gap than the short one is
 // more than the cost of a launch, even through a framework.
-static const int64_t TINY_KERNEL_NS = 30 * MICROSECOND_NS, SHORT_GAP_NS = 500 * MICROSECOND_NS;
+#define TINY_KERNEL_NS (30 * MICROSECOND_NS)
+#define SHORT_GAP_NS (500 * MICROSECOND_NS)
 
-static const double LEAST_RUN_SHARE = 0.02;
+// Tuned kernels often run well with a quarter of the warps, so only a clear shortfall counts.
+#define LOW_OCCUPANCY 0.1
+#define FEW_WARPS 4
+#define FEW_MULTIPROCESSORS 0.5
 
-// What some operations or waits cost, and where.
-struct evidence {
-    struct map tally;
-    int64_t count, time_ns;
-};
-
-static void evidence_deinit(struct evidence *evidence)
+// Adds one occurrence.
+static void add_time(const struct summary *summary, struct evidence *found, struct tally_key where,
+                     struct interval when, int64_t time_ns)
 {
-    map_deinit(&evidence->tally);
+    site_tally_add(&found->sites, where, when, time_ns);
+    found->count++;
+    total_add(&found->time_ns, time_ns);
+    found->share = share_of(found->time_ns, summary->use.span_ns);
 }
 
-static void evidence_add(struct evidence *evidence, struct tally_key key, struct interval when,
-                         int64_t time_ns)
+static void add_operation(const struct summary *summary, struct evidence *found,
+                          struct tally_key where, const struct operation *operation)
 {
-    site_tally_add(&evidence->tally, key, when, time_ns);
-    evidence->count++;
-    total_add(&evidence->time_ns, time_ns);
+    add_time(summary, found, where, (struct interval){operation->start_ns, operation->end_ns},
+             selected_operation_ns(summary->trace, operation));
 }
 
-static void evidence_add_operation(struct evidence *evidence, const struct trace *trace,
-                                   const struct operation *operation, struct tally_key key)
+static struct evidence measure_tiny_kernels(struct summary *summary)
 {
-    evidence_add(evidence, key, (struct interval){operation->start_ns, operation->end_ns},
-                 selected_operation_ns(trace, operation));
-}
-
-static bool matters(const struct summary *summary, int64_t time_ns, double least_share)
-{
-    return time_ns && share_of(time_ns, summary->use.span_ns) >= least_share &&
-           share_of(time_ns, summary->run_ns) >= LEAST_RUN_SHARE;
-}
-
-static struct finding advice_about(const struct summary *summary, const char *kind,
-                                   const char *view, int64_t time_ns, const struct site *site)
-{
-    return (struct finding){
-        kind,         .time_ns = time_ns,        .share = share_of(time_ns, summary->use.span_ns),
-        .view = view, .subject = site->names[0], .when = site->amount.longest};
-}
-
-// ", most from train (train.py:41)", or nothing if the site is not known.
-static const char *most_from(const struct trace *trace, const struct site *site)
-{
-    if (!site->names[0])
-        return "";
-    return trace_text(trace,
-                      trace_intern_format(trace, ", most from %s", site_short_label(trace, site)));
-}
-
-static void advise_on_tiny_kernels(struct summary *summary)
-{
-    const struct trace *trace = summary->trace;
-    SCOPED(evidence) waits = {SITE_TALLY};
+    struct evidence found = {.sites = SITE_TALLY};
     int64_t kernels_ns = 0;
     VECTOR_EACH (gap, &summary->gaps) {
         if (gap->operation == NO_ROW || gap->launch_ns == NO_NUMBER || gap->awaits_event)
             continue;
-        const struct operation *kernel = &trace->operations.items[gap->operation];
+        const struct operation *kernel = &summary->trace->operations.items[gap->operation];
         int64_t gap_ns = gap->end_ns - gap->start_ns;
         // One that was launched long before it could start was not held up by its launch.
         if (kernel->kind != OPERATION_KERNEL || kernel->flags & OPERATION_IS_FROM_GRAPH ||
@@ -82,17 +47,11 @@ static void advise_on_tiny_kernels(struct summary *summary)
             gap->launch_ns < gap->start_ns - TINY_KERNEL_NS)
             continue;
         kernels_ns += kernel->end_ns - kernel->start_ns;
-        evidence_add(&waits, (struct tally_key){gap->stack},
-                     (struct interval){gap->start_ns, gap->end_ns}, gap_ns);
+        add_time(summary, &found, (struct tally_key){.stack = gap->stack},
+                 (struct interval){gap->start_ns, gap->end_ns}, gap_ns);
     }
-    if (waits.count < LEAST_TINY_COUNT || !matters(summary, waits.time_ns, 0.1))
-        return;
-    struct site top = summary_top_site(summary, &waits.tally);
-    summary_advise(summary, advice_about(summary, "launch_bound", "launches", waits.time_ns, &top),
-                   "Launch-bound: the device waited %s for the launches of %s tiny kernels, which "
-                   "ran for %s each%s. Fuse them, batch the work, or replay them as a graph.",
-                   units_duration(waits.time_ns).text, units_count(waits.count).text,
-                   units_duration(kernels_ns / waits.count).text, most_from(trace, &top));
+    evidence_add_value(&found, "mean", cell_duration(kernels_ns / MAX(found.count, 1)));
+    return found;
 }
 
 // The first gap of a device that starts at or after a time; or NULL.
@@ -106,10 +65,10 @@ static const struct idle_gap *find_gap(const idle_gap_list *gaps, uint32_t devic
 }
 
 // Without the wait, the host could have used its length to prepare what the device then lacked.
-static void advise_on_synchronization(struct summary *summary)
+static struct evidence measure_synchronization(struct summary *summary)
 {
     const struct trace *trace = summary->trace;
-    SCOPED(evidence) waits = {SITE_TALLY};
+    struct evidence found = {.sites = SITE_TALLY};
     SCOPED(map) counted = SET_OF(const struct idle_gap *);
     VECTOR_EACH (wait, &trace->host_waits) {
         const struct span *call = &trace->spans.items[wait->span];
@@ -118,83 +77,56 @@ static void advise_on_synchronization(struct summary *summary)
             find_gap(&summary->gaps, trace_operation_device(trace, awaited), awaited->end_ns);
         if (!gap || gap->start_ns > call->end_ns || gap->launch_ns < call->end_ns ||
             !span_meaning(trace, call).synchronizes ||
-            map_intern(&counted, &gap) < (uint64_t)waits.count)
+            map_intern(&counted, &gap) < (uint64_t)found.count)
             continue;
-        evidence_add(&waits, (struct tally_key){call->stack},
-                     (struct interval){call->start_ns, gap->end_ns},
-                     MIN(call->end_ns - call->start_ns, gap->end_ns - gap->start_ns));
+        add_time(summary, &found, (struct tally_key){.stack = call->stack},
+                 (struct interval){call->start_ns, gap->end_ns},
+                 MIN(call->end_ns - call->start_ns, gap->end_ns - gap->start_ns));
     }
-    if (waits.count < LEAST_SYNCHRONIZATION_COUNT || !matters(summary, waits.time_ns, 0.05))
-        return;
-    struct site top = summary_top_site(summary, &waits.tally);
-    summary_advise(
-        summary, advice_about(summary, "synchronization", "idle", waits.time_ns, &top),
-        "Synchronisation: %s waits for the device%s, let it run dry. Where the result is "
-        "not needed at once, wait later or less often, to save up to %s.",
-        units_count(waits.count).text, most_from(trace, &top), units_duration(waits.time_ns).text);
+    return found;
 }
 
-static void advise_on_pageable_copies(struct summary *summary)
+static struct evidence measure_pageable_copies(struct summary *summary)
 {
-    const struct trace *trace = summary->trace;
-    SCOPED(evidence) copies = {SITE_TALLY};
+    struct evidence found = {.sites = SITE_TALLY};
     int64_t bytes = 0;
-    VECTOR_EACH (copy, &trace->operations) {
+    VECTOR_EACH (copy, &summary->trace->operations) {
         if (!(copy->flags & OPERATION_IS_PAGEABLE))
             continue;
-        evidence_add_operation(&copies, trace, copy, (struct tally_key){copy->stack});
+        add_operation(summary, &found, (struct tally_key){.stack = copy->stack}, copy);
         total_add(&bytes, MAX(copy->bytes, 0));
     }
-    if (!matters(summary, copies.time_ns, 0.03))
-        return;
-    struct site top = summary_top_site(summary, &copies.tally);
-    SCOPED(buffer) size = {0};
-    if (bytes)
-        buffer_format(&size, " (%s at %s/s)", units_bytes(bytes).text,
-                      units_bytes(cell_bandwidth(bytes, copies.time_ns).integer).text);
-    summary_advise(summary,
-                   advice_about(summary, "pageable_copies", "launches", copies.time_ns, &top),
-                   "Pageable copies: %s took %s%s%s. From pinned memory they would be faster, and "
-                   "could overlap with kernels.",
-                   units_count(copies.count).text, units_duration(copies.time_ns).text,
-                   buffer_text(&size), most_from(trace, &top));
+    evidence_add_value(&found, "bytes", cell_bytes(bytes));
+    evidence_add_value(&found, "rate", cell_bandwidth(bytes, found.time_ns));
+    return found;
 }
 
-static void advise_on_copying(struct summary *summary)
+static struct evidence measure_copying(struct summary *summary)
 {
     struct device_use use = summary->use;
     int64_t kernels_ns = use.compute_ns + use.communication_ns - use.overlapped_ns;
-    int64_t copying_ns = use.busy_ns - kernels_ns;
-    if (!kernels_ns || !matters(summary, copying_ns, 0.5))
-        return;
-    summary_advise(summary,
-                   advice_about(summary, "copy_bound", "kernels", copying_ns, &(struct site){0}),
-                   "Copy-bound: for %s only copies and sets ran, against %s of kernels. Keep data "
-                   "on the device, or move less of it.",
-                   units_duration(copying_ns).text, units_duration(kernels_ns).text);
+    int64_t copying_ns = kernels_ns ? use.busy_ns - kernels_ns : 0;
+    return (struct evidence){.time_ns = copying_ns,
+                             .share = share_of(copying_ns, use.span_ns),
+                             .values = {{"kernels", cell_duration(kernels_ns)}}};
 }
 
-static void advise_on_communication(struct summary *summary)
+static struct evidence measure_exposed_communication(struct summary *summary)
 {
-    const struct trace *trace = summary->trace;
     struct device_use use = summary->use;
-    int64_t exposed_ns = use.communication_ns - use.overlapped_ns;
-    if (!use.compute_ns || !matters(summary, exposed_ns, 0.05))
-        return;
-    SCOPED(evidence) kernels = {SITE_TALLY};
-    VECTOR_EACH (kernel, &trace->operations)
+    struct evidence found = {.sites = SITE_TALLY,
+                             .values = {{"all", cell_duration(use.communication_ns)}}};
+    if (!use.compute_ns || !use.communication_ns)
+        return found;
+    VECTOR_EACH (kernel, &summary->trace->operations)
         if (kernel->flags & OPERATION_IS_COMMUNICATION)
-            evidence_add_operation(&kernels, trace, kernel, (struct tally_key){0, kernel->name});
-    struct site top = summary_top_site(summary, &kernels.tally);
-    summary_advise(summary,
-                   advice_about(summary, "exposed_communication", "kernels", exposed_ns, &top),
-                   "Communication: %s of its %s was not hidden behind compute. Start collectives "
-                   "earlier, on their own stream, or check whether they wait for a slower rank.",
-                   units_duration(exposed_ns).text, units_duration(use.communication_ns).text);
+            add_operation(summary, &found, (struct tally_key){.subject = kernel->name}, kernel);
+    found.time_ns = use.communication_ns - use.overlapped_ns;
+    found.share = share_of(found.time_ns, use.span_ns);
+    return found;
 }
 
-// Tuned kernels often run well with a quarter of the warps, so only a clear shortfall counts. An
-// occupancy of 0 is a writer's way of saying that it could not work one out.
+// An occupancy of 0 is a writer's way of saying that it could not work one out.
 static bool has_low_occupancy(const struct trace *trace, const struct operation *kernel)
 {
     const struct kernel_shape *shape = trace_shape(trace, kernel->shape);
@@ -203,34 +135,96 @@ static bool has_low_occupancy(const struct trace *trace, const struct operation 
         return false;
     double blocks = (double)shape->grid[0] * shape->grid[1] * shape->grid[2];
     double places = trace->devices.items[trace_operation_device(trace, kernel)].multiprocessors;
-    return (shape->occupancy > 0 && shape->occupancy <= 0.1) ||
-           (shape->warps_per_multiprocessor > 0 && shape->warps_per_multiprocessor < 4) ||
-           (blocks > 0 && blocks < places / 2);
+    return (shape->occupancy > 0 && shape->occupancy <= LOW_OCCUPANCY) ||
+           (shape->warps_per_multiprocessor > 0 && shape->warps_per_multiprocessor < FEW_WARPS) ||
+           (blocks > 0 && blocks < places * FEW_MULTIPROCESSORS);
 }
 
-static void advise_on_occupancy(struct summary *summary)
+static struct evidence measure_low_occupancy(struct summary *summary)
 {
-    const struct trace *trace = summary->trace;
-    SCOPED(evidence) kernels = {SITE_TALLY};
-    VECTOR_EACH (kernel, &trace->operations)
-        if (has_low_occupancy(trace, kernel))
-            evidence_add_operation(&kernels, trace, kernel, (struct tally_key){0, kernel->name});
-    if (!matters(summary, kernels.time_ns, 0.1))
-        return;
-    struct site top = summary_top_site(summary, &kernels.tally);
-    summary_advise(summary,
-                   advice_about(summary, "low_occupancy", "kernels", kernels.time_ns, &top),
-                   "Low occupancy: for %s, kernels had too few threads to fill the device, above "
-                   "all %s. Give each launch more work, or run several side by side.",
-                   units_duration(kernels.time_ns).text, short_name_of(trace, top.names[0]));
+    struct evidence found = {.sites = SITE_TALLY};
+    VECTOR_EACH (kernel, &summary->trace->operations)
+        if (has_low_occupancy(summary->trace, kernel))
+            add_operation(summary, &found, (struct tally_key){.subject = kernel->name}, kernel);
+    return found;
 }
 
-void advise_on_devices(struct summary *summary)
-{
-    advise_on_tiny_kernels(summary);
-    advise_on_synchronization(summary);
-    advise_on_pageable_copies(summary);
-    advise_on_copying(summary);
-    advise_on_communication(summary);
-    advise_on_occupancy(summary);
-}
+#define MOST_FROM "[{?function}, most from {site}]"
+
+// A count in a threshold tells a habit, which is worth changing, from an accident.
+const struct finding_rule device_advice[] = {
+    {
+        .kind = "launch_bound",
+        .view = "launches",
+        .measure = measure_tiny_kernels,
+        .least = {.count = 20, .share = 0.1, .run_share = 0.02},
+        .counted = "kernels",
+        .whole = "the device's span",
+        .sentence = "Launch-bound: the device waited {time} for the launches of {count} tiny "
+                    "kernels, which ran for {mean} each" MOST_FROM
+                    ". Fuse them, batch the work, or replay them as a graph.",
+        .description = "Gaps of up to {gap} that wait for the launch of a kernel of up to {tiny}, "
+                       "outside graphs",
+        .terms = {TERM_DURATION("gap", SHORT_GAP_NS), TERM_DURATION("tiny", TINY_KERNEL_NS)},
+    },
+    {
+        .kind = "synchronization",
+        .view = "idle",
+        .measure = measure_synchronization,
+        .least = {.count = 4, .share = 0.05, .run_share = 0.02},
+        .counted = "waits",
+        .whole = "the device's span",
+        .sentence = "Synchronisation: {count} waits for the device" MOST_FROM
+                    ", let it run dry. Where the result is not needed at once, wait later or less "
+                    "often, to save up to {time}.",
+        .description =
+            "For each explicit wait that drains the device: the shorter of the wait and the gap "
+            "after it. Whether the program needs the result at once is for you to judge",
+    },
+    {
+        .kind = "pageable_copies",
+        .view = "launches",
+        .measure = measure_pageable_copies,
+        .least = {.share = 0.03, .run_share = 0.02},
+        .whole = "the device's span",
+        .sentence = "Pageable copies: {count} took {time}[{?bytes} ({bytes} at {rate}/s)]" MOST_FROM
+                    ". From pinned memory they would be faster, and could overlap with kernels.",
+        .description = "Copies from or to pageable memory",
+    },
+    {
+        .kind = "copy_bound",
+        .view = "kernels",
+        .measure = measure_copying,
+        .least = {.share = 0.5, .run_share = 0.02},
+        .whole = "the device's span",
+        .sentence = "Copy-bound: for {time} only copies and sets ran, against {kernels} of "
+                    "kernels. Keep data on the device, or move less of it.",
+        .description = "Time with copies or sets but no kernel",
+    },
+    {
+        .kind = "exposed_communication",
+        .view = "kernels",
+        .measure = measure_exposed_communication,
+        .least = {.share = 0.05, .run_share = 0.02},
+        .whole = "the device's span",
+        .sentence =
+            "Communication: {time} of its {all} was not hidden behind compute. Start collectives "
+            "earlier, on their own stream, or check whether they wait for a slower rank.",
+        .description = "Communication with no compute beside it",
+    },
+    {
+        .kind = "low_occupancy",
+        .view = "kernels",
+        .measure = measure_low_occupancy,
+        .least = {.share = 0.1, .run_share = 0.02},
+        .whole = "the device's span",
+        .sentence =
+            "Low occupancy: for {time}, kernels had too few threads to fill the device[, above all "
+            "{function}]. Give each launch more work, or run several side by side.",
+        .description = "Kernels of {tiny} or more with an occupancy of up to {occupancy}, under "
+                       "{warps} warps per SM, or blocks for under {filled} of the SMs",
+        .terms = {TERM_DURATION("tiny", TINY_KERNEL_NS), TERM_SHARE("occupancy", LOW_OCCUPANCY),
+                  TERM_COUNT("warps", FEW_WARPS), TERM_SHARE("filled", FEW_MULTIPROCESSORS)},
+    },
+    {0},
+};

@@ -7,9 +7,76 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-// With less idle time than this, its causes are not worth their lines.
-static const double LEAST_IDLE_SHARE = 0.02;
-static const double LEAST_BREAKDOWN_SHARE = 0.2;
+enum { IDLE_RULE, WORK_RULE, UNSEEN_RULE };
+
+const struct finding_rule device_findings[] = {
+    [IDLE_RULE] =
+        {
+            .kind = "device_idle",
+            .view = "idle",
+            .least = {.share = 0.02},
+            .whole = "the devices' span",
+            .heading = "{devices} idle for {time} of {span} ({share}), waiting for:",
+            .sentence = "{devices} idle for {time} ({share} of the idle time) waiting for {site}[, "
+                        "{detail}].",
+            .description =
+                "A cause of the devices' idle time. The threshold is for all of that time",
+        },
+    [WORK_RULE] =
+        {
+            .kind = "device_work",
+            .view = "launches",
+            .heading = "{devices} busy for {time} of {span} ({share}), running:",
+            .sentence = "{time} of device time ({share}) went to {site}, {detail}.",
+            .description = "An operation and the code that launched it",
+        },
+    [UNSEEN_RULE] =
+        {
+            .kind = "device_unseen",
+            .view = "devices",
+            .heading = "Unseen time:",
+            .sentence = "{devices} not seen for {unseen} of {span} ({share}), as {cause}. That is "
+                        "counted as neither busy nor idle.",
+            .description = "A cause of unseen time, in which a device's work may be missing",
+        },
+    {0},
+};
+
+enum { LATENCY_CAUSE_NOTE, HELD_BACK_NOTE, UNEVEN_NOTE };
+
+const struct finding_rule device_notes[] = {
+    [LATENCY_CAUSE_NOTE] =
+        {
+            .kind = "latency_cause",
+            .least = {.share = 0.2},
+            .whole = "the latency",
+            .sentence = "of which {share} [{?is_in_call}inside|before] {site}",
+            .description = "The call or operation with most of the launch latency, if the latency "
+                           "itself has as large a share of the idle time",
+        },
+    [HELD_BACK_NOTE] =
+        {
+            .kind = "held_back",
+            .least = {.share = 0.2},
+            .whole = "the idle time",
+            .sentence = "For {time} of the latency, queued work was held back by something that "
+                        "the trace does not show, such as an event or another process.",
+            .description = "Work that sat in an idle device's queue for {wait} or more, and so "
+                           "waited for something that the trace does not show",
+            .terms = {TERM_DURATION("wait", LONG_QUEUE_WAIT_NS)},
+        },
+    [UNEVEN_NOTE] =
+        {
+            .kind = "uneven_devices",
+            .least = {.share = 0.05},
+            .whole = "a device's span",
+            .sentence = "Device {idlest}[ of rank {idlest_rank}] was idle most ({most}), and "
+                        "device {busiest}[ of rank {busiest_rank}] least ({least}).",
+            .description =
+                "The devices that were idle most and least. The threshold is for their difference",
+        },
+    {0},
+};
 
 struct device_extremes {
     const struct device *idlest, *busiest;
@@ -53,78 +120,85 @@ static void widen(struct interval *period, int64_t start_ns, int64_t end_ns)
     *period = (struct interval){MIN(period->start_ns, start_ns), MAX(period->end_ns, end_ns)};
 }
 
-static void append_device(struct buffer *out, const struct summary *summary,
-                          const struct device *device)
-{
-    buffer_format(out, "evice %" PRId64, device->number);
-    if (device->rank != NO_RANK && summary->device_count > 1)
-        buffer_format(out, " of rank %d", device->rank);
-}
-
 // "Device 0 (NVIDIA H100) was", or "The 2 devices were".
-static void append_subject(struct buffer *out, const struct summary *summary,
-                           const struct device *device, bool has_name)
+static struct cell name_devices(const struct summary *summary, const struct device *device,
+                                bool has_name)
 {
     enum { NAME_WIDTH = 32 };
-    if (summary->device_count > 1) {
-        buffer_format(out, "The %zu devices were", summary->device_count);
-        return;
-    }
-    buffer_append_text(out, "D");
-    append_device(out, summary, device);
-    if (device->name && has_name) {
-        buffer_append_text(out, " (");
-        name_cut(out, trace_text(summary->trace, device->name), NAME_WIDTH);
-        buffer_append_text(out, ")");
-    }
-    buffer_append_text(out, " was");
+    const struct trace *trace = summary->trace;
+    if (summary->device_count > 1)
+        return cell_text(trace_intern_format(trace, "The %zu devices were", summary->device_count));
+    SCOPED(buffer) name = {0};
+    name_cut(&name, has_name ? trace_text(trace, device->name) : "", NAME_WIDTH);
+    return cell_text(trace_intern_format(trace, "Device %" PRId64 "%s%s%s was", device->number,
+                                         name.size ? " (" : "", buffer_text(&name),
+                                         name.size ? ")" : ""));
 }
 
-static string_id describe_extremes(const struct summary *summary, struct device_extremes extremes)
+// Some of the devices' span, as a heading tells it.
+static struct evidence weigh_part(const struct summary *summary, int64_t time_ns)
 {
-    SCOPED(buffer) text = {0};
-    if (extremes.idlest_share - extremes.busiest_share < 0.05)
-        return 0;
-    buffer_append_text(&text, "D");
-    append_device(&text, summary, extremes.idlest);
-    buffer_format(&text, " was idle most (%s), and d", units_share(extremes.idlest_share).text);
-    append_device(&text, summary, extremes.busiest);
-    buffer_format(&text, " least (%s).", units_share(extremes.busiest_share).text);
-    return trace_intern(summary->trace, buffer_text(&text));
+    return (struct evidence){.time_ns = time_ns,
+                             .share = share_of(time_ns, summary->use.span_ns),
+                             .values = {{"span", cell_duration(summary->use.span_ns)}}};
 }
 
-static void report_idle(struct summary *summary, const char *subject, string_id note,
+static struct evidence weigh_extremes(struct device_extremes extremes)
+{
+    return (struct evidence){.share = extremes.idlest_share - extremes.busiest_share,
+                             .values = {{"idlest", cell_integer(extremes.idlest->number)},
+                                        {"idlest_rank", cell_rank(extremes.idlest->rank)},
+                                        {"most", cell_share(extremes.idlest_share)},
+                                        {"busiest", cell_integer(extremes.busiest->number)},
+                                        {"busiest_rank", cell_rank(extremes.busiest->rank)},
+                                        {"least", cell_share(extremes.busiest_share)}}};
+}
+
+static struct finding describe_idle_cause(struct summary *summary, const struct site *site,
+                                          const struct latency *latency)
+{
+    const struct finding_rule *cause = &device_notes[LATENCY_CAUSE_NOTE];
+    struct finding finding = site_finding(summary->trace, site, summary->use.idle_ns);
+    if (site->subject) {
+        finding.subject = 0;
+        finding.detail = site_count_and_mean(summary->trace, site);
+    }
+    if (site->subject == trace_intern(summary->trace, LATENCY_NAME) &&
+        finding.share >= cause->least.share)
+        finding.breakdown =
+            summary_judge(summary, cause, latency_measure_cause(latency, summary, finding.time_ns));
+    return finding;
+}
+
+// Returns false if there was too little to report.
+static bool report_idle(struct summary *summary, struct device_extremes extremes,
                         const struct latency *latency)
 {
     const struct trace *trace = summary->trace;
-    struct device_use use = summary->use;
+    const struct finding_rule *rule = &device_findings[IDLE_RULE];
+    int64_t idle_ns = summary->use.idle_ns;
+    struct evidence idle = weigh_part(summary, idle_ns);
+    if (!rule_is_met(rule, &idle, summary->run_ns))
+        return false;
+    struct cell devices = name_devices(summary, extremes.idlest, true);
+    evidence_add_value(&idle, "devices", devices);
     AUTO_VECTOR site_list sites = {0};
     sites_find(&summary->finder, &summary->idle_tally, &sites);
-    struct finding_section *section = summary_add_section(
-        summary, use.idle_ns / (int64_t)summary->device_count,
-        "%s idle for %s of %s (%s), waiting for:", subject, units_duration(use.idle_ns).text,
-        units_duration(use.span_ns).text, units_share(share_of(use.idle_ns, use.span_ns)).text);
-    summary_add_note(summary, latency_caveat(latency, summary));
-    summary_add_note(summary, note);
+    struct finding_section *section =
+        summary_add_section(summary, rule, idle_ns / (int64_t)summary->device_count, &idle);
+    summary_add_note(summary, &device_notes[HELD_BACK_NOTE],
+                     (struct evidence){.time_ns = latency->queued_ns,
+                                       .share = share_of(latency->queued_ns, idle_ns)});
+    summary_add_note(summary, &device_notes[UNEVEN_NOTE], weigh_extremes(extremes));
     section->site_count = sites.count;
-    for (size_t i = 0; site_is_listed(&sites, i, use.idle_ns); i++) {
-        struct finding finding = site_finding(trace, &sites.items[i], use.idle_ns);
-        finding.kind = "device_idle";
-        finding.view = "idle";
-        if (sites.items[i].subject) {
-            finding.subject = 0;
-            finding.detail = site_count_and_mean(trace, &sites.items[i]);
-        }
-        if (sites.items[i].subject == trace_intern(trace, LATENCY_NAME) &&
-            finding.share >= LEAST_BREAKDOWN_SHARE)
-            finding.breakdown = latency_break_down(latency, summary, finding.time_ns);
-        finding.sentence = trace_intern_format(
-            trace, "%s idle for %s (%s of the idle time) waiting for %s%s%s.", subject,
-            units_duration(finding.time_ns).text, units_share(finding.share).text,
-            site_label(trace, &sites.items[i], SIZE_MAX), finding.detail ? ", " : "",
-            trace_text(trace, finding.detail));
-        VECTOR_PUSH(&section->findings, finding);
+    for (size_t i = 0; site_is_listed(&sites, i, idle_ns); i++) {
+        const struct site *site = &sites.items[i];
+        VECTOR_PUSH(
+            &section->findings,
+            rule_word(trace, rule, describe_idle_cause(summary, site, latency),
+                      VALUES({"devices", devices}, {"site", site_label(trace, site, SIZE_MAX)})));
     }
+    return true;
 }
 
 static void tally_launches(struct summary *summary, struct map *tally)
@@ -159,8 +233,9 @@ static void hoist_common_site(const struct trace *trace, struct finding_section 
     if (count < LEAST_ROW_COUNT)
         return;
     const char *heading = trace_text(trace, section->heading);
-    section->heading = trace_intern_format(trace, "%.*s for %s:", (int)strlen(heading) - 1, heading,
-                                           site_short_label(trace, &common));
+    section->heading =
+        trace_intern_format(trace, "%.*s for %s:", (int)strlen(heading) - 1, heading,
+                            trace_text(trace, site_short_label(trace, &common).text));
     VECTOR_EACH (row, &section->findings) {
         bool had_site = row->names[1];
         memset(row->names + 1, 0, site_size);
@@ -169,7 +244,7 @@ static void hoist_common_site(const struct trace *trace, struct finding_section 
     }
 }
 
-static void report_launches(struct summary *summary, const char *busy_subject)
+static void report_launches(struct summary *summary, struct cell devices)
 {
     const struct trace *trace = summary->trace;
     struct device_use use = summary->use;
@@ -181,22 +256,18 @@ static void report_launches(struct summary *summary, const char *busy_subject)
             cost_ns = use.busy_ns / (int64_t)summary->device_count;
     if (!whole_ns)
         return;
-    struct finding_section *section =
-        summary_add_section(summary, cost_ns, "%s busy for %s of %s (%s), running:", busy_subject,
-                            units_duration(use.busy_ns).text, units_duration(use.span_ns).text,
-                            units_share(share_of(use.busy_ns, use.span_ns)).text);
+    const struct finding_rule *rule = &device_findings[WORK_RULE];
+    struct evidence busy = weigh_part(summary, use.busy_ns);
+    evidence_add_value(&busy, "devices", devices);
+    struct finding_section *section = summary_add_section(summary, rule, cost_ns, &busy);
     section->site_count = sites.count;
     for (size_t i = 0; site_is_listed(&sites, i, whole_ns); i++) {
         const struct site *site = &sites.items[i];
         struct finding finding = site_finding(trace, site, whole_ns);
-        finding.kind = "device_work";
-        finding.view = "launches";
         finding.detail = site_count_and_mean(trace, site);
-        finding.sentence = trace_intern_format(
-            trace, "%s of device time (%s) went to %s, %s.", units_duration(finding.time_ns).text,
-            units_share(finding.share).text, site_label(trace, site, SIZE_MAX),
-            trace_text(trace, finding.detail));
-        VECTOR_PUSH(&section->findings, finding);
+        VECTOR_PUSH(
+            &section->findings,
+            rule_word(trace, rule, finding, VALUES({"site", site_label(trace, site, SIZE_MAX)})));
     }
     hoist_common_site(trace, section);
 }
@@ -214,26 +285,24 @@ static void tally_unseen(struct summary *summary, struct map *by_cause)
 }
 
 // It only informs: nobody is known to have lost that time.
-static void report_unseen(struct summary *summary, const char *subject)
+static void report_unseen(struct summary *summary, struct cell devices)
 {
     const struct trace *trace = summary->trace;
     SCOPED(map) by_cause = MAP_OF(string_id, int64_t);
     tally_unseen(summary, &by_cause);
     if (!by_cause.count)
         return;
-    struct finding_section *section = summary_add_section(summary, 0, "Unseen time:");
+    const struct finding_rule *rule = &device_findings[UNSEEN_RULE];
+    struct finding_section *section = summary_add_section(summary, rule, 0, &(struct evidence){0});
     for (size_t i = 0; i < by_cause.count; i++) {
         int64_t time_ns = *(const int64_t *)map_value(&by_cause, i);
-        struct finding finding = {.kind = "device_unseen",
-                                  .share = share_of(time_ns, summary->use.span_ns),
-                                  .view = "devices"};
-        finding.sentence = trace_intern_format(
-            trace,
-            "%s not seen for %s of %s (%s), as %s. That is counted as neither busy nor idle.",
-            subject, units_duration(time_ns).text, units_duration(summary->use.span_ns).text,
-            units_share(finding.share).text,
-            trace_text(trace, *(const string_id *)map_key(&by_cause, i)));
-        VECTOR_PUSH(&section->findings, finding);
+        struct finding finding = {.share = share_of(time_ns, summary->use.span_ns)};
+        VECTOR_PUSH(
+            &section->findings,
+            rule_word(trace, rule, finding,
+                      VALUES({"devices", devices}, {"unseen", cell_duration(time_ns)},
+                             {"span", cell_duration(summary->use.span_ns)},
+                             {"cause", cell_text(*(const string_id *)map_key(&by_cause, i))})));
     }
 }
 
@@ -242,8 +311,6 @@ void summarize_devices(struct summary *summary)
     struct device_extremes extremes = measure_devices(summary);
     if (!summary->device_count)
         return;
-    bool reports_idle = share_of(summary->use.idle_ns, summary->use.span_ns) >= LEAST_IDLE_SHARE;
-    SCOPED(buffer) subject = {0};
     SCOPED(latency) latency = {SITE_TALLY, SITE_TALLY};
     summary->device_period = (struct interval){INT64_MAX, INT64_MIN};
     for (uint32_t device = 0; device < summary->trace->devices.count; device++)
@@ -251,11 +318,8 @@ void summarize_devices(struct summary *summary)
     VECTOR_EACH (gap, &summary->gaps)
         widen(&summary->device_period, gap->start_ns, gap->end_ns);
     idle_tally_fill(summary, &latency);
-    append_subject(&subject, summary, extremes.idlest, true);
-    if (reports_idle)
-        report_idle(summary, buffer_text(&subject), describe_extremes(summary, extremes), &latency);
-    subject.size = 0;
-    append_subject(&subject, summary, extremes.idlest, !reports_idle);
-    report_launches(summary, buffer_text(&subject));
-    report_unseen(summary, buffer_text(&subject));
+    bool has_named_device = report_idle(summary, extremes, &latency);
+    struct cell devices = name_devices(summary, extremes.idlest, !has_named_device);
+    report_launches(summary, devices);
+    report_unseen(summary, devices);
 }

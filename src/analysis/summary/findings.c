@@ -12,6 +12,7 @@ static void summary_deinit(struct summary *summary)
     VECTOR_FREE(&summary->gaps);
     map_deinit(&summary->idle_tally);
     free(summary->thread_roles);
+    span_groups_deinit(&summary->spans);
 }
 
 static int64_t measure_run_ns(const struct trace *trace)
@@ -53,19 +54,31 @@ static void order_sections(struct findings *findings)
     findings->sections.count = count;
 }
 
-static void inquire(const struct trace *trace, struct findings *findings)
+static void apply_rules(struct summary *summary, const struct finding_rule *const *tables,
+                        struct finding_section *advice)
 {
-    SCOPED(summary) summary = {
-        trace, findings, {trace}, .run_ns = measure_run_ns(trace), .idle_tally = SITE_TALLY};
+    for (; *tables; tables++)
+        for (const struct finding_rule *rule = *tables; rule->kind; rule++)
+            if (rule->measure)
+                summary_apply(summary, rule, advice);
+}
+
+static void summarize(const struct trace *trace, struct findings *findings)
+{
+    SCOPED(summary) summary = {.trace = trace,
+                               .findings = findings,
+                               .host = {trace},
+                               .run_ns = measure_run_ns(trace),
+                               .idle_tally = SITE_TALLY};
+    struct finding_section advice = {.heading = trace_intern(trace, "Advice:")};
     site_finder_init(&summary.finder, trace);
     summarize_devices(&summary);
     summarize_threads(&summary);
     summarize_spans(&summary);
-    advise_on_devices(&summary);
-    advise_on_host(&summary);
-    summary.advice.heading = trace_intern(trace, "Advice:");
-    VECTOR_SORT(&summary.advice.findings, compare_advice);
-    VECTOR_PUSH(&findings->sections, summary.advice);
+    apply_rules(&summary, finding_tables, &advice);
+    apply_rules(&summary, advice_tables, &advice);
+    VECTOR_SORT(&advice.findings, compare_advice);
+    VECTOR_PUSH(&findings->sections, advice);
     order_sections(findings);
     findings->overview = state_overview(&summary);
     findings->quality = state_quality(&summary);
@@ -76,7 +89,7 @@ void findings_collect(const struct trace *trace, struct findings *findings)
     if (trace->abilities & TRACE_HAS_STEPS)
         step_findings_collect(trace, findings);
     else
-        inquire(trace, findings);
+        summarize(trace, findings);
 }
 
 void findings_deinit(struct findings *findings)

@@ -1,15 +1,15 @@
-// Advice about the host. Each piece appears only when enough time is at stake.
+// Advice about the host: a function that measures each piece, then the table of rules.
 #include "analysis/host/locks.h"
-#include "analysis/ranks/ranks.h"
-#include "analysis/summary/site_words.h"
 #include "analysis/summary/summary.h"
-#include "base/text.h"
 
 #include <sys/param.h>
 
 enum { DEPTH_LIMIT = 256 };
 
-enum input_kind { INPUT_NONE, INPUT_READ, INPUT_WORKERS, INPUT_IN_PROCESS };
+// A thread that does this much of the running cannot have queued behind the program's others.
+static const double LONE_THREAD_SHARE = 0.99;
+
+enum input_kind { INPUT_NONE, INPUT_READ, INPUT_WORKERS, INPUT_IN_PROCESS, INPUT_KIND_COUNT };
 
 static enum input_kind find_loader(const struct trace *trace, stack_id stack)
 {
@@ -42,42 +42,31 @@ static enum input_kind judge_input(struct summary *summary, const struct tally_k
                : INPUT_NONE;
 }
 
-static void advise_on_input(struct summary *summary)
+static struct evidence measure_starvation(struct summary *summary)
 {
-    static const char *const cures[] = {
-        [INPUT_READ] = "Load the next batch on another thread while the device works.",
-        [INPUT_WORKERS] = "Give the loader more workers, or less to do for each sample.",
-        [INPUT_IN_PROCESS] = "It loads in the training process: set the DataLoader's num_workers.",
-    };
-    SCOPED(map) tally = SITE_TALLY;
+    struct map sites = SITE_TALLY;
     enum input_kind kind = INPUT_NONE;
-    int64_t kind_ns[COUNT_OF(cures)] = {0};
+    int64_t kind_ns[INPUT_KIND_COUNT] = {0};
     for (size_t i = 0; i < summary->idle_tally.count; i++) {
         const struct tally_key *key = map_key(&summary->idle_tally, i);
         const struct tally_amount *amount = map_value(&summary->idle_tally, i);
         enum input_kind found = judge_input(summary, key);
         if (!found)
             continue;
-        tally_amount_add(map_ensure(&tally, key), amount);
+        tally_amount_add(map_ensure(&sites, key), amount);
         total_add(&kind_ns[found], amount->time_ns);
         kind = kind_ns[found] >= kind_ns[kind] ? found : kind;
     }
-    int64_t time_ns = site_tally_ns(&tally);
-    double share = share_of(time_ns, summary->use.span_ns);
-    if (share < 0.1)
-        return;
-    struct site top = summary_top_site(summary, &tally);
-    summary_advise(summary,
-                   (struct finding){"starved_input", .time_ns = time_ns, .share = share,
-                                    .view = "idle", .subject = top.names[0],
-                                    .when = top.amount.longest},
-                   "Starved of input: the device waited %s (%s of its time) for %s. %s",
-                   units_duration(time_ns).text, units_share(share).text,
-                   site_short_label(summary->trace, &top), cures[kind]);
+    int64_t time_ns = site_tally_ns(&sites);
+    return (struct evidence){.time_ns = time_ns,
+                             .share = share_of(time_ns, summary->use.span_ns),
+                             .values = {{"has_workers", cell_boolean(kind == INPUT_WORKERS)},
+                                        {"in_process", cell_boolean(kind == INPUT_IN_PROCESS)}},
+                             .sites = sites};
 }
 
 // At stake is the time of the thread that queued longest, since the others' overlaps it.
-static void advise_on_processors(struct summary *summary)
+static struct evidence measure_queueing(struct summary *summary)
 {
     const struct trace *trace = summary->trace;
     AUTO_FREE int64_t *queued_ns = memory_new(trace->threads.count, sizeof *queued_ns);
@@ -98,108 +87,81 @@ static void advise_on_processors(struct summary *summary)
             longest_ns = MAX(longest_ns, queued_ns[activity->thread]);
         }
     }
-    double share = (double)runnable_ns / ((double)running_ns + (double)runnable_ns);
-    if (!runnable_ns || share < 0.25 || share_of(runnable_ns, summary->run_ns) < 0.1)
-        return;
-    // A thread that does all of the running cannot have queued behind the program's others.
-    bool is_alone = !summary->device_count && share_of(busiest_ns, running_ns) >= 0.99;
-    summary_advise(summary,
-                   (struct finding){"too_few_processors", .time_ns = longest_ns, .share = share,
-                                    .view = "stacks", .subject = trace_intern(trace, "runnable")},
-                   "Too few processors: %s ready waited %s for one, and ran for %s. Use %s.",
-                   is_alone ? "a thread that was" : "threads that were",
-                   units_duration(runnable_ns).text, units_duration(running_ns).text,
-                   is_alone ? "a quieter machine, or raise its processor quota"
-                            : "fewer threads, more processors, or a quieter machine");
+    int64_t wanted_ns = running_ns;
+    total_add(&wanted_ns, runnable_ns);
+    bool is_alone = !summary->device_count && share_of(busiest_ns, running_ns) >= LONE_THREAD_SHARE;
+    return (struct evidence){.time_ns = longest_ns,
+                             .share = share_of(runnable_ns, wanted_ns),
+                             .run_share = share_of(runnable_ns, summary->run_ns),
+                             .values = {{"is_alone", cell_boolean(is_alone)},
+                                        {"runnable", cell_duration(runnable_ns)},
+                                        {"running", cell_duration(running_ns)}},
+                             .subject = trace_intern(trace, thread_state_name(STATE_RUNNABLE))};
 }
 
-static const char *label_of_stack(struct summary *summary, stack_id stack)
+static struct evidence measure_convoy(struct summary *summary)
 {
-    SCOPED(map) tally = SITE_TALLY;
-    site_tally_add(&tally, (struct tally_key){stack}, (struct interval){0}, 1);
-    struct site site = summary_top_site(summary, &tally);
-    return site_short_label(summary->trace, &site);
-}
-
-static void advise_on_convoy(struct summary *summary)
-{
-    const struct trace *trace = summary->trace;
+    struct user_code *code = &summary->finder.code;
     struct convoy convoy;
-    if (!locks_find_convoy(trace, &convoy) || share_of(convoy.contended_ns, summary->run_ns) < 0.1)
-        return;
-    if (convoy.kind == LOCK_MUTEX && wait_is_in_device_runtime(&summary->finder.code, convoy.stack))
-        return; // Not the user's lock to change.
+    if (!locks_find_convoy(summary->trace, &convoy))
+        return (struct evidence){0};
+    if (convoy.kind == LOCK_MUTEX && wait_is_in_device_runtime(code, convoy.stack))
+        return (struct evidence){0}; // Not the user's lock to change.
     if (convoy.waiter_count == 1 && !convoy.holder_stack)
-        return; // Some pools park a thread on a word that only looks like a mutex.
-    SCOPED(buffer) holder = {0};
-    if (convoy.holder_stack)
-        buffer_format(&holder, "For %s of that, its holder was in %s.",
-                      units_share(share_of(convoy.holder_ns, convoy.waiting_ns)).text,
-                      label_of_stack(summary, convoy.holder_stack));
-    bool is_gil = convoy.kind == LOCK_GIL;
-    stack_id site = user_code_site(&summary->finder.code, convoy.stack);
-    summary_advise(summary,
-                   (struct finding){"lock_convoy", .time_ns = convoy.waiting_ns,
-                                    .share = share_of(convoy.contended_ns, summary->run_ns),
-                                    .view = "locks",
-                                    .subject = site ? stack_top(trace, site).function : 0},
-                   "Lock convoy: %u thread%s waited %s for %s in %s. %s %s", convoy.waiter_count,
-                   units_plural(convoy.waiter_count), units_duration(convoy.waiting_ns).text,
-                   is_gil ? "the GIL" : "one mutex", label_of_stack(summary, convoy.stack),
-                   holder.size ? buffer_text(&holder) : "Its holder is unknown.",
-                   is_gil ? "Use processes, or code that releases the GIL."
-                          : "Do less while holding it, or split it.");
+        return (struct evidence){0}; // Some pools park a thread on what only looks like a mutex.
+    stack_id site = user_code_site(code, convoy.stack);
+    struct cell holder =
+        convoy.holder_stack ? summary_stack_label(summary, convoy.holder_stack) : cell_null();
+    return (struct evidence){
+        .time_ns = convoy.waiting_ns,
+        .count = convoy.waiter_count,
+        .share = share_of(convoy.contended_ns, summary->run_ns),
+        .values = {{"is_gil", cell_boolean(convoy.kind == LOCK_GIL)},
+                   {"waiter", summary_stack_label(summary, convoy.stack)},
+                   {"holder", holder},
+                   {"held", cell_share(share_of(convoy.holder_ns, convoy.waiting_ns))}},
+        .subject = site ? stack_top(summary->trace, site).function : 0};
 }
 
-static void append_extra_work(struct buffer *out, struct summary *summary, struct rank_work work)
-{
-    if (work.name)
-        buffer_format(
-            out, " It spent %s more than the rest in %s.", units_duration(work.time_ns).text,
-            work.kind == RANK_WORK_HOST && work.stack ? label_of_stack(summary, work.stack)
-                                                      : short_name_of(summary->trace, work.name));
-}
-
-// Chance alone makes some rank the latest, so to stand out it needs well over its part of the
-// delay.
-static bool takes_turns(const struct straggler *late)
-{
-    return share_of(late->total.delay_ns, late->all_delay_ns) <
-           MIN(0.6, 2.0 / (double)late->rank_count);
-}
-
-static void advise_on_straggler(struct summary *summary)
-{
-    struct straggler late;
-    if (!ranks_find_straggler(summary->trace, &late))
-        return;
-    double share = share_of(late.total.delay_ns, summary->run_ns);
-    if (share < 0.01)
-        return;
-    SCOPED(buffer) text = {0};
-    buffer_format(&text, "%s rank %d held up the other%s by %s",
-                  takes_turns(&late)
-                      ? "No steady straggler: ranks take turns at being late. At worst,"
-                      : "Straggler:",
-                  late.total.rank, units_plural((int64_t)late.rank_count - 1),
-                  units_duration(late.total.delay_ns).text);
-    if (late.matched_count != NO_NUMBER)
-        buffer_format(&text, ", being last to %s of %s collectives",
-                      units_count(late.total.last_to_arrive).text,
-                      units_count(late.matched_count).text);
-    buffer_append_text(&text, ".");
-    append_extra_work(&text, summary, late.extra_work);
-    struct finding_section *section =
-        summary_add_section(summary, late.total.delay_ns, "Across the %zu ranks:", late.rank_count);
-    VECTOR_PUSH(&section->findings,
-                (struct finding){"straggler", trace_intern(summary->trace, buffer_text(&text)),
-                                 late.total.delay_ns, share, .view = "ranks"});
-}
-
-void advise_on_host(struct summary *summary)
-{
-    advise_on_input(summary);
-    advise_on_processors(summary);
-    advise_on_convoy(summary);
-    advise_on_straggler(summary);
-}
+const struct finding_rule host_advice[] = {
+    {
+        .kind = "starved_input",
+        .view = "idle",
+        .measure = measure_starvation,
+        .least = {.share = 0.1},
+        .whole = "the device's span",
+        .sentence = "Starved of input: the device waited {time} ({share} of its time) for {site}. "
+                    "[{?in_process}It loads in the training process: set the DataLoader's "
+                    "num_workers.|{?has_workers}Give the loader more workers, or less to do for "
+                    "each sample.|Load the next batch on another thread while the device works.]",
+        .description = "Idle time spent in a known data loader, blocked in a read, or blocked in a "
+                       "function named like `load_*`",
+    },
+    {
+        .kind = "too_few_processors",
+        .view = "stacks",
+        .measure = measure_queueing,
+        .least = {.share = 0.25, .run_share = 0.1},
+        .whole = "the time that threads want a processor",
+        .sentence =
+            "Too few processors: [{?is_alone}a thread that was|threads that were] ready waited "
+            "{runnable} for one, and ran for {running}. Use [{?is_alone}a quieter machine, or "
+            "raise its processor quota|fewer threads, more processors, or a quieter machine].",
+        .description = "The longest that any one thread was runnable, in all. The threshold is for "
+                       "all threads' runnable time",
+    },
+    {
+        .kind = "lock_convoy",
+        .view = "locks",
+        .measure = measure_convoy,
+        .least = {.share = 0.1},
+        .whole = "the run",
+        .sentence = "Lock convoy: {count} thread{count:s} waited {time} for [{?is_gil}the GIL|one "
+                    "mutex] in {waiter}. [For {held} of that, its holder was in {holder}.|Its "
+                    "holder is unknown.] [{?is_gil}Use processes, or code that releases the "
+                    "GIL.|Do less while holding it, or split it.]",
+        .description = "Waits for the most contended mutex, or the GIL, with two waiters or a "
+                       "known holder. The threshold is for the time that it is contended",
+    },
+    {0},
+};

@@ -1,8 +1,12 @@
 // latency.h: what lies behind the idle time between launches and their operations.
 #pragma once
 #include "analysis/summary/summary.h"
+#include "base/clock.h"
 
 #define LATENCY_NAME "launch latency"
+
+// A device starts queued work within some microseconds, unless something holds that back.
+#define LONG_QUEUE_WAIT_NS (200 * MICROSECOND_NS)
 
 // Start as `SCOPED(latency) latency = {SITE_TALLY, SITE_TALLY};`.
 struct latency {
@@ -17,9 +21,6 @@ void latency_deinit(struct latency *latency);
 void latency_add(struct latency *latency, struct summary *summary, const struct idle_gap *gap,
                  struct interval time);
 
-// "of which 62% before gemm <- forward"; or 0 if nothing stands out.
-string_id latency_break_down(const struct latency *latency, struct summary *summary,
-                             int64_t latency_ns);
-
-// A sentence if much of the idle time is latency only in name; else 0.
-string_id latency_caveat(const struct latency *latency, const struct summary *summary);
+// The {site} with most of it, and whether that {is_in_call} or lay before the operation.
+struct evidence latency_measure_cause(const struct latency *latency, struct summary *summary,
+                                      int64_t latency_ns);

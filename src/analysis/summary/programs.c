@@ -7,8 +7,6 @@
 
 enum { PROGRAM_LIMIT = 4 };
 
-static const double LEAST_PROGRAM_SHARE = 0.02, LEAST_NAMELESS_SHARE = 0.4;
-
 #define NAMED_TIMES MAP_OF(string_id, int64_t)
 
 static void add_time(struct map *times, string_id name, const struct map *tally, size_t entry)
@@ -33,7 +31,7 @@ static string_id take_largest(struct map *times, int64_t *time_ns)
     return name;
 }
 
-string_id programs_describe_shares(const struct trace *trace, const struct map *tally)
+struct evidence programs_measure_shares(const struct trace *trace, const struct map *tally)
 {
     SCOPED(map) times = NAMED_TIMES;
     SCOPED(buffer) text = {0};
@@ -46,13 +44,16 @@ string_id programs_describe_shares(const struct trace *trace, const struct map *
         string_id name = take_largest(&times, &time_ns);
         if (!name || share_of(time_ns, whole_ns) < LEAST_PROGRAM_SHARE)
             break;
-        buffer_format(&text, "%s%s %s", count ? ", " : "", short_name_of(trace, name),
+        buffer_format(&text, "%s%s %s", count ? ", " : "",
+                      trace_text(trace, short_name_of(trace, name).text),
                       units_share(share_of(time_ns, whole_ns)).text);
     }
-    return count > 1 ? trace_intern_format(trace, "By program: %s.", buffer_text(&text)) : 0;
+    return (struct evidence){
+        .count = (int64_t)count,
+        .values = {{"programs", cell_text(trace_intern(trace, buffer_text(&text)))}}};
 }
 
-string_id programs_describe_nameless(struct user_code *code, const struct map *tally)
+struct evidence programs_measure_nameless(struct user_code *code, const struct map *tally)
 {
     const struct trace *trace = code->trace;
     SCOPED(map) times = NAMED_TIMES;
@@ -64,8 +65,9 @@ string_id programs_describe_nameless(struct user_code *code, const struct map *t
     }
     int64_t time_ns;
     const char *module = trace_text(trace, take_largest(&times, &time_ns));
-    if (*module != '/' || share_of(time_ns, site_tally_ns(tally)) < LEAST_NAMELESS_SHARE)
-        return 0;
-    return trace_intern_format(trace, "For names in %s, record again with its debug symbols.",
-                               text_base_name(module));
+    if (*module != '/')
+        return (struct evidence){0};
+    return (struct evidence){
+        .share = share_of(time_ns, site_tally_ns(tally)),
+        .values = {{"module", cell_text(trace_intern(trace, text_base_name(module)))}}};
 }

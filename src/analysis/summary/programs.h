@@ -1,10 +1,12 @@
-// programs.h: what there is to say of a SITE_TALLY's programs and libraries. Each gives a sentence,
-// or 0.
+// programs.h: a SITE_TALLY's time, by program and by library.
 #pragma once
+#include "analysis/summary/finding_rule.h"
 #include "analysis/summary/site_tally.h"
 
-// "By program: cc1 92%, ld 5%.", if more than one has a part.
-string_id programs_describe_shares(const struct trace *trace, const struct map *tally);
+#define LEAST_PROGRAM_SHARE 0.02
 
-// Names the file whose missing symbols hide much of the time.
-string_id programs_describe_nameless(struct user_code *code, const struct map *tally);
+// Counts the {programs} that have that much, and lists them: "cc1 92%, ld 5%".
+struct evidence programs_measure_shares(const struct trace *trace, const struct map *tally);
+
+// The {module} whose missing symbols hide most of the time.
+struct evidence programs_measure_nameless(struct user_code *code, const struct map *tally);

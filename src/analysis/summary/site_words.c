@@ -11,9 +11,9 @@ enum { ROW_LIMIT = 8, NAME_WIDTH = 60, CALLEE_WIDTH = 32 };
 static const double LEAST_ROW_SHARE = 0.01, LARGE_ROW_SHARE = 0.25, ONLY_QUEUED_SHARE = 0.99;
 static const double MAIN_CALLEE_SHARE = 0.75, LEAST_CALLEE_SHARE = 0.08;
 
-static const char *keep(const struct trace *trace, struct buffer *text)
+static struct cell keep(const struct trace *trace, struct buffer *text)
 {
-    return trace_text(trace, trace_intern(trace, buffer_text(text)));
+    return cell_text(trace_intern(trace, buffer_text(text)));
 }
 
 // Time with no stack is never spread around, but its state may still say where it was.
@@ -28,7 +28,7 @@ static string_id first_name(const struct trace *trace, const struct site *site)
     return trace_intern(trace, trace->activities.count ? "(no stack)" : "(untraced host code)");
 }
 
-const char *site_label(const struct trace *trace, const struct site *site, size_t name_width)
+struct cell site_label(const struct trace *trace, const struct site *site, size_t name_width)
 {
     SCOPED(buffer) text = {0};
     for (size_t i = 0; i < FINDING_NAME_LIMIT && (!i || site->names[i]); i++) {
@@ -44,12 +44,12 @@ const char *site_label(const struct trace *trace, const struct site *site, size_
     return keep(trace, &text);
 }
 
-const char *site_short_label(const struct trace *trace, const struct site *site)
+struct cell site_short_label(const struct trace *trace, const struct site *site)
 {
     return site_label(trace, site, NAME_WIDTH);
 }
 
-const char *short_name_of(const struct trace *trace, string_id name)
+struct cell short_name_of(const struct trace *trace, string_id name)
 {
     SCOPED(buffer) text = {0};
     name_shorten(&text, trace_text(trace, name), NAME_WIDTH);
@@ -129,7 +129,7 @@ static void append_activity(struct buffer *out, const struct trace *trace, const
     }
 }
 
-const char *site_doing(const struct trace *trace, const struct site *site)
+string_id site_doing(const struct trace *trace, const struct site *site)
 {
     SCOPED(buffer) text = {0};
     double runnable_share = share_of(site->runnable_ns, site->amount.time_ns);
@@ -138,7 +138,7 @@ const char *site_doing(const struct trace *trace, const struct site *site)
         buffer_format(&text, ", %s runnable", units_share(runnable_share).text);
     if (site->thread_count > 1)
         buffer_format(&text, "%s%u threads", text.size ? ", " : "", site->thread_count);
-    return keep(trace, &text);
+    return trace_intern(trace, buffer_text(&text));
 }
 
 string_id site_count_and_mean(const struct trace *trace, const struct site *site)
@@ -168,7 +168,7 @@ struct finding site_finding(const struct trace *trace, const struct site *site, 
         .time_ns = site->amount.time_ns,
         .share = share_of(site->amount.time_ns, whole_ns),
         .place = site->place,
-        .detail = trace_intern(trace, site_doing(trace, site)),
+        .detail = site_doing(trace, site),
         .subject = site->names[0],
     };
     memcpy(finding.names, site->names, sizeof finding.names);

@@ -1,17 +1,19 @@
-// site_words.h: a site, in the words of the summary. Results belong to the trace.
+// site_words.h: a site, in the words of the summary. Results belong to the trace, and
+// cells are values for templates.
 #pragma once
 #include "analysis/summary/site_tally.h"
+#include "analysis/table.h"
 
 // "relax <- launch (train.c:77)", with each name shortened to `name_width`; SIZE_MAX keeps it
 // whole.
-const char *site_label(const struct trace *trace, const struct site *site, size_t name_width);
+struct cell site_label(const struct trace *trace, const struct site *site, size_t name_width);
 
 // The same for use in the middle of a sentence.
-const char *site_short_label(const struct trace *trace, const struct site *site);
-const char *short_name_of(const struct trace *trace, string_id name);
+struct cell site_short_label(const struct trace *trace, const struct site *site);
+struct cell short_name_of(const struct trace *trace, string_id name);
 
 // "running", "blocked in read, 4 threads"; empty if nothing is known.
-const char *site_doing(const struct trace *trace, const struct site *site);
+string_id site_doing(const struct trace *trace, const struct site *site);
 
 // "400 x 900 us"
 string_id site_count_and_mean(const struct trace *trace, const struct site *site);

@@ -2,6 +2,7 @@
 
 #include "analysis/host/stack_quality.h"
 #include "base/clock.h"
+#include "base/units.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -71,68 +72,96 @@ static int64_t count_of(const struct trace *trace, const char *name)
     return fact && fact->type != VALUE_TEXT && fact->type != VALUE_REAL ? fact->integer : 0;
 }
 
-static const char *text_of(const struct trace *trace, const char *name)
+static struct cell text_of(const struct trace *trace, const char *name)
 {
     const struct argument *fact = trace_fact(trace, name);
-    return fact && fact->type == VALUE_TEXT ? trace_text(trace, fact->text) : "";
+    return cell_text(fact && fact->type == VALUE_TEXT ? fact->text : 0);
 }
 
-static void append_losses(struct buffer *out, const struct summary *summary)
+#define LEAST_STACKLESS_SHARE 0.05
+
+enum { LOSSES_RULE, SAMPLING_RULE };
+
+// Each clause ends in "; ". The two sentences are joined into one.
+const struct finding_rule quality_findings[] = {
+    [LOSSES_RULE] =
+        {
+            .kind = "quality",
+            .sentence = "[{?is_cut}the file is cut short; ]"
+                        "[{?lost}{lost} event{lost:s} lost; ]"
+                        "[{?skipped}{skipped} event{skipped:s} skipped; ]"
+                        "[{?is_whole}[{?is_damaged}the file has damage (see the warnings)|no "
+                        "events lost]; ]"
+                        "[{?unlinked}{unlinked} of {operations} operations have no launch; ]",
+            .description = "What was lost or cut",
+        },
+    [SAMPLING_RULE] =
+        {
+            .kind = "quality",
+            .sentence =
+                "[{complete} of stacks complete; ]"
+                "[{?saw_none}no stack was seen, so record for longer or at a higher --rate; "
+                "|{stackless} of thread time has no stack; ]"
+                "[{?is_off}threads were not sampled; "
+                "|sampled by {sampler}[ at {rate} Hz][ (running threads at {running_rate} Hz)]"
+                "[{?pauses}, which pauses running threads]; ]"
+                "[probes by {probes}[{?stops}, which stops a thread at each hit]; ]",
+            .description = "In the same row: which sampler ran, what it disturbs, and thread time "
+                           "with no stack if that is {least} or more",
+            .terms = {TERM_SHARE("least", LEAST_STACKLESS_SHARE)},
+        },
+    {0},
+};
+
+static struct evidence measure_losses(const struct summary *summary)
 {
     const struct trace *trace = summary->trace;
     int64_t lost = count_of(trace, "lost_events"), skipped = count_of(trace, "skipped_events");
-    bool is_damaged = false;
+    bool is_cut = trace_fact(trace, "complete") && !count_of(trace, "complete"), is_damaged = false;
     VECTOR_EACH (warning, &trace->warnings)
         is_damaged |= warning->is_damage;
-    if (trace_fact(trace, "complete") && !count_of(trace, "complete"))
-        buffer_append_text(out, "the file is cut short; ");
-    if (lost)
-        buffer_format(out, "%s event%s lost; ", units_count(lost).text, units_plural(lost));
-    if (skipped)
-        buffer_format(out, "%s event%s skipped; ", units_count(skipped).text,
-                      units_plural(skipped));
-    if (!out->size)
-        buffer_append_text(out, is_damaged ? "the file has damage (see the warnings); "
-                                           : "no events lost; ");
-    if (summary->use.unlinked_operations)
-        buffer_format(out, "%s of %s operations have no launch; ",
-                      units_count(summary->use.unlinked_operations).text,
-                      units_count(summary->use.operations).text);
+    return (struct evidence){.values = {{"is_cut", cell_boolean(is_cut)},
+                                        {"lost", cell_count(lost)},
+                                        {"skipped", cell_count(skipped)},
+                                        {"is_whole", cell_boolean(!is_cut && !lost && !skipped)},
+                                        {"is_damaged", cell_boolean(is_damaged)},
+                                        {"unlinked", cell_count(summary->use.unlinked_operations)},
+                                        {"operations", cell_count(summary->use.operations)}}};
 }
 
-static void append_sampling(struct buffer *out, const struct trace *trace)
+static struct cell rate_of(int64_t period_ns)
 {
-    const char *name = text_of(trace, "sampler"), *probe_path = text_of(trace, "probe_path");
+    return period_ns ? cell_integer(llrint(share_of(SECOND_NS, period_ns))) : cell_null();
+}
+
+static struct evidence measure_sampling(const struct trace *trace)
+{
+    struct cell sampler = text_of(trace, "sampler"), probes = text_of(trace, "probe_path");
+    const char *name = trace_text(trace, sampler.text);
     struct stack_quality stacks = stack_quality_measure(trace);
-    if (!isnan(stacks.complete_share))
-        buffer_format(out, "%s of stacks complete; ", units_share(stacks.complete_share).text);
-    if (stacks.unseen_share >= 1 && *name)
-        buffer_append_text(out, "no stack was seen, so record for longer or at a higher --rate; ");
-    else if (stacks.unseen_share >= 0.05)
-        buffer_format(out, "%s of thread time has no stack; ",
-                      units_share(stacks.unseen_share).text);
-    if (!strcmp(name, "off")) {
-        buffer_append_text(out, "threads were not sampled; ");
-    } else if (*name) {
-        buffer_format(out, "sampled by %s", name);
-        if (trace->sample_period_ns)
-            buffer_format(out, " at %.0f Hz", share_of(SECOND_NS, trace->sample_period_ns));
-        if (count_of(trace, "running_period_ns"))
-            buffer_format(out, " (running threads at %.0f Hz)",
-                          share_of(SECOND_NS, count_of(trace, "running_period_ns")));
-        buffer_append_text(out, strcmp(name, "ptrace") ? "; " : ", which pauses running threads; ");
-    }
-    if (*probe_path)
-        buffer_format(out, "probes by %s%s; ", probe_path,
-                      strstr(probe_path, "ptrace") ? ", which stops a thread at each hit" : "");
+    double stackless = stacks.unseen_share >= LEAST_STACKLESS_SHARE ? stacks.unseen_share : NAN;
+    return (struct evidence){
+        .values = {{"complete", cell_share(stacks.complete_share)},
+                   {"saw_none", cell_boolean(stacks.unseen_share >= 1 && *name)},
+                   {"stackless", cell_share(stackless)},
+                   {"sampler", sampler},
+                   {"is_off", cell_boolean(!strcmp(name, "off"))},
+                   {"pauses", cell_boolean(!strcmp(name, "ptrace"))},
+                   {"rate", rate_of(trace->sample_period_ns)},
+                   {"running_rate", rate_of(count_of(trace, "running_period_ns"))},
+                   {"probes", probes},
+                   {"stops", cell_boolean(strstr(trace_text(trace, probes.text), "ptrace"))}}};
 }
 
 string_id state_quality(const struct summary *summary)
 {
-    SCOPED(buffer) text = {0};
-    append_losses(&text, summary);
-    append_sampling(&text, summary->trace);
-    const char *clauses = buffer_text(&text);
-    return trace_intern_format(summary->trace, "%c%.*s.", toupper((unsigned char)*clauses),
-                               (int)(text.size - strlen("; ") - 1), clauses + 1);
+    const struct trace *trace = summary->trace;
+    string_id losses =
+        summary_judge(summary, &quality_findings[LOSSES_RULE], measure_losses(summary));
+    string_id sampling =
+        summary_judge(summary, &quality_findings[SAMPLING_RULE], measure_sampling(trace));
+    AUTO_FREE char *clauses =
+        memory_format("%s%s", trace_text(trace, losses), trace_text(trace, sampling));
+    return trace_intern_format(trace, "%c%.*s.", toupper((unsigned char)*clauses),
+                               (int)(strlen(clauses) - strlen("; ") - 1), clauses + 1);
 }

@@ -3,13 +3,80 @@
 #include "analysis/durations.h"
 #include "analysis/names/user_code.h"
 #include "analysis/steps/step_tally.h"
+#include "analysis/summary/finding_rule.h"
 #include "base/units.h"
 
 enum { ROWS_PER_SECTION = 5 };
 
+enum {
+    LINE_RULE,
+    FUNCTION_RULE,
+    INSTRUCTION_RULE,
+    OUTCOME_RULE,
+    VULNERABLE_LINE_RULE,
+    VULNERABLE_INSTRUCTION_RULE
+};
+
+#define EXECUTED "{subject} accounts for {share} of the instructions executed ({detail})."
+#define CORRUPTED                                                                         \
+    "Faults at {subject} silently corrupted the result in {detail}: {share} of all such " \
+    "corruption."
+
+const struct finding_rule step_findings[] = {
+    [LINE_RULE] =
+        {
+            .kind = "line",
+            .view = "lines",
+            .heading = "Instructions by source line:",
+            .sentence = EXECUTED,
+            .description = "After `step`: the lines that executed most instructions",
+        },
+    [FUNCTION_RULE] =
+        {
+            .kind = "function",
+            .view = "functions",
+            .heading = "By function:",
+            .sentence = EXECUTED,
+            .description = "The same by function",
+        },
+    [INSTRUCTION_RULE] =
+        {
+            .kind = "instruction",
+            .view = "instructions",
+            .heading = "By kind:",
+            .sentence = EXECUTED,
+            .description = "The same by kind of instruction",
+        },
+    [OUTCOME_RULE] =
+        {
+            .kind = "outcome",
+            .view = "faults",
+            .heading = "Outcomes, with 95% confidence intervals:",
+            .sentence = "The fault {effect} in {detail}.",
+            .description = "After `inject`: the trials with one outcome",
+        },
+    [VULNERABLE_LINE_RULE] =
+        {
+            .kind = "vulnerable_line",
+            .view = "lines",
+            .heading = "Lines to protect, by share of the silent corruption:",
+            .sentence = CORRUPTED,
+            .description = "The lines at which faults most often corrupted the result silently",
+        },
+    [VULNERABLE_INSTRUCTION_RULE] =
+        {
+            .kind = "vulnerable_instruction",
+            .view = "instructions",
+            .heading = "By kind of instruction:",
+            .sentence = CORRUPTED,
+            .description = "The same by kind of instruction",
+        },
+    {0},
+};
+
 struct ranking {
     enum step_grouping grouping;
-    const char *kind, *view, *heading;
+    const struct finding_rule *rule;
 };
 
 static const char *text_fact(const struct trace *trace, const char *name, const char *fallback)
@@ -36,7 +103,7 @@ static struct finding name_group(const struct trace *trace, const struct ranking
     string_id name =
         ranking->grouping == STEPS_BY_MNEMONIC ? group->mnemonic : group->frame.function;
     name = name ? name : trace_intern(trace, "[unknown]");
-    struct finding finding = {ranking->kind, .names = {name}, .view = ranking->view,
+    struct finding finding = {.names = {name},
                               .place = trace_intern(trace, buffer_text(&place)),
                               .when = {group->first_sequence, group->first_sequence + 1}};
     finding.subject = place.size ? finding.place : name;
@@ -49,10 +116,6 @@ static void describe_execution(const struct trace *trace, const struct step_grou
     finding->time_ns = group->count;
     finding->share = share_of(group->count, (int64_t)trace->steps.count);
     finding->detail = trace_intern(trace, units_count(group->count).text);
-    finding->sentence =
-        trace_intern_format(trace, "%s accounts for %s of the instructions executed (%s).",
-                            trace_text(trace, finding->subject), units_share(finding->share).text,
-                            units_count(group->count).text);
 }
 
 static void describe_corruption(const struct trace *trace, const struct step_group *group,
@@ -60,10 +123,6 @@ static void describe_corruption(const struct trace *trace, const struct step_gro
 {
     finding->share = share_of(group->outcomes[OUTCOME_SDC], all_corruptions);
     finding->detail = describe_estimate(trace, group->outcomes[OUTCOME_SDC], group->trials);
-    finding->sentence = trace_intern_format(
-        trace, "Faults at %s silently corrupted the result in %s: %s of all such corruption.",
-        trace_text(trace, finding->subject), trace_text(trace, finding->detail),
-        units_share(finding->share).text);
 }
 
 // Ranks by silent corruptions if `corruptions`, their total, is not 0; else by executions.
@@ -72,7 +131,7 @@ static void add_ranking(const struct trace *trace, const struct ranking *ranking
 {
     AUTO_VECTOR step_group_list groups = {0};
     step_tally(trace, ranking->grouping, &groups);
-    struct finding_section section = {trace_intern(trace, ranking->heading)};
+    struct finding_section section = {.heading = trace_intern(trace, ranking->rule->heading)};
     VECTOR_EACH (group, &groups) {
         if (corruptions && !group->outcomes[OUTCOME_SDC])
             break;
@@ -83,7 +142,7 @@ static void add_ranking(const struct trace *trace, const struct ranking *ranking
             describe_corruption(trace, group, corruptions, &finding);
         else
             describe_execution(trace, group, &finding);
-        VECTOR_PUSH(&section.findings, finding);
+        VECTOR_PUSH(&section.findings, rule_word(trace, ranking->rule, finding, NULL));
     }
     if (section.findings.count)
         VECTOR_PUSH(&findings->sections, section);
@@ -114,28 +173,22 @@ static void add_outcomes(const struct trace *trace, const struct step_group *all
         "crashed the program",
         "made the program hang",
         "could not be injected, as the run took another course"};
-    struct finding_section section = {
-        trace_intern(trace, "Outcomes, with 95% confidence intervals:")};
+    const struct finding_rule *rule = &step_findings[OUTCOME_RULE];
+    struct finding_section section = {.heading = trace_intern(trace, rule->heading)};
     for (enum trial_outcome outcome = 0; outcome <= OUTCOME_NOT_REACHED; outcome++) {
         if (!all->outcomes[outcome] && outcome != OUTCOME_SDC)
             continue;
         string_id name = trace_intern(trace, outcome_name(outcome));
-        string_id detail = describe_estimate(trace, all->outcomes[outcome], all->trials);
-        string_id sentence = trace_intern_format(trace, "The fault %s in %s.", meanings[outcome],
-                                                 trace_text(trace, detail));
         string_id label =
             outcome == OUTCOME_SDC ? trace_intern(trace, "sdc (silent data corruption)") : name;
-        VECTOR_PUSH(&section.findings,
-                    (struct finding){"outcome",
-                                     sentence,
-                                     0,
-                                     share_of(all->outcomes[outcome], all->trials),
-                                     {label},
-                                     .detail = detail,
-                                     .view = "faults",
-                                     .subject = name});
-        if (outcome == OUTCOME_MASKED)
-            VECTOR_LAST(&section.findings)->breakdown = describe_masking(trace);
+        struct finding finding = {
+            .share = share_of(all->outcomes[outcome], all->trials),
+            .names = {label},
+            .detail = describe_estimate(trace, all->outcomes[outcome], all->trials),
+            .breakdown = outcome == OUTCOME_MASKED ? describe_masking(trace) : 0,
+            .subject = name};
+        struct cell effect = cell_text(trace_intern(trace, meanings[outcome]));
+        VECTOR_PUSH(&section.findings, rule_word(trace, rule, finding, VALUES({"effect", effect})));
     }
     VECTOR_SORT(&section.findings, compare_shares);
     VECTOR_PUSH(&findings->sections, section);
@@ -162,13 +215,12 @@ static string_id state_quality(const struct trace *trace)
 void step_findings_collect(const struct trace *trace, struct findings *findings)
 {
     static const struct ranking executed[] = {
-        {STEPS_BY_LINE, "line", "lines", "Instructions by source line:"},
-        {STEPS_BY_FUNCTION, "function", "functions", "By function:"},
-        {STEPS_BY_MNEMONIC, "instruction", "instructions", "By kind:"}};
+        {STEPS_BY_LINE, &step_findings[LINE_RULE]},
+        {STEPS_BY_FUNCTION, &step_findings[FUNCTION_RULE]},
+        {STEPS_BY_MNEMONIC, &step_findings[INSTRUCTION_RULE]}};
     static const struct ranking corrupted[] = {
-        {STEPS_BY_LINE, "vulnerable_line", "lines",
-         "Lines to protect, by share of the silent corruption:"},
-        {STEPS_BY_MNEMONIC, "vulnerable_instruction", "instructions", "By kind of instruction:"}};
+        {STEPS_BY_LINE, &step_findings[VULNERABLE_LINE_RULE]},
+        {STEPS_BY_MNEMONIC, &step_findings[VULNERABLE_INSTRUCTION_RULE]}};
     int64_t step_count = (int64_t)trace->steps.count, trial_count = (int64_t)trace->trials.count;
     SCOPED(buffer) overview = {0};
     AUTO_VECTOR step_group_list all = {0};

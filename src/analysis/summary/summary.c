@@ -1,51 +1,63 @@
 #include "analysis/summary/summary.h"
 
-#include <stdio.h>
+#include "analysis/summary/site_words.h"
 
-__attribute__((format(printf, 2, 0))) static string_id
-intern_formatted(const struct trace *trace, const char *format, va_list values)
+struct finding_section *summary_add_section(struct summary *summary,
+                                            const struct finding_rule *rule, int64_t cost_ns,
+                                            const struct evidence *evidence)
 {
-    SCOPED(buffer) text = {0};
-    buffer_vformat(&text, format, values);
-    return trace_intern(trace, buffer_text(&text));
-}
-
-struct finding_section *summary_add_section(struct summary *summary, int64_t cost_ns,
-                                            const char *heading, ...)
-{
-    va_list values;
-    va_start(values, heading);
-    string_id text = intern_formatted(summary->trace, heading, values);
-    va_end(values);
-    VECTOR_PUSH(&summary->findings->sections, (struct finding_section){text, .cost_ns = cost_ns});
+    string_id heading = evidence_word(summary->trace, rule->heading, evidence, NULL);
+    VECTOR_PUSH(&summary->findings->sections,
+                (struct finding_section){.heading = heading, .cost_ns = cost_ns});
     return VECTOR_LAST(&summary->findings->sections);
 }
 
-void summary_add_note(struct summary *summary, string_id sentence)
+string_id summary_judge(const struct summary *summary, const struct finding_rule *rule,
+                        struct evidence evidence)
+{
+    if (!rule_is_met(rule, &evidence, summary->run_ns))
+        return 0;
+    return evidence_word(summary->trace, rule->sentence, &evidence, NULL);
+}
+
+void summary_add_note(struct summary *summary, const struct finding_rule *rule,
+                      struct evidence evidence)
 {
     const struct trace *trace = summary->trace;
+    string_id sentence = summary_judge(summary, rule, evidence);
     string_id *note = &VECTOR_LAST(&summary->findings->sections)->note;
     *note = trace_intern_format(trace, "%s%s%s", trace_text(trace, *note),
                                 *note && sentence ? " " : "", trace_text(trace, sentence));
 }
 
-void summary_advise(struct summary *summary, struct finding advice, const char *sentence, ...)
+static struct finding word_finding(struct summary *summary, const struct finding_rule *rule,
+                                   const struct evidence *evidence)
 {
-    va_list values;
-    va_start(values, sentence);
-    advice.sentence = intern_formatted(summary->trace, sentence, values);
-    va_end(values);
-    VECTOR_PUSH(&summary->advice.findings, advice);
+    const struct trace *trace = summary->trace;
+    bool has_sites = evidence->sites.count;
+    struct site top = has_sites ? summary_top_site(summary, &evidence->sites) : (struct site){0};
+    const struct named_value *site = VALUES({"site", site_short_label(trace, &top)},
+                                            {"function", short_name_of(trace, top.names[0])});
+    return (struct finding){.kind = rule->kind,
+                            .sentence = evidence_word(trace, rule->sentence, evidence, site),
+                            .time_ns = evidence->time_ns,
+                            .share = evidence->share,
+                            .view = rule->view,
+                            .subject = has_sites ? top.names[0] : evidence->subject,
+                            .when = has_sites ? top.amount.longest : evidence->when};
 }
 
-struct figure summary_amount(const struct summary *summary, int64_t time_ns)
+void summary_apply(struct summary *summary, const struct finding_rule *rule,
+                   struct finding_section *advice)
 {
-    if (summary->trace->abilities & TRACE_HAS_DURATIONS)
-        return units_duration(time_ns);
-    struct figure figure;
-    snprintf(figure.text, sizeof figure.text, "%.22s sample%s", units_count(time_ns).text,
-             units_plural(time_ns));
-    return figure;
+    struct evidence evidence = rule->measure(summary);
+    if (evidence.time_ns && rule_is_met(rule, &evidence, summary->run_ns)) {
+        struct finding_section *section =
+            rule->heading ? summary_add_section(summary, rule, evidence.time_ns, &evidence)
+                          : advice;
+        VECTOR_PUSH(&section->findings, word_finding(summary, rule, &evidence));
+    }
+    map_deinit(&evidence.sites);
 }
 
 stack_id summary_launch_site(struct summary *summary, stack_id stack)
@@ -59,4 +71,12 @@ struct site summary_top_site(struct summary *summary, const struct map *tally)
     AUTO_VECTOR site_list sites = {0};
     sites_find(&summary->finder, tally, &sites);
     return sites.count ? sites.items[0] : (struct site){0};
+}
+
+struct cell summary_stack_label(struct summary *summary, stack_id stack)
+{
+    SCOPED(map) tally = SITE_TALLY;
+    site_tally_add(&tally, (struct tally_key){.stack = stack}, (struct interval){0}, 1);
+    struct site site = summary_top_site(summary, &tally);
+    return site_short_label(summary->trace, &site);
 }

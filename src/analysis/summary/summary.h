@@ -1,11 +1,13 @@
-// summary.h: what the parts of the summary share as each adds its findings.
+// summary.h: a summary in the making: what its parts have measured, and the findings so far.
+// finding_rule.h says how the one becomes the other.
 #pragma once
 #include "analysis/device/device_use.h"
 #include "analysis/device/idle_gaps.h"
 #include "analysis/durations.h"
 #include "analysis/host/thread_roles.h"
+#include "analysis/spans/span_groups.h"
+#include "analysis/summary/finding_rule.h"
 #include "analysis/summary/site_tally.h"
-#include "base/units.h"
 
 struct summary {
     const struct trace *trace;
@@ -23,32 +25,36 @@ struct summary {
 
     uint8_t *thread_roles; // Set by `summarize_threads`.
 
-    struct finding_section advice;
+    struct span_groups spans; // Set by `summarize_spans`.
 };
 
-// In the order in which they run.
+// The lists of where time went, in the order in which they run. Rules with a `measure` come after.
 void summarize_devices(struct summary *summary);
 void summarize_threads(struct summary *summary);
 void summarize_spans(struct summary *summary);
-void advise_on_devices(struct summary *summary);
-void advise_on_host(struct summary *summary);
 
-// Adds a section, which stays in place until the next is added.
-__attribute__((format(printf, 3, 4), returns_nonnull)) struct finding_section *
-summary_add_section(struct summary *summary, int64_t cost_ns, const char *heading, ...);
+// Adds a section under the rule's heading. It stays in place until the next is added.
+__attribute__((returns_nonnull)) struct finding_section *
+summary_add_section(struct summary *summary, const struct finding_rule *rule, int64_t cost_ns,
+                    const struct evidence *evidence);
 
-// Adds a sentence, unless it is empty, to the note of the last section.
-void summary_add_note(struct summary *summary, string_id sentence);
+// The rule's sentence if the evidence reaches its threshold; else 0.
+string_id summary_judge(const struct summary *summary, const struct finding_rule *rule,
+                        struct evidence evidence);
 
-// Adds `advice`, with this sentence.
-__attribute__((format(printf, 3, 4))) void
-summary_advise(struct summary *summary, struct finding advice, const char *sentence, ...);
+// Adds that, if anything, to the note of the last section.
+void summary_add_note(struct summary *summary, const struct finding_rule *rule,
+                      struct evidence evidence);
 
-// "1.20 s", or "1,200 samples" in a trace with no durations.
-struct figure summary_amount(const struct summary *summary, int64_t time_ns);
+// Adds a finding to `advice`, or in a section of its own, if the rule's `measure` finds enough.
+void summary_apply(struct summary *summary, const struct finding_rule *rule,
+                   struct finding_section *advice);
 
 // The site of a calling context; empty where it would name only the runtime's own call.
 stack_id summary_launch_site(struct summary *summary, stack_id stack);
 
 // The costliest site of a tally; zeroed if it is empty.
 struct site summary_top_site(struct summary *summary, const struct map *tally);
+
+// The site of one stack, for use in the middle of a sentence.
+struct cell summary_stack_label(struct summary *summary, stack_id stack);

@@ -10,8 +10,81 @@
 
 #include <sys/param.h>
 
-// A section beside those on devices must hold this much of the run.
-static const double LEAST_RUN_SHARE = 0.15;
+enum { WHOLE_RUN_RULE, AROUND_DEVICE_RULE, BESIDE_DEVICE_RULE };
+
+#define TOTAL "{time}[{?several} in {count} threads]"
+#define SITE_SENTENCE(where) \
+    "{time} ({share} of the threads' active time" where ") went to {site}[, {detail}]."
+
+const struct finding_rule thread_findings[] = {
+    [WHOLE_RUN_RULE] =
+        {
+            .kind = "host_time",
+            .view = "stacks",
+            .heading = "Where the [{?has_durations}time went|samples fell] (" TOTAL "):",
+            .sentence = SITE_SENTENCE(""),
+            .description = "With no device: where threads spent their time",
+        },
+    [AROUND_DEVICE_RULE] =
+        {
+            .kind = "host_outside_device",
+            .view = "stacks",
+            .least = {.run_share = 0.15},
+            .heading = "For {before} before the first device operation and {after} after the last, "
+                       "the host was in:",
+            .sentence = SITE_SENTENCE(" here"),
+            .description = "The same before the first operation and after the last",
+        },
+    [BESIDE_DEVICE_RULE] =
+        {
+            .kind = "other_threads",
+            .view = "stacks",
+            .least = {.run_share = 0.15},
+            .heading = "Meanwhile, threads with no launches spent " TOTAL ":",
+            .sentence = SITE_SENTENCE(" here"),
+            .description = "The same for threads that launch nothing, while the device was in use",
+        },
+    {0},
+};
+
+enum { BRIEF_USE_NOTE, PROGRAMS_NOTE, PARKED_NOTE, NAMELESS_NOTE };
+
+const struct finding_rule thread_notes[] = {
+    [BRIEF_USE_NOTE] =
+        {
+            .kind = "brief_use",
+            .least = {.run_share = 0.5},
+            .sentence = "The first operation to the last is only {in_use} of the {run}.",
+            .description =
+                "Time before the first operation and after the last, where no section covers it",
+        },
+    [PROGRAMS_NOTE] =
+        {
+            .kind = "programs",
+            .least = {.count = 2},
+            .counted = "programs",
+            .sentence = "By program: {programs}.",
+            .description = "The programs that have {least} or more of the threads' time",
+            .terms = {TERM_SHARE("least", LEAST_PROGRAM_SHARE)},
+        },
+    [PARKED_NOTE] =
+        {
+            .kind = "parked",
+            .least = {.share = 0.05},
+            .whole = "the time that is listed",
+            .sentence = "Left out: {time} that threads spent parked, most in {site}.",
+            .description = "The time of parked threads, which is left out",
+        },
+    [NAMELESS_NOTE] =
+        {
+            .kind = "nameless",
+            .least = {.share = 0.4},
+            .whole = "the threads' time",
+            .sentence = "For names in {module}, record again with its debug symbols.",
+            .description = "A file whose missing symbols hide where the time went",
+        },
+    {0},
+};
 
 // Leaves out those that had next to no part.
 static size_t count_threads(const struct map *tally)
@@ -30,49 +103,46 @@ static size_t count_threads(const struct map *tally)
     return count;
 }
 
-// "1.20 s", or "4.80 s in 4 threads".
-static const char *describe_total(const struct summary *summary, const struct map *tally)
+static struct evidence weigh_total(const struct summary *summary, const struct map *tally)
 {
-    size_t count = count_threads(tally);
-    struct figure amount = summary_amount(summary, site_tally_ns(tally));
-    return trace_text(summary->trace,
-                      count > 1 ? trace_intern_format(summary->trace, "%s in %s threads",
-                                                      amount.text, units_count((int64_t)count).text)
-                                : trace_intern(summary->trace, amount.text));
+    int64_t count = (int64_t)count_threads(tally);
+    bool has_durations = summary->trace->abilities & TRACE_HAS_DURATIONS;
+    return (struct evidence){.time_ns = site_tally_ns(tally),
+                             .count = count,
+                             .values = {{"several", cell_boolean(count > 1)},
+                                        {"has_durations", cell_boolean(has_durations)}}};
 }
 
-static string_id describe_parked(struct summary *summary, const struct thread_time *time)
+static struct evidence weigh_parked(struct summary *summary, const struct thread_time *time)
 {
     int64_t parked_ns = site_tally_ns(&time->parked);
-    if (share_of(parked_ns, site_tally_ns(&time->active)) < 0.05)
-        return 0;
     struct site top = summary_top_site(summary, &time->parked);
-    return trace_intern_format(
-        summary->trace, "Left out: %s that threads spent parked, most in %s.",
-        summary_amount(summary, parked_ns).text, site_short_label(summary->trace, &top));
+    return (struct evidence){.time_ns = parked_ns,
+                             .share = share_of(parked_ns, site_tally_ns(&time->active)),
+                             .values = {{"site", site_short_label(summary->trace, &top)}}};
 }
 
-static void list_sites(struct summary *summary, struct finding_section *section, const char *kind,
-                       const struct map *tally)
+// Adds a section if `total` reaches the rule's threshold. With no cost, its rows only inform.
+static bool list_sites(struct summary *summary, const struct finding_rule *rule, int64_t cost_ns,
+                       struct evidence total, const struct map *tally)
 {
     const struct trace *trace = summary->trace;
+    if (!rule_is_met(rule, &total, summary->run_ns))
+        return false;
+    struct finding_section *section = summary_add_section(summary, rule, cost_ns, &total);
     int64_t whole_ns = site_tally_ns(tally);
     AUTO_VECTOR site_list sites = {0};
     sites_find(&summary->finder, tally, &sites);
     section->site_count = sites.count;
     section->hubs = hubs_describe(&summary->finder.code, tally);
     for (size_t i = 0; site_is_listed(&sites, i, whole_ns); i++) {
-        struct finding finding = site_finding(trace, &sites.items[i], whole_ns);
-        finding.kind = kind;
-        finding.view = "stacks";
-        finding.sentence = trace_intern_format(
-            trace, "%s (%s of the threads' active time%s) went to %s%s%s.",
-            summary_amount(summary, finding.time_ns).text, units_share(finding.share).text,
-            summary->device_count ? " here" : "", site_label(trace, &sites.items[i], SIZE_MAX),
-            finding.detail ? ", " : "", trace_text(trace, finding.detail));
-        finding.time_ns = section->cost_ns ? finding.time_ns : 0;
+        const struct site *site = &sites.items[i];
+        struct finding finding = rule_word(trace, rule, site_finding(trace, site, whole_ns),
+                                           VALUES({"site", site_label(trace, site, SIZE_MAX)}));
+        finding.time_ns = cost_ns ? finding.time_ns : 0;
         VECTOR_PUSH(&section->findings, finding);
     }
+    return true;
 }
 
 static void report_whole_run(struct summary *summary)
@@ -84,14 +154,14 @@ static void report_whole_run(struct summary *summary)
     thread_time_unpark(&time, elapsed_ns);
     if (!site_tally_ns(&time.active))
         return;
-    struct finding_section *section = summary_add_section(
-        summary, elapsed_ns, "Where the %s (%s):",
-        summary->trace->abilities & TRACE_HAS_DURATIONS ? "time went" : "samples fell",
-        describe_total(summary, &time.active));
-    list_sites(summary, section, "host_time", &time.active);
-    summary_add_note(summary, programs_describe_shares(summary->trace, &time.active));
-    summary_add_note(summary, describe_parked(summary, &time));
-    summary_add_note(summary, programs_describe_nameless(&summary->finder.code, &time.active));
+    if (!list_sites(summary, &thread_findings[WHOLE_RUN_RULE], elapsed_ns,
+                    weigh_total(summary, &time.active), &time.active))
+        return;
+    summary_add_note(summary, &thread_notes[PROGRAMS_NOTE],
+                     programs_measure_shares(summary->trace, &time.active));
+    summary_add_note(summary, &thread_notes[PARKED_NOTE], weigh_parked(summary, &time));
+    summary_add_note(summary, &thread_notes[NAMELESS_NOTE],
+                     programs_measure_nameless(&summary->finder.code, &time.active));
 }
 
 static int64_t selected_ns(const struct trace *trace, struct interval period)
@@ -112,20 +182,17 @@ static bool report_around_device(struct summary *summary)
                                   {summary->device_period.end_ns, trace->end_ns}}};
     int64_t before_ns = selected_ns(trace, scope.periods[0]);
     int64_t after_ns = selected_ns(trace, scope.periods[1]), elapsed_ns = before_ns + after_ns;
-    if (trace->has_disjoint_clocks || share_of(elapsed_ns, summary->run_ns) < LEAST_RUN_SHARE)
+    const struct finding_rule *rule = &thread_findings[AROUND_DEVICE_RULE];
+    struct evidence total = {
+        .time_ns = elapsed_ns,
+        .values = {{"before", cell_duration(before_ns)}, {"after", cell_duration(after_ns)}}};
+    if (trace->has_disjoint_clocks || !rule_is_met(rule, &total, summary->run_ns))
         return false;
     SCOPED(thread_time) time = {0};
     thread_time_measure(&time, &summary->finder, &scope);
     thread_time_unpark(&time, elapsed_ns);
-    int64_t cost_ns = MIN(elapsed_ns, site_tally_ns(&time.active));
-    if (share_of(cost_ns, summary->run_ns) < LEAST_RUN_SHARE)
-        return false;
-    struct finding_section *section = summary_add_section(
-        summary, cost_ns,
-        "For %s before the first device operation and %s after the last, the host was in:",
-        units_duration(before_ns).text, units_duration(after_ns).text);
-    list_sites(summary, section, "host_outside_device", &time.active);
-    return true;
+    total.time_ns = MIN(elapsed_ns, site_tally_ns(&time.active));
+    return list_sites(summary, rule, total.time_ns, total, &time.active);
 }
 
 static void report_beside_device(struct summary *summary)
@@ -133,12 +200,8 @@ static void report_beside_device(struct summary *summary)
     SCOPED(thread_time) time = {0};
     struct thread_scope scope = {summary->thread_roles, ROLE_OTHER, {summary->device_period}};
     thread_time_measure(&time, &summary->finder, &scope);
-    if (share_of(site_tally_ns(&time.active), summary->run_ns) < LEAST_RUN_SHARE)
-        return;
-    struct finding_section *section = summary_add_section(
-        summary, 0,
-        "Meanwhile, threads with no launches spent %s:", describe_total(summary, &time.active));
-    list_sites(summary, section, "other_threads", &time.active);
+    list_sites(summary, &thread_findings[BESIDE_DEVICE_RULE], 0, weigh_total(summary, &time.active),
+               &time.active);
 }
 
 void summarize_threads(struct summary *summary)
@@ -149,12 +212,11 @@ void summarize_threads(struct summary *summary)
         return;
     }
     int64_t in_use_ns = selected_ns(summary->trace, summary->device_period);
-    if (!report_around_device(summary) && in_use_ns < summary->run_ns / 2 &&
-        summary->findings->sections.count)
-        summary_add_note(
-            summary, trace_intern_format(
-                         summary->trace, "The first operation to the last is only %s of the %s.",
-                         units_duration(in_use_ns).text, units_duration(summary->run_ns).text));
+    if (!report_around_device(summary) && summary->findings->sections.count)
+        summary_add_note(summary, &thread_notes[BRIEF_USE_NOTE],
+                         (struct evidence){.time_ns = summary->run_ns - in_use_ns,
+                                           .values = {{"in_use", cell_duration(in_use_ns)},
+                                                      {"run", cell_duration(summary->run_ns)}}});
     // A framework's helper threads are mostly asleep in spans that do not say so.
     if (summary->trace->activities.count ||
         summary->use.unlinked_operations > summary->use.operations / 2)

@@ -22,7 +22,8 @@ static const char CONVENTIONS[] =
 static const struct entry general_options[] = {
     {"-h, --help", "List the commands. After a command, describe that one"},
     {"-V, --version", "Print the version"},
-    {"--generate man|markdown|bash|zsh", "Print this manual, or a shell's completions"},
+    {"--generate man|markdown|findings|bash|zsh",
+     "Print this manual, the summary's thresholds, or a shell's completions"},
     {0},
 };
 
@@ -123,11 +124,13 @@ struct error *manual_generate(FILE *stream, const char *kind)
         print_manual(stream, &man_markup);
     else if (!strcmp(kind, "markdown"))
         print_manual(stream, &markdown_markup);
+    else if (!strcmp(kind, "findings"))
+        manual_print_findings(stream);
     else if (!strcmp(kind, "bash"))
         completion_print_bash(stream);
     else if (!strcmp(kind, "zsh"))
         completion_print_zsh(stream);
     else
-        return error_usage("--generate takes man, markdown, bash or zsh");
+        return error_usage("--generate takes man, markdown, findings, bash or zsh");
     return NULL;
 }

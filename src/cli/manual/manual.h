@@ -4,8 +4,11 @@
 #include "base/buffer.h"
 #include "cli/command.h"
 
-// `kind` is man, markdown, bash or zsh; anything else, or NULL, is a wrong call.
+// `kind` is man, markdown, findings, bash or zsh; anything else, or NULL, is a wrong call.
 MUST_CHECK struct error *manual_generate(FILE *stream, const char *kind);
+
+// As Markdown: every kind of finding, with its threshold.
+void manual_print_findings(FILE *stream);
 
 // The marks of one language for documents. All text is plain.
 struct markup {

@@ -11,7 +11,7 @@ static void print_escaped(FILE *stream, const char *text, const char *special)
 static void print_title(FILE *stream)
 {
     fputs("# Commands and options\n\n"
-          "<!-- Made by: build/lanewise --generate markdown > docs/commands.md -->\n",
+          "<!-- Made by: make docs -->\n",
           stream);
 }
 

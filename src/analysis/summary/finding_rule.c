@@ -1,0 +1,74 @@
+#include "analysis/summary/finding_rule.h"
+
+#include "analysis/durations.h"
+
+#include <assert.h>
+
+const struct finding_rule *const finding_tables[] = {
+    device_findings,  thread_findings, span_findings, rank_findings,
+    quality_findings, step_findings,   NULL};
+const struct finding_rule *const note_tables[] = {device_notes, thread_notes, NULL};
+const struct finding_rule *const advice_tables[] = {device_advice, host_advice, span_advice, NULL};
+
+void evidence_add_value(struct evidence *evidence, const char *name, struct cell value)
+{
+    size_t count = 0;
+    while (evidence->values[count].name)
+        count++;
+    assert(count + 1 < EVIDENCE_VALUE_LIMIT);
+    evidence->values[count] = (struct named_value){name, value};
+}
+
+bool rule_is_met(const struct finding_rule *rule, const struct evidence *evidence, int64_t run_ns)
+{
+    double run_share =
+        evidence->run_share > 0 ? evidence->run_share : share_of(evidence->time_ns, run_ns);
+    return evidence->count >= rule->least.count && evidence->share >= rule->least.share &&
+           (rule->least.run_share <= 0 || run_share >= rule->least.run_share);
+}
+
+string_id evidence_word(const struct trace *trace, const char *template,
+                        const struct evidence *evidence, const struct named_value *more)
+{
+    assert(!evidence->values[EVIDENCE_VALUE_LIMIT - 1].name);
+    const struct named_value *figures =
+        VALUES({"time", cell_duration(evidence->time_ns)}, {"count", cell_count(evidence->count)},
+               {"share", cell_share(evidence->share)});
+    return wording_fill(trace, template,
+                        (const struct named_value *[]){evidence->values, figures, more, NULL});
+}
+
+struct finding rule_word(const struct trace *trace, const struct finding_rule *rule,
+                         struct finding finding, const struct named_value *more)
+{
+    const struct named_value *own =
+        VALUES({"time", cell_duration(finding.time_ns)}, {"share", cell_share(finding.share)},
+               {"subject", cell_text(finding.subject)}, {"detail", cell_text(finding.detail)});
+    finding.kind = rule->kind;
+    finding.view = rule->view;
+    finding.sentence =
+        wording_fill(trace, rule->sentence, (const struct named_value *[]){own, more, NULL});
+    return finding;
+}
+
+string_id rule_describe(const struct trace *trace, const struct finding_rule *rule)
+{
+    assert(!rule->terms[RULE_TERM_LIMIT - 1].name);
+    return wording_fill(trace, rule->description,
+                        (const struct named_value *[]){rule->terms, NULL});
+}
+
+string_id rule_describe_threshold(const struct trace *trace, const struct finding_rule *rule)
+{
+    struct threshold least = rule->least;
+    const struct named_value *values =
+        VALUES({"count", cell_count(least.count)}, {"share", cell_share(least.share)},
+               {"run_share", cell_share(least.run_share)},
+               {"counted", cell_text(trace_intern(trace, rule->counted))},
+               {"whole", cell_text(trace_intern(trace, rule->whole))});
+    return wording_fill(trace,
+                        "[{?count}{count} {counted}[{?share}, |{?run_share}, ]]"
+                        "[{?share}{share} of {whole}[{?run_share}, ]]"
+                        "[{?run_share}{run_share} of the run]",
+                        (const struct named_value *[]){values, NULL});
+}

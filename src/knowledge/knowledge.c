@@ -15,32 +15,32 @@ static const struct rule *const tables[] = {
 
 // What each list of a rule is tried on.
 struct texts {
-    const char *name, *module, *module_name, *file, *file_name, *import_path;
+    struct pattern_text name, module, module_name, file, file_name, import_path;
 };
 
-static struct texts texts_of(struct named_thing thing)
+static void texts_init(struct texts *texts, struct named_thing thing)
 {
     const char *module = thing.module ? thing.module : "", *file = thing.file ? thing.file : "";
     const char *installed = path_within_packages(file);
-    return (struct texts){.name = thing.name ? thing.name : "",
-                          .module = module,
-                          .module_name = text_base_name(module),
-                          .file = file,
-                          .file_name = text_base_name(file),
-                          .import_path = installed ? installed : file};
+    pattern_text_init(&texts->name, thing.name ? thing.name : "");
+    pattern_text_init(&texts->module, module);
+    pattern_text_init(&texts->module_name, text_base_name(module));
+    pattern_text_init(&texts->file, file);
+    pattern_text_init(&texts->file_name, text_base_name(file));
+    pattern_text_init(&texts->import_path, installed ? installed : file);
 }
 
-static bool allows(patterns list, const char *text)
+static bool allows(patterns list, const struct pattern_text *text)
 {
     return !list || patterns_match(list, text, false);
 }
 
 static bool rule_matches(const struct rule *rule, const struct texts *texts)
 {
-    return allows(rule->file_name, texts->file_name) && allows(rule->file, texts->file) &&
-           allows(rule->import_path, texts->import_path) &&
-           allows(rule->module_name, texts->module_name) && allows(rule->module, texts->module) &&
-           (!rule->name || patterns_match(rule->name, texts->name, rule->ignores_case));
+    return allows(rule->file_name, &texts->file_name) && allows(rule->file, &texts->file) &&
+           allows(rule->import_path, &texts->import_path) &&
+           allows(rule->module_name, &texts->module_name) && allows(rule->module, &texts->module) &&
+           (!rule->name || patterns_match(rule->name, &texts->name, rule->ignores_case));
 }
 
 static uint8_t lowest_given(uint8_t one, uint8_t other)
@@ -62,8 +62,10 @@ static bool is_communication_kernel(const char *signature)
     kernel_name_append(&name, signature);
     for (const char *scope = buffer_text(&name); scope; scope = strstr(scope, "::")) {
         scope += strspn(scope, ":");
+        struct pattern_text text;
+        pattern_text_init(&text, scope);
         for (const struct communication_library *row = communication_libraries; row->name; row++)
-            if (patterns_match(row->kernels, scope, false))
+            if (patterns_match(row->kernels, &text, false))
                 return true;
     }
     return false;
@@ -72,17 +74,18 @@ static bool is_communication_kernel(const char *signature)
 static void merge_communication_code(struct meaning *all, const struct texts *texts)
 {
     for (const struct communication_library *row = communication_libraries; row->name; row++) {
-        if (patterns_match(row->modules, texts->module_name, false))
+        if (patterns_match(row->modules, &texts->module_name, false))
             merge(all, &(struct meaning){.owner = CODE_LIBRARY, .communicates = true});
-        all->communicates |= patterns_match(row->calls, texts->name, false);
+        all->communicates |= patterns_match(row->calls, &texts->name, false);
     }
 }
 
 struct meaning knowledge_look_up(struct named_thing thing)
 {
-    struct texts texts = texts_of(thing);
-    struct meaning all = {.communicates =
-                              thing.kind == NAME_KERNEL && is_communication_kernel(texts.name)};
+    struct texts texts;
+    texts_init(&texts, thing);
+    struct meaning all = {.communicates = thing.kind == NAME_KERNEL &&
+                                          is_communication_kernel(texts.name.letters)};
     uint8_t overriding_owner = CODE_UNKNOWN;
     if (OF_CODE & 1 << thing.kind)
         merge_communication_code(&all, &texts);

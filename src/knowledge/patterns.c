@@ -1,39 +1,48 @@
+// fnmatch is slow, a name meets hundreds of patterns, and nearly every answer is no. So a text's
+// pairs of neighbouring letters are noted once, and a pattern with a pair that the text lacks is
+// not tried: "*nanosleep*" cannot match "solve", which has no "na".
 #include "knowledge/patterns.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
-#include <string.h>
 
-// fnmatch is slow, and nearly every answer is no. So this first seeks the pattern's first letters.
-static bool may_match(const char *pattern, const char *text, bool ignores_case)
+// A letter's place in `pairs`, which is the same for both of its cases.
+static unsigned place_of(char letter)
 {
-    if (*pattern != '*')
-        return *pattern == *text || *pattern == '\\' || *pattern == '[' || *pattern == '?' ||
-               (ignores_case && tolower((unsigned char)*pattern) == tolower((unsigned char)*text));
-    char letters[16];
-    size_t count = 0;
-    for (const char *at = pattern + 1; count + 1 < sizeof letters; at++) {
-        if (!*at || *at == '*' || *at == '?' || *at == '[' || *at == '\\')
-            break;
-        letters[count++] = *at;
-    }
-    letters[count] = 0;
-    return ignores_case || strstr(text, letters);
+    return (unsigned char)letter % PAIR_PLACES;
 }
 
-static bool begins_alike(const char *pattern, const char *text, bool ignores_case)
+void pattern_text_init(struct pattern_text *text, const char *letters)
 {
-    size_t length = strcspn(pattern, "*?[\\");
-    return !(ignores_case ? strncasecmp : strncmp)(pattern, text, length);
+    *text = (struct pattern_text){.letters = letters};
+    for (; letters[0] && letters[1]; letters++)
+        text->pairs[place_of(letters[0])] |= UINT32_C(1) << place_of(letters[1]);
 }
 
-bool patterns_match(patterns list, const char *text, bool ignores_case)
+static bool is_plain(char letter)
+{
+    return letter && letter != '*' && letter != '?' && letter != '[' && letter != '\\';
+}
+
+// Judges by the pattern's first run of plain letters.
+static bool may_match(const char *pattern, const struct pattern_text *text)
+{
+    if (*pattern == '*')
+        pattern++;
+    else if (place_of(*pattern) != place_of(*text->letters))
+        return *pattern && !is_plain(*pattern);
+    for (bool has_first = is_plain(*pattern); has_first && is_plain(pattern[1]); pattern++)
+        if (!(text->pairs[place_of(pattern[0])] >> place_of(pattern[1]) & 1))
+            return false;
+    return true;
+}
+
+bool patterns_match(patterns list, const struct pattern_text *text, bool ignores_case)
 {
     for (; list && *list; list++) {
         bool is_against = **list == '!';
         const char *pattern = *list + is_against;
-        if (may_match(pattern, text, ignores_case) && begins_alike(pattern, text, ignores_case) &&
-            !fnmatch(pattern, text, ignores_case ? FNM_CASEFOLD : 0))
+        if (may_match(pattern, text) &&
+            !fnmatch(pattern, text->letters, ignores_case ? FNM_CASEFOLD : 0))
             return !is_against;
     }
     return false;

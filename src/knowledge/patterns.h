@@ -6,11 +6,22 @@
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 // Ends with NULL.
 typedef const char *const *patterns;
 
 #define ANY(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+enum { PAIR_PLACES = 32 };
+
+// A text, made ready to meet many patterns. It points to `letters`.
+struct pattern_text {
+    const char *letters;
+    uint32_t pairs[PAIR_PLACES]; // For each letter, a bit for each that follows it somewhere.
+};
+
+void pattern_text_init(struct pattern_text *text, const char *letters);
+
 // NULL is a list that matches nothing.
-bool patterns_match(patterns list, const char *text, bool ignores_case);
+bool patterns_match(patterns list, const struct pattern_text *text, bool ignores_case);

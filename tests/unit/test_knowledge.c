@@ -3,19 +3,41 @@
 #include "knowledge/patterns.h"
 #include "sketch.h"
 
+#include <fnmatch.h>
+
+static bool matches(patterns list, const char *letters, bool ignores_case)
+{
+    struct pattern_text text;
+    pattern_text_init(&text, letters);
+    return patterns_match(list, &text, ignores_case);
+}
+
+// Every pattern of up to four letters, on every text of up to three.
+static void the_short_cut_never_disagrees_with_fnmatch(void **state)
+{
+    static const char alphabet[8] = "aA!*?[\\";
+    for (unsigned all = 0; all < 1u << 3 * 7; all++) {
+        char pattern[5] = {0}, text[4] = {0};
+        for (unsigned i = 0; i < 7; i++)
+            *(i < 4 ? &pattern[i] : &text[i - 4]) = alphabet[all >> 3 * i & 7];
+        if (*pattern != '!' && matches(ANY(pattern), text, false) != !fnmatch(pattern, text, 0))
+            fail_msg("'%s' on '%s'", pattern, text);
+    }
+}
+
 static void the_first_pattern_that_matches_decides(void **state)
 {
     patterns list = ANY("!*.py", "*bin/*", "cu[[:upper:]]*", "\\[unknown]", "");
-    assert_true(patterns_match(list, "/usr/bin/pip", false));
-    assert_false(patterns_match(list, "bin/train.py", false));
-    assert_true(patterns_match(list, "cuInit", false));
-    assert_false(patterns_match(list, "curl", false));
-    assert_true(patterns_match(list, "[unknown]", false));
-    assert_false(patterns_match(list, "u", false));
-    assert_true(patterns_match(list, "", false));
-    assert_false(patterns_match(NULL, "", false));
-    assert_false(patterns_match(ANY("MPI_Wait*"), "mpi_waitall_", false));
-    assert_true(patterns_match(ANY("MPI_Wait*"), "mpi_waitall_", true));
+    assert_true(matches(list, "/usr/bin/pip", false));
+    assert_false(matches(list, "bin/train.py", false));
+    assert_true(matches(list, "cuInit", false));
+    assert_false(matches(list, "curl", false));
+    assert_true(matches(list, "[unknown]", false));
+    assert_false(matches(list, "u", false));
+    assert_true(matches(list, "", false));
+    assert_false(matches(NULL, "", false));
+    assert_false(matches(ANY("MPI_Wait*"), "mpi_waitall_", false));
+    assert_true(matches(ANY("MPI_Wait*"), "mpi_waitall_", true));
 }
 
 static void a_name_gets_all_that_its_rules_say(void **state)
@@ -94,6 +116,7 @@ static void the_launching_call_counts_as_far_as_the_first_operator(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_short_cut_never_disagrees_with_fnmatch),
         cmocka_unit_test(the_first_pattern_that_matches_decides),
         cmocka_unit_test(a_name_gets_all_that_its_rules_say),
         cmocka_unit_test(every_communication_librarys_kernels_count),

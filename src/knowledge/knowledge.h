@@ -5,7 +5,7 @@
 // libcudart.so.12, one rule of cuda.c says that the name synchronizes, and another that the module
 // is a device's runtime, which the system owns; the answer says all three.
 //
-// A look-up takes about a microsecond. For names in a trace use model/meanings.h, which asks once.
+// A look-up takes a few microseconds. For names in a trace use model/meanings.h, which asks once.
 #pragma once
 #include "knowledge/meaning.h"
 

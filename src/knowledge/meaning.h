@@ -47,7 +47,7 @@ enum wait_kind {
 };
 
 // Where several rules match a name, it gets the lowest owner and wait that any of them gives, and
-// every flag. To tell something new about names, add a flag anywhere below `wait`.
+// every flag. To tell something new about names, add a bool anywhere below `wait`.
 struct meaning {
     uint8_t owner; // enum code_owner
     uint8_t wait;  // enum wait_kind

@@ -2,7 +2,7 @@
 // no names itself.
 //
 // Frames and strings are still made after a trace is finished, so a cell is filled on its first
-// use, from the tables of src/knowledge. After that a question costs two loads.
+// use, from the tables of src/knowledge.
 #pragma once
 #include "knowledge/meaning.h"
 #include "model/trace.h"

@@ -34,11 +34,20 @@ static void joiner_deinit(struct joiner *joiner)
     map_deinit(&joiner->joined);
 }
 
-// Returns false if there is no autograd thread.
-static bool find_roles(struct joiner *joiner)
+// A thread's root lies among its outermost frames, so most frames need not be looked up.
+static bool has_autograd_thread(const struct trace *trace)
+{
+    enum { ROOT_DEPTH_LIMIT = 24 };
+    for (stack_id stack = 1; stack < stacks_count(trace->stacks); stack++)
+        if (stacks_depth(trace->stacks, stack) <= ROOT_DEPTH_LIMIT &&
+            stack_meaning(trace, stack).is_autograd_root)
+            return true;
+    return false;
+}
+
+static void find_roles(struct joiner *joiner)
 {
     const struct trace *trace = joiner->trace;
-    bool has_worker = false;
     joiner->roles = memory_new(stacks_count(trace->stacks), sizeof *joiner->roles);
     for (stack_id stack = 1; stack < stacks_count(trace->stacks); stack++) {
         struct stack_node node = stacks_node(trace->stacks, stack);
@@ -49,10 +58,8 @@ static bool find_roles(struct joiner *joiner)
         if (!role.caller && meaning.asks_for_gradients)
             role.caller = node.parent;
         role.is_parked |= role.worker && meaning.awaits_backward;
-        has_worker |= role.worker != 0;
         joiner->roles[stack] = role;
     }
-    return has_worker;
 }
 
 static int compare_sightings(const void *left, const void *right)
@@ -96,8 +103,9 @@ static stack_id join(struct joiner *joiner, stack_id caller, stack_id stack)
 void backward_callers_join(struct trace *trace)
 {
     SCOPED(joiner) joiner = {trace, .joined = MAP_OF(stack_id[2], stack_id)};
-    if (!(trace->abilities & TRACE_HAS_TIMELINE) || !find_roles(&joiner))
+    if (!(trace->abilities & TRACE_HAS_TIMELINE) || !has_autograd_thread(trace))
         return;
+    find_roles(&joiner);
     list_sightings(&joiner);
     AUTO_FREE stack_id *callers = memory_new(trace->threads.count, sizeof *callers);
     AUTO_FREE struct waiters *processes = memory_new(trace->processes.count, sizeof *processes);

@@ -88,7 +88,7 @@ static bool has_any(const struct trace *trace)
 
 void cuda_stacks_trim(struct trace *trace)
 {
-    if (!has_any(trace))
+    if ((!trace->spans.count && !trace->operations.count) || !has_any(trace))
         return;
     SCOPED(map) trimmed = MAP_OF(uint32_t[2], stack_id), names = MAP_OF(uint64_t, string_id);
     VECTOR_EACH (operation, &trace->operations) {

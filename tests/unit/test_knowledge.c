@@ -87,8 +87,7 @@ static void every_communication_librarys_kernels_count(void **state)
             "void vllm::cross_device_reduce_1stage<__nv_bfloat16, 2>(vllm::RankData*)",
             "void sglang::cross_device_reduce_2stage<half, 8>(sglang::RankData*)",
             "void tensorrt_llm::kernels::oneShotAllReduceKernel<half, 2>(AllReduceParams)",
-            "void "
-            "flashinfer::trtllm_allreduce_fusion::allreduce_fusion_kernel_oneshot_lamport<1>()",
+            "void trtllm_allreduce_fusion::allreduce_fusion_kernel_oneshot_lamport<1>()",
             "void (anonymous namespace)::multimem_all_reduce_kernel<c10::BFloat16, 16>(int)",
             "std::enable_if<(2>1), void>::type c10d::symmetric_memory::barrier_kernel(int**)"));
 }

@@ -119,7 +119,7 @@ export function sliceDetails(timeline, slice) {
   const details = data.details[row.get("details", index)];
   const [name, stack] = [dictionary.short(row.get("name", index)), row.get("stack", index)];
   const stackTitle = STACK_TITLES.get(row.lane.data.role) ?? "Stack";
-  const context = slice_details.host?.length ? hostActivity(timeline, slice, details)
+  const context = details.host?.length ? hostActivity(timeline, slice, details)
     : stack > 0 && element("div", {}, element("h3", {}, stackTitle), dictionary.stackList(stack));
   return [
     element("header", {},

@@ -112,19 +112,19 @@ static struct error *add_run(struct comparison *comparison, enum diff_side side,
     const struct diff_settings *settings = comparison->settings;
     const struct view *view = comparison->diffs[0].view;
     const struct view_options *options = &settings->view_options;
-    SCOPED(trace) trace = {0};
+    SCOPED(loaded_trace) loaded = {0};
     SCOPED(table) table = {0};
     if (comparison->diff_count == 1) {
-        TRY(reading_view(&settings->reading, &path, 1, view, options, &trace, &table));
+        TRY(reading_view(&settings->reading, &path, 1, view, options, &loaded, &table));
     } else {
-        TRY(reading_load(&settings->reading, &path, 1, options->by_argument != NULL, &trace));
-        TRY(view_run(view, &trace, options, &table));
+        TRY(reading_load(&settings->reading, &path, 1, options->by_argument != NULL, &loaded));
+        TRY(view_run(view, &loaded.part.trace, options, &table));
     }
     diff_add(&comparison->diffs[0], side, &table);
-    audience_narrow(&comparison->audience, trace.audience);
-    comparison->names.trace.abilities |= trace.abilities & TRACE_HAS_STEPS;
+    audience_narrow(&comparison->audience, loaded.whole.audience);
+    comparison->names.trace.abilities |= loaded.whole.abilities & TRACE_HAS_STEPS;
     keep_warnings(&comparison->names.trace, &table, path);
-    add_page_views(comparison, side, &trace);
+    add_page_views(comparison, side, &loaded.part.trace);
     return NULL;
 }
 

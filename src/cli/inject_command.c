@@ -148,11 +148,11 @@ static struct error *complete_request(struct inject_settings *settings, char **c
 static struct error *print_summary(char *path)
 {
     const struct view *view;
-    SCOPED(trace) trace = {0};
+    SCOPED(loaded_trace) loaded = {0};
     SCOPED(table) table = {0};
     TRY(view_find("summary", &view));
     TRY(reading_view(&(struct reading)READING_DEFAULTS, &path, 1, view, &(struct view_options){0},
-                     &trace, &table));
+                     &loaded, &table));
     reading_print_table(&table, RENDER_TEXT);
     return NULL;
 }

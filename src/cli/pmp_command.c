@@ -45,14 +45,15 @@ static void print_tree(struct pmp_settings *settings, const struct trace *trace,
 
 static struct error *print_file(struct pmp_settings *settings)
 {
-    SCOPED(trace) trace = {0};
+    SCOPED(loaded_trace) loaded = {0};
+    const struct trace *trace = &loaded.part.trace;
     TRY(reading_load(&(struct reading)READING_DEFAULTS, (char *[]){(char *)settings->input}, 1,
-                     false, &trace));
-    reading_print_warnings(&trace);
-    if (!trace.activities.count)
+                     false, &loaded));
+    reading_print_warnings(trace);
+    if (!trace->activities.count)
         return error_new("%s has no sampled stacks; try 'lanewise report --view tree'",
                          settings->input);
-    print_tree(settings, &trace, count_instants(&trace, trace.sample_period_ns));
+    print_tree(settings, trace, count_instants(trace, trace->sample_period_ns));
     return NULL;
 }
 

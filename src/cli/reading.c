@@ -90,33 +90,41 @@ static struct error *prepare_import(const struct reading *reading, struct progre
     return selection_check(&reading->selection);
 }
 
+void loaded_trace_deinit(struct loaded_trace *loaded)
+{
+    trace_part_deinit(&loaded->part);
+    lens_deinit(&loaded->lens);
+    trace_deinit(&loaded->whole);
+}
+
 struct error *reading_load(const struct reading *reading, char *const *paths, size_t count,
-                           bool keep_details, struct trace *trace)
+                           bool keep_details, struct loaded_trace *loaded)
 {
     SCOPED(progress) progress = {0};
     struct import_options options = {keep_details};
     TRY(default_paths(&paths, &count));
     TRY(prepare_import(reading, &progress, &options));
     TRY(import_paths((const char *const *)paths, count, &options, (int32_t)reading->selection.rank,
-                     trace));
-    return selection_apply(&reading->selection, trace);
+                     &loaded->whole));
+    loaded->lens = (struct lens){.whole = &loaded->whole};
+    return lens_select(&loaded->lens, &reading->selection, &loaded->part);
 }
 
 static struct error *view_selection(const struct reading *reading, char *const *paths, size_t count,
                                     const struct view *view, const struct view_options *options,
-                                    struct trace *trace, struct table *table)
+                                    struct loaded_trace *loaded, struct table *table)
 {
     bool keep_details = options->by_argument;
     if (!selection_keeps_everything(&reading->selection)) {
-        TRY(reading_load(reading, paths, count, keep_details, trace));
-        return view_run(view, trace, options, table);
+        TRY(reading_load(reading, paths, count, keep_details, loaded));
+        return view_run(view, &loaded->part.trace, options, table);
     }
     SCOPED(progress) progress = {0};
     struct import_options import_options = {keep_details};
     TRY(default_paths(&paths, &count));
     TRY(prepare_import(reading, &progress, &import_options));
-    return job_view((const char *const *)paths, count, &import_options, view, options, trace,
-                    table);
+    return job_view((const char *const *)paths, count, &import_options, view, options,
+                    &loaded->whole, table);
 }
 
 static struct error *keep_rank(struct table *table, int64_t rank)
@@ -135,14 +143,14 @@ static struct error *keep_rank(struct table *table, int64_t rank)
 
 struct error *reading_view(const struct reading *reading, char *const *paths, size_t count,
                            const struct view *view, const struct view_options *options,
-                           struct trace *trace, struct table *table)
+                           struct loaded_trace *loaded, struct table *table)
 {
     if (view != &ranks_view || reading->selection.rank == NO_RANK)
-        return view_selection(reading, paths, count, view, options, trace, table);
+        return view_selection(reading, paths, count, view, options, loaded, table);
     // How long one rank waited is known only by comparing it with the others.
     struct reading all_ranks = *reading;
     all_ranks.selection.rank = NO_RANK;
-    TRY(view_selection(&all_ranks, paths, count, view, options, trace, table));
+    TRY(view_selection(&all_ranks, paths, count, view, options, loaded, table));
     return keep_rank(table, reading->selection.rank);
 }
 

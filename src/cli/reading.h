@@ -1,6 +1,6 @@
 // reading.h: what the commands that read traces share: their options, loading, and printing.
 #pragma once
-#include "analysis/selection/selection.h"
+#include "analysis/selection/trace_part.h"
 #include "analysis/view.h"
 #include "cli/options.h"
 #include "recording/loss_tally.h"
@@ -23,16 +23,26 @@ extern const struct option_spec reading_options[];
 // The choices of `-f`, in the order of `enum render_format`.
 extern const char *const reading_format_names[];
 
-// Imports and selects, with progress on a terminal. With no paths it reads lanewise.lw. `trace`
+// What was read, and in `part.trace` what was selected of it.
+struct loaded_trace {
+    struct trace whole;
+    struct lens lens;
+    struct trace_part part;
+};
+
+void loaded_trace_deinit(struct loaded_trace *loaded);
+
+// Imports and selects, with progress on a terminal. With no paths it reads lanewise.lw. `loaded`
 // must be zeroed.
 MUST_CHECK struct error *reading_load(const struct reading *reading, char *const *paths,
-                                      size_t count, bool keep_details, struct trace *trace);
+                                      size_t count, bool keep_details, struct loaded_trace *loaded);
 
-// Loads, selects, and runs a view. `trace` and `table` must be zeroed.
+// Loads, selects, and runs a view, of whose trace only `table` knows. `loaded` and `table` must be
+// zeroed.
 MUST_CHECK struct error *reading_view(const struct reading *reading, char *const *paths,
                                       size_t count, const struct view *view,
-                                      const struct view_options *options, struct trace *trace,
-                                      struct table *table);
+                                      const struct view_options *options,
+                                      struct loaded_trace *loaded, struct table *table);
 
 // Prints the trace's warnings on standard error.
 void reading_print_warnings(const struct trace *trace);

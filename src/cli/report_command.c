@@ -44,13 +44,13 @@ static struct error *run_report(struct invocation *invocation)
     const struct view *view;
     TRY(view_find(settings->view, &view));
     TRY(refuse_view_as_file(invocation));
-    SCOPED(trace) trace = {0};
+    SCOPED(loaded_trace) loaded = {0};
     SCOPED(table) table = {0};
     struct error *error =
         reading_view(&settings->reading, invocation->operands, invocation->operand_count, view,
-                     &settings->view_options, &trace, &table);
+                     &settings->view_options, &loaded, &table);
     if (error && summary_findings(&table)) // They may say why the summary found nothing.
-        reading_print_warnings(&trace);
+        reading_print_warnings(&loaded.whole);
     TRY(error);
     reading_print_rows(&table, settings->format, settings->row_limit);
     return NULL;

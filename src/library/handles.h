@@ -1,12 +1,15 @@
 // handles.h: what lies behind the library's opaque types.
 #pragma once
+#include "analysis/selection/trace_part.h"
 #include "analysis/table.h"
 #include "base/error.h"
 
 #include <lanewise/lanewise.h>
 
 struct lanewise_trace {
-    struct trace trace;
+    struct trace whole;
+    struct lens lens;
+    struct trace_part part;
     bool has_details;
 };
 

@@ -20,7 +20,7 @@ const char *lanewise_view_name(size_t index)
 static struct error *run_view(const struct lanewise_trace *handle, const char *name, const char *by,
                               struct lanewise_table *result)
 {
-    const struct trace *trace = &handle->trace;
+    const struct trace *trace = &handle->part.trace;
     const struct view *view;
     TRY(view_find(name, &view));
     if (by && !handle->has_details)

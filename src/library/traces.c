@@ -65,8 +65,9 @@ static struct error *load(const char *const *paths, size_t count,
                                             .span_rule_count = options->span_rule_count};
     handle->has_details = import_options.keep_details;
     TRY(selection_check(&selection));
-    TRY(import_paths(paths, count, &import_options, rank, &handle->trace));
-    return selection_apply(&selection, &handle->trace);
+    TRY(import_paths(paths, count, &import_options, rank, &handle->whole));
+    handle->lens = (struct lens){.whole = &handle->whole};
+    return lens_select(&handle->lens, &selection, &handle->part);
 }
 
 struct lanewise_error *lanewise_open(const char *const *paths, size_t path_count,
@@ -85,8 +86,11 @@ struct lanewise_error *lanewise_open(const char *const *paths, size_t path_count
 
 void lanewise_close(struct lanewise_trace *trace)
 {
-    if (trace)
-        trace_deinit(&trace->trace);
+    if (!trace)
+        return;
+    trace_part_deinit(&trace->part);
+    lens_deinit(&trace->lens);
+    trace_deinit(&trace->whole);
     free(trace);
 }
 
@@ -106,7 +110,7 @@ static struct error *write_export(const struct lanewise_trace *handle, const cha
     TRY(exporter_find(name, &format));
     if (format->needs_details && !handle->has_details)
         return error_usage("%s needs details; open the trace without skips_details", name);
-    return export_file(&handle->trace, format, path);
+    return export_file(&handle->part.trace, format, path);
 }
 
 struct lanewise_error *lanewise_export(struct lanewise_trace *trace, const char *format,

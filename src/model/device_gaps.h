@@ -3,6 +3,20 @@
 #pragma once
 #include "model/trace.h"
 
+// Time between two operations or unseen stretches of a device. The launch is late until
+// `launch_ns`.
+struct idle_gap {
+    int64_t start_ns, end_ns;
+    int64_t launch_ns; // When the launch of the operation that ends it began; NO_NUMBER if none.
+    uint32_t device;
+    uint32_t operation; // That ends it; NO_ROW if unseen time does, or a selection left it out.
+    uint32_t thread;    // That launched the operation; or NO_ROW.
+    stack_id stack;     // The operation's calling context.
+    bool awaits_event;
+};
+
+typedef VECTOR(struct idle_gap) idle_gap_list;
+
 struct unseen_stretch {
     int64_t start_ns, end_ns;
     string_id cause; // The earliest, where several overlap.

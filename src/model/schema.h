@@ -143,3 +143,10 @@ static inline table_id field_table(const struct field *field, const void *row)
 {
     return field->choose_table ? field->choose_table(row) : field->table;
 }
+
+// Of a row of a table that is on the timeline.
+static inline struct interval table_row_times(const struct table_schema *table, const void *row)
+{
+    const int64_t *times = row;
+    return (struct interval){times[0], times[table->timing != TIMING_INSTANT]};
+}

@@ -33,8 +33,6 @@ void trace_deinit(struct trace *trace)
 {
     struct map *maps[] = {&trace->shapes,       &trace->process_index, &trace->thread_index,
                           &trace->device_index, &trace->stream_index,  &trace->counter_index};
-    VECTOR_FREE(&trace->selected);
-    selected_lanes_deinit(&trace->selected_lanes);
     sampling_deinit(&trace->sampling);
     TABLE_EACH (table)
         VECTOR_FREE(trace_rows(trace, table->id));

@@ -8,7 +8,6 @@
 #include "model/device.h"
 #include "model/ranks.h"
 #include "model/sampling.h"
-#include "model/selected.h"
 #include "model/steps.h"
 
 // What the file can answer. A view that needs more fails and says why.
@@ -49,9 +48,9 @@ struct trace {
     // left out as details. They count towards the extent, which is thus the same for any command.
     struct interval omitted_instants;
 
-    // The time that a selection kept, sorted and disjoint. Empty if all of it is kept.
-    interval_list selected;
-    struct selected_lanes selected_lanes; // Each thread's and device's own share of it.
+    // These three are set only in the part of a trace that a lens gives: analysis/selection/lens.h.
+    const struct trace_part *part; // NULL if it has all of the rows.
+    interval_list selected;        // Sorted and disjoint. Empty if all of the time is selected.
     int32_t selected_rank; // If not NO_RANK, other ranks' processes and devices have no rows.
 
     size_t rank_count; // Set by `trace_finish`. Their launcher may be there too, with no rank.

@@ -1,32 +1,32 @@
 #include "analysis/device/idle_gaps.h"
 
+#include "analysis/selection/trace_part.h"
 #include "base/bisect.h"
 
 #include <sys/param.h>
 
 void idle_gaps_find(const struct trace *trace, uint32_t device, idle_gap_list *out)
 {
-    const idle_gap_list *gaps = &trace->selected_lanes.gaps;
-    if (!trace->selected_lanes.is_narrowed) {
+    if (!trace->part) {
         idle_gaps_between_operations(trace, device, out);
         return;
     }
-    struct row_range rows = trace->selected_lanes.device_gaps.items[device];
-    for (uint32_t i = 0; i < rows.count; i++)
-        VECTOR_PUSH(out, gaps->items[rows.first + i]);
+    const idle_gap_list *gaps = &trace->part->gaps;
+    for (size_t row = BISECT(i, gaps->count, gaps->items[i].device < device);
+         row < gaps->count && gaps->items[row].device == device; row++)
+        VECTOR_PUSH(out, gaps->items[row]);
 }
 
 static struct activity_list launcher_activities(struct host_activity *host, uint32_t thread,
                                                 struct interval time)
 {
-    const struct selected_lanes *lanes = &host->trace->selected_lanes;
-    const struct activity *kept = lanes->launcher_activities.items;
-    size_t first = BISECT(i, lanes->launcher_activities.count, kept[i].thread < thread);
-    size_t end = BISECT(i, lanes->launcher_activities.count, kept[i].thread <= thread);
-    if (first == end)
+    if (windows_overlap_ns(selected_on_thread(host->trace, thread), time.start_ns, time.end_ns) ==
+        time.end_ns - time.start_ns)
         return host_activity_passing(host, thread, time.start_ns, time.end_ns);
-    return activities_during((struct activity_list){kept + first, end - first}, time.start_ns,
-                             time.end_ns);
+    if (!host->whole)
+        host->whole = memory_new(1, sizeof *host->whole);
+    host->whole->trace = host->trace->part->lens->whole;
+    return host_activity_passing(host->whole, thread, time.start_ns, time.end_ns);
 }
 
 void idle_host_explain(struct host_activity *host, uint32_t thread, struct interval time,

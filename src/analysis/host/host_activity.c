@@ -1,5 +1,6 @@
 #include "analysis/host/host_activity.h"
 
+#include "analysis/selection/trace_part.h"
 #include "base/bisect.h"
 #include "model/context.h"
 
@@ -91,17 +92,17 @@ static void split_at_ranges(const struct trace *trace, uint32_t thread,
     context_sweep_free(sweep);
 }
 
-struct window host_traced_life(const struct trace *trace, uint32_t thread)
+struct interval host_traced_life(const struct trace *trace, uint32_t thread)
 {
     const struct thread *rows = &trace->threads.items[thread];
-    if (thread < trace->selected_lanes.traced_lives.count)
-        return trace->selected_lanes.traced_lives.items[thread];
-    struct window life = {INT64_MAX, INT64_MIN};
+    if (trace->part)
+        return trace->part->lens->traced_lives[thread];
+    struct interval life = {INT64_MAX, INT64_MIN};
     for (uint32_t i = 0; !rows->activities.count && i < rows->spans.count; i++) {
         const struct span *span = &trace->spans.items[rows->spans.first + i];
         if (span_is_on_thread(span) && span->start_ns < span->end_ns)
-            life =
-                (struct window){MIN(life.start_ns, span->start_ns), MAX(life.end_ns, span->end_ns)};
+            life = (struct interval){MIN(life.start_ns, span->start_ns),
+                                     MAX(life.end_ns, span->end_ns)};
     }
     return life;
 }
@@ -130,7 +131,7 @@ static void timeline_build(struct thread_timeline *timeline, const struct trace 
             return;
         split_at_ranges(trace, thread, timeline->activities, &timeline->made);
     } else {
-        struct window life = host_traced_life(trace, thread);
+        struct interval life = host_traced_life(trace, thread);
         struct context_sweep *sweep = context_sweep_new(trace, thread);
         follow_spans(sweep, selected_on_thread(trace, thread),
                      (struct activity){life.start_ns, life.end_ns, .thread = thread},
@@ -202,4 +203,7 @@ void host_activity_deinit(struct host_activity *host)
         host_activity_forget(host, thread);
     memory_release(&host->timelines);
     VECTOR_FREE(&host->passing);
+    if (host->whole)
+        host_activity_deinit(host->whole);
+    memory_release(&host->whole);
 }

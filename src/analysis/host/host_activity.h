@@ -12,6 +12,7 @@ struct host_activity {
     const struct trace *trace;
     struct thread_timeline *timelines;
     activity_vector passing;
+    struct host_activity *whole; // Of a part: for idle time outside its launchers' own.
 };
 
 // Valid as long as the `host_activity`.
@@ -35,7 +36,7 @@ struct activity_list host_activity_passing(struct host_activity *host, uint32_t 
 
 // From the first span of a thread that was not sampled to its last, whatever the selection.
 // Reversed for any other thread.
-struct window host_traced_life(const struct trace *trace, uint32_t thread);
+struct interval host_traced_life(const struct trace *trace, uint32_t thread);
 
 // Frees a thread's activities, for a caller that visits each thread once.
 void host_activity_forget(struct host_activity *host, uint32_t thread);

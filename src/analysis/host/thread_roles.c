@@ -1,6 +1,7 @@
 #include "analysis/host/thread_roles.h"
 
 #include "analysis/device/launchers.h"
+#include "analysis/selection/trace_part.h"
 
 enum { SAMPLE_LIMIT = 64, DEPTH_LIMIT = 128 };
 
@@ -29,7 +30,7 @@ uint8_t *thread_roles_find(struct user_code *code)
     const struct trace *trace = code->trace;
     uint8_t *roles = memory_new(trace->threads.count, sizeof *roles);
     AUTO_FREE bool *launches = launchers_find(trace);
-    bool uses_device = trace->operations.count || trace->selected_lanes.gaps.count;
+    bool uses_device = trace->operations.count || (trace->part && trace->part->gaps.count);
     for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
         bool is_ours =
             name_meaning(trace, NAME_THREAD, trace->threads.items[thread].name).is_profiler;

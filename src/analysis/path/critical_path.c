@@ -17,6 +17,7 @@
 #include "analysis/host/thread_roles.h"
 #include "analysis/path/launcher_path.h"
 #include "analysis/path/unseen_path.h"
+#include "analysis/selection/trace_part.h"
 
 #include <sys/param.h>
 
@@ -313,33 +314,24 @@ static void start_at_end(struct walk *walk, const struct rank_ends *ends)
     }
 }
 
-// Appends the parts of segments in time order that lie in the selected time.
-static void append_selected(const struct trace *trace, const segment_list *whole,
-                            segment_list *path)
+void segment_append_cut(segment_list *path, struct segment segment, struct window_list windows)
 {
-    const interval_list *selected = &trace->selected;
-    size_t next = 0;
-    VECTOR_EACH (segment, whole) {
-        while (next < selected->count && selected->items[next].end_ns <= segment->start_ns)
-            next++;
-        for (size_t i = next; i < selected->count && selected->items[i].start_ns < segment->end_ns;
-             i++) {
-            struct segment part = *segment;
-            if (part.start_ns < selected->items[i].start_ns)
-                part.start_ns = selected->items[i].start_ns;
-            if (part.end_ns > selected->items[i].end_ns)
-                part.end_ns = selected->items[i].end_ns;
-            VECTOR_PUSH(path, part);
-        }
+    struct interval time = {segment.start_ns, segment.end_ns};
+    windows = windows_during(windows, time.start_ns, time.end_ns);
+    for (size_t i = 0; i < windows.count; i++) {
+        struct interval cut = window_cut(windows.items[i], time);
+        segment.start_ns = cut.start_ns;
+        segment.end_ns = cut.end_ns;
+        VECTOR_PUSH(path, segment);
     }
 }
 
-static void find_paths(const struct trace *trace, segment_list *path)
+static void walk_ranks(const struct trace *trace, segment_list *path)
 {
-    AUTO_VECTOR segment_list whole = {0};
+    AUTO_VECTOR segment_list uncut = {0};
     SCOPED(walk) walk = {0};
     SCOPED(map) ranks = MAP_OF(int32_t, struct rank_ends);
-    walk_init(&walk, trace, trace->selected.count ? &whole : path);
+    walk_init(&walk, trace, trace->selected.count ? &uncut : path);
     find_ends(&walk, &ranks);
     size_t known_count = path->count;
     for (size_t i = 0; i < ranks.count; i++) {
@@ -348,20 +340,22 @@ static void find_paths(const struct trace *trace, segment_list *path)
         start_at_end(&walk, map_value(&ranks, i));
         run(&walk);
         reverse_from(walk.path, first);
-        append_selected(trace, &whole, path);
-        whole.count = 0;
     }
+    VECTOR_EACH (segment, &uncut)
+        segment_append_cut(path, *segment, selected_anywhere(trace));
     if (ranks.count > 1)
         launcher_path_trim(path, known_count);
     unseen_path_mark(trace, path, known_count);
 }
 
+// A part that the whole run's path never enters has a path of its own.
 void critical_path_find(const struct trace *trace, segment_list *path)
 {
-    VECTOR_EACH (segment, &trace->selected_lanes.path)
-        VECTOR_PUSH(path, *segment);
-    if (!trace->selected_lanes.path.count)
-        find_paths(trace, path);
+    size_t known_count = path->count;
+    if (trace->part && trace->part->time.shares_path)
+        trace_part_cut_path(trace->part, path);
+    if (path->count == known_count)
+        walk_ranks(trace, path);
 }
 
 const char *segment_kind_name(enum segment_kind kind)

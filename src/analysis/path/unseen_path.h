@@ -3,7 +3,7 @@
 // The walk finds no operation there, and stays on the host. But the host may well have been
 // waiting for work that is missing, so nobody is charged.
 #pragma once
-#include "model/trace.h"
+#include "analysis/path/critical_path.h"
 
 // Splits the segments from `first` on.
 void unseen_path_mark(const struct trace *trace, segment_list *path, size_t first);

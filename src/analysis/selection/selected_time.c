@@ -1,28 +1,78 @@
 #include "analysis/selection/selected_time.h"
 
+#include "analysis/selection/trace_part.h"
 #include "base/bisect.h"
 
 #include <sys/param.h>
 
-static const struct window all_time = {INT64_MIN, INT64_MAX, 0};
+static const struct window all_time = {.start_ns = INT64_MIN, .end_ns = INT64_MAX};
+static const struct window_list everything = {.items = &all_time, .count = 1};
 
-static struct window_list lane_windows(const struct trace *trace, const struct row_range *lanes,
-                                       uint32_t lane)
+void selected_time_deinit(struct selected_time *time)
 {
-    if (!trace->selected_lanes.is_narrowed)
-        return (struct window_list){&all_time, 1};
-    return (struct window_list){trace->selected_lanes.windows.items + lanes[lane].first,
-                                lanes[lane].count};
+    VECTOR_FREE(&time->windows);
+    VECTOR_FREE(&time->threads);
+    VECTOR_FREE(&time->devices);
+    VECTOR_FREE(&time->processes);
+}
+
+void selected_time_append(struct selected_time *time, struct row_range *lane,
+                          struct interval interval)
+{
+    struct window *last = lane->count ? VECTOR_LAST(&time->windows) : NULL;
+    if (interval.start_ns >= interval.end_ns)
+        return;
+    if (last && interval.start_ns <= last->end_ns) {
+        last->end_ns = MAX(last->end_ns, interval.end_ns);
+        return;
+    }
+    if (!lane->count++)
+        lane->first = (uint32_t)time->windows.count;
+    VECTOR_PUSH(
+        &time->windows,
+        (struct window){.start_ns = interval.start_ns,
+                        .end_ns = interval.end_ns,
+                        .earlier_ns = last ? last->earlier_ns + last->end_ns - last->start_ns : 0});
+}
+
+struct window_list selected_for_launch(const struct selected_time *time, const struct trace *whole,
+                                       uint32_t device, uint32_t launch)
+{
+    const struct selected_device *selected = &time->devices.items[device];
+    bool is_kept = selected->keeps_unlinked;
+    if (launch != NO_ROW) {
+        const struct span *call = &whole->spans.items[launch];
+        struct row_range launches = time->threads.items[call->thread].launches;
+        is_kept =
+            windows_during(selected_windows(time, launches), call->start_ns, call->start_ns).count;
+    }
+    return is_kept ? selected_windows(time, selected->time) : (struct window_list){0};
+}
+
+struct window_list selected_for_operation(const struct selected_time *time,
+                                          const struct trace *whole,
+                                          const struct operation *operation)
+{
+    return selected_for_launch(time, whole, trace_operation_device(whole, operation),
+                               operation->launch);
+}
+
+struct window_list selected_anywhere(const struct trace *trace)
+{
+    const struct selected_time *time = trace->part ? &trace->part->time : NULL;
+    return time ? selected_windows(time, time->together) : everything;
 }
 
 struct window_list selected_on_thread(const struct trace *trace, uint32_t thread)
 {
-    return lane_windows(trace, trace->selected_lanes.threads.items, thread);
+    const struct selected_time *time = trace->part ? &trace->part->time : NULL;
+    return time ? selected_windows(time, time->threads.items[thread].time) : everything;
 }
 
 struct window_list selected_on_device(const struct trace *trace, uint32_t device)
 {
-    return lane_windows(trace, trace->selected_lanes.devices.items, device);
+    const struct selected_time *time = trace->part ? &trace->part->time : NULL;
+    return time ? selected_windows(time, time->devices.items[device].time) : everything;
 }
 
 // The number of windows that have ended by `time_ns`.

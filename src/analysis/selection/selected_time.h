@@ -1,20 +1,71 @@
-// selected_time.h: how much of an interval a selection kept.
-//
-// A selection cuts activities and lock waits to fit, but keeps spans and operations whole, so that
-// launches, latencies and percentiles stay true. A view that adds up their lengths weighs them
-// here.
+// selected_time.h: the time that a selection keeps on each thread and device, and how much of an
+// interval lies in it.
 #pragma once
-#include "model/selected.h"
 #include "model/trace.h"
+
+// Selected time on one lane. A lane's windows are sorted and disjoint.
+struct window {
+    int64_t start_ns, end_ns;
+    int64_t earlier_ns; // The length of the lane's earlier windows.
+};
 
 struct window_list {
     const struct window *items;
     size_t count;
 };
 
-// With no selection, one window that holds all of time.
+// In these, each `row_range` is a lane's rows of `windows`.
+struct selected_thread {
+    struct row_range time;
+    struct row_range launches; // The operations that it launched at these times are selected.
+};
+
+struct selected_device {
+    struct row_range time;
+    bool keeps_unlinked; // Operations with no launch are selected.
+};
+
+struct selected_time {
+    VECTOR(struct window) windows;
+    VECTOR(struct selected_thread) threads;
+    VECTOR(struct selected_device) devices;
+    VECTOR(struct row_range) processes; // For their counters.
+    struct row_range together;          // All of the lanes' time.
+    struct interval extent;             // From its first moment to its last.
+    bool is_limited;                    // By time, and not only by thread or rank.
+    bool shares_path;                   // Its critical path is a part of the whole run's.
+};
+
+void selected_time_deinit(struct selected_time *time);
+
+// Adds an interval to the lane whose windows come last, in order of start.
+void selected_time_append(struct selected_time *time, struct row_range *lane,
+                          struct interval interval);
+
+static inline struct window_list selected_windows(const struct selected_time *time,
+                                                  struct row_range rows)
+{
+    return (struct window_list){.items = time->windows.items + rows.first, .count = rows.count};
+}
+
+// When the work of a launch counts on a device, or an operation does. The rows are the whole's, and
+// `launch` may be NO_ROW.
+struct window_list selected_for_launch(const struct selected_time *time, const struct trace *whole,
+                                       uint32_t device, uint32_t launch);
+struct window_list selected_for_operation(const struct selected_time *time,
+                                          const struct trace *whole,
+                                          const struct operation *operation);
+
+// For analyses, whether they have a part or the whole. The whole has one window of all time.
+struct window_list selected_anywhere(const struct trace *trace);
 struct window_list selected_on_thread(const struct trace *trace, uint32_t thread);
 struct window_list selected_on_device(const struct trace *trace, uint32_t device);
+
+static inline struct interval window_cut(struct window window, struct interval time)
+{
+    return (struct interval){window.start_ns > time.start_ns ? window.start_ns : time.start_ns,
+                             window.end_ns < time.end_ns ? window.end_ns : time.end_ns};
+}
 
 // The windows that overlap an interval, or hold it if it has no length.
 struct window_list windows_during(struct window_list windows, int64_t start_ns, int64_t end_ns);

@@ -1,9 +1,7 @@
-// Works out each thread's and each device's selected time; narrowing.c then removes the rest.
 #include "analysis/selection/selection.h"
 
-#include "analysis/device/launchers.h"
 #include "analysis/names/name_list.h"
-#include "analysis/selection/narrowing.h"
+#include "analysis/selection/lens.h"
 #include "analysis/spans/span_groups.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -12,17 +10,22 @@
 #include <math.h>
 #include <sys/param.h>
 
+static const struct interval all_time = {INT64_MIN, INT64_MAX};
+
 // A span that `within` chose, on the lane that is being worked out: a thread, a rank, or all.
 struct chosen_span {
     int64_t lane;
+    uint32_t thread;
     struct interval time;
 };
 
 struct selector {
     const struct selection *selection;
-    struct trace *trace;
+    struct lens *lens;
+    const struct trace *trace;
+    struct selected_time *time;
     struct interval period;
-    bool *is_excluded; // By thread, and one more for whatever launched the unlinked operations.
+    bool *is_excluded; // By thread.
     bool *has_spans;   // By thread: it has spans of the name that `within` gives.
     VECTOR(struct chosen_span) spans;
 };
@@ -124,7 +127,6 @@ static struct error *choose_threads(struct selector *selector)
         if (thread->name)
             map_intern(&names, &thread->name);
     }
-    selector->is_excluded[trace->threads.count] = wanted != NULL;
     if (has_any)
         return NULL;
     SCOPED(buffer) list = {0};
@@ -158,16 +160,17 @@ static int compare_longer_first(const void *left_pointer, const void *right_poin
 static void gather_spans(struct selector *selector, string_id name, bool takes_excluded)
 {
     const struct trace *trace = selector->trace;
-    VECTOR_EACH (span, &trace->spans) {
-        if (span->name != name && span_group_name(trace, span) != name)
-            continue;
+    row_list rows = lens_spans_named(selector->lens, name);
+    VECTOR_EACH (row, &rows) {
+        const struct span *span = &trace->spans.items[*row];
         selector->has_spans[span->thread] = true;
         if ((takes_excluded || !selector->is_excluded[span->thread]) &&
             is_rank_chosen(selector, trace_thread_process(trace, span->thread)->rank) &&
             !(selector->selection->slowest_percent > 0 && span->flags & SPAN_IS_UNCLOSED) &&
             span->start_ns < selector->period.end_ns && span->end_ns > selector->period.start_ns)
             VECTOR_PUSH(&selector->spans,
-                        (struct chosen_span){span->thread, {span->start_ns, span->end_ns}});
+                        (struct chosen_span){.thread = span->thread,
+                                             .time = {span->start_ns, span->end_ns}});
     }
 }
 
@@ -199,104 +202,127 @@ static int compare_lane_then_start(const void *left_pointer, const void *right_p
                                      : COMPARE(left->time.start_ns, right->time.start_ns);
 }
 
-// Adds the union of each lane's spans to the trace's windows, and maps lanes to their row ranges.
-static struct map unite_spans(struct selector *selector)
+static struct row_range add_window(struct selected_time *time, struct interval window)
 {
-    struct selected_lanes *lanes = &selector->trace->selected_lanes;
-    struct map ranges = MAP_OF(int64_t, struct row_range);
-    struct window last = {0};
-    VECTOR_SORT(&selector->spans, compare_lane_then_start);
-    VECTOR_EACH (span, &selector->spans) {
-        struct row_range *range = map_ensure(&ranges, &span->lane);
-        struct window window = {MAX(span->time.start_ns, selector->period.start_ns),
-                                MIN(span->time.end_ns, selector->period.end_ns)};
-        if (window.start_ns >= window.end_ns)
-            continue;
-        if (range->count && window.start_ns <= last.end_ns) {
-            last.end_ns = MAX(last.end_ns, window.end_ns);
-        } else {
-            window.earlier_ns = range->count ? last.earlier_ns + last.end_ns - last.start_ns : 0;
-            range->first = range->count ? range->first : (uint32_t)lanes->windows.count;
-            range->count++;
-            last = window;
-        }
-        VECTOR_EXTEND(&lanes->windows, (size_t)range->first + range->count);
-        *VECTOR_LAST(&lanes->windows) = last;
-    }
-    return ranges;
+    struct row_range rows = {.first = (uint32_t)time->windows.count};
+    selected_time_append(time, &rows, window);
+    return rows;
 }
 
-static struct row_range range_of(struct map *ranges, int64_t lane)
+enum lane_kind { LANE_THREAD, LANE_RANK, LANE_ALL };
+
+// Adds the union of each lane's spans within a period to the windows, and maps lanes to their rows.
+static struct map unite_spans(struct selector *selector, enum lane_kind kind,
+                              struct interval period)
 {
-    return *(struct row_range *)map_ensure(ranges, &lane);
+    struct map lanes = MAP_OF(int64_t, struct row_range);
+    VECTOR_EACH (span, &selector->spans) {
+        int64_t rank = trace_thread_process(selector->trace, span->thread)->rank;
+        span->lane = kind == LANE_THREAD ? span->thread : kind == LANE_RANK ? rank : 0;
+    }
+    VECTOR_SORT(&selector->spans, compare_lane_then_start);
+    VECTOR_EACH (span, &selector->spans)
+        selected_time_append(selector->time, map_ensure(&lanes, &span->lane),
+                             (struct interval){MAX(span->time.start_ns, period.start_ns),
+                                               MIN(span->time.end_ns, period.end_ns)});
+    return lanes;
+}
+
+static struct row_range rows_of(const struct map *lanes, int64_t lane)
+{
+    const struct row_range *rows = map_find(lanes, &lane);
+    return rows ? *rows : (struct row_range){0};
 }
 
 // A thread with such spans keeps its own. One that launches device work, or that the user named,
-// keeps its rank's, as devices do. Any other thread had no part in them.
-static void assign_span_windows(struct selector *selector)
+// keeps its rank's. Any other thread had no part in them.
+static struct row_range spans_of_thread(const struct selector *selector, uint32_t thread,
+                                        const struct map *by_thread, const struct map *by_rank)
 {
-    struct trace *trace = selector->trace;
-    SCOPED(map) by_thread = unite_spans(selector);
-    VECTOR_EACH (span, &selector->spans)
-        span->lane = trace_thread_process(trace, (uint32_t)span->lane)->rank;
-    SCOPED(map) by_rank = unite_spans(selector);
-    AUTO_FREE bool *launches = launchers_find(trace);
-    for (uint32_t row = 0; row < trace->threads.count; row++) {
-        struct row_range *range = &trace->selected_lanes.threads.items[row];
-        if (selector->has_spans[row])
-            *range = range_of(&by_thread, row);
-        else if (launches[row] || selector->selection->threads)
-            *range = range_of(&by_rank, trace_thread_process(trace, row)->rank);
-        else
-            range->count = 0;
+    if (selector->has_spans[thread])
+        return rows_of(by_thread, thread);
+    if (selector->lens->launches[thread] || selector->selection->threads)
+        return rows_of(by_rank, trace_thread_process(selector->trace, thread)->rank);
+    return (struct row_range){0};
+}
+
+static void select_period(struct selector *selector)
+{
+    struct selected_time *time = selector->time;
+    struct row_range always = add_window(time, all_time);
+    time->together = add_window(time, selector->period);
+    for (size_t row = 0; row < selector->trace->threads.count; row++)
+        VECTOR_PUSH(&time->threads,
+                    (struct selected_thread){.time = time->together, .launches = always});
+    VECTOR_EACH (device, &selector->trace->devices) {
+        struct row_range rows =
+            is_rank_chosen(selector, device->rank) ? time->together : (struct row_range){0};
+        VECTOR_PUSH(&time->devices,
+                    (struct selected_device){.time = rows,
+                                             .keeps_unlinked = !selector->selection->threads});
     }
+}
+
+static void narrow_to_spans(struct selector *selector)
+{
+    const struct trace *trace = selector->trace;
+    struct selected_time *time = selector->time;
+    SCOPED(map) by_thread = unite_spans(selector, LANE_THREAD, selector->period);
+    SCOPED(map) by_rank = unite_spans(selector, LANE_RANK, selector->period);
+    SCOPED(map) together = unite_spans(selector, LANE_ALL, selector->period);
+    time->together = rows_of(&together, 0);
+    for (uint32_t row = 0; row < trace->threads.count; row++)
+        time->threads.items[row].time = spans_of_thread(selector, row, &by_thread, &by_rank);
     for (uint32_t row = 0; row < trace->devices.count; row++)
-        trace->selected_lanes.devices.items[row] =
-            range_of(&by_rank, trace->devices.items[row].rank);
+        time->devices.items[row].time = rows_of(&by_rank, trace->devices.items[row].rank);
+}
+
+// A counter belongs to no thread, so it goes only with a process all of whose threads do.
+static void leave_out_threads(struct selector *selector)
+{
+    const struct trace *trace = selector->trace;
+    struct selected_time *time = selector->time;
+    for (size_t row = 0; row < trace->processes.count; row++)
+        VECTOR_PUSH(&time->processes, time->together);
+    for (size_t row = 0; row < trace->threads.count; row++)
+        if (selector->is_excluded[row]) {
+            time->threads.items[row] = (struct selected_thread){0};
+            time->processes.items[trace->threads.items[row].process].count = 0;
+        }
+    for (size_t row = 0; row < trace->threads.count; row++)
+        if (!selector->is_excluded[row])
+            time->processes.items[trace->threads.items[row].process] = time->together;
 }
 
 static void assign_windows(struct selector *selector)
 {
-    struct trace *trace = selector->trace;
-    struct selected_lanes *lanes = &trace->selected_lanes;
-    struct row_range all = {0, 1};
-    VECTOR_PUSH(&lanes->windows,
-                (struct window){selector->period.start_ns, selector->period.end_ns});
-    for (size_t row = 0; row < trace->threads.count; row++)
-        VECTOR_PUSH(&lanes->threads, all);
-    VECTOR_EACH (device, &trace->devices)
-        VECTOR_PUSH(&lanes->devices, (struct row_range){0, is_rank_chosen(selector, device->rank)});
-    if (selector->selection->within) {
-        assign_span_windows(selector);
-        VECTOR_EACH (span, &selector->spans)
-            span->lane = 0;
-        SCOPED(map) together = unite_spans(selector);
-        all = range_of(&together, 0);
-    }
-    for (size_t row = 0; row < trace->threads.count; row++)
-        if (selector->is_excluded[row])
-            lanes->threads.items[row].count = 0;
-    for (uint32_t i = 0; limits_time(selector->selection) && i < all.count; i++) {
-        struct window window = lanes->windows.items[all.first + i];
-        VECTOR_PUSH(&trace->selected, (struct interval){window.start_ns, window.end_ns});
-    }
-    lanes->is_narrowed = true;
+    const struct selection *selection = selector->selection;
+    struct selected_time *time = selector->time;
+    select_period(selector);
+    if (selection->within)
+        narrow_to_spans(selector);
+    leave_out_threads(selector);
+    struct window_list all = selected_windows(time, time->together);
+    time->extent = all.count
+                       ? (struct interval){all.items[0].start_ns, all.items[all.count - 1].end_ns}
+                       : NO_INTERVAL;
+    time->is_limited = limits_time(selection);
+    // Chosen threads get a path of their own, as do a server's that have the chosen spans.
+    time->shares_path = time->is_limited && !selection->threads && !selection->excluded_threads &&
+                        (!selection->within || selector->trace->operations.count);
 }
 
-// Chosen threads get a path of their own, as do a server's that have the chosen spans.
-static bool keeps_whole_runs_path(const struct selection *selection, const struct trace *trace)
+struct error *selection_resolve(const struct selection *selection, struct lens *lens,
+                                struct selected_time *time)
 {
-    return limits_time(selection) && !selection->threads && !selection->excluded_threads &&
-           (!selection->within || trace->operations.count);
-}
-
-struct error *selection_apply(const struct selection *selection, struct trace *trace)
-{
-    if (selection_keeps_everything(selection))
-        return NULL;
-    SCOPED(selector) selector = {selection, trace};
-    selector.is_excluded = memory_new(trace->threads.count + 1, sizeof(bool));
-    selector.has_spans = memory_new(trace->threads.count + 1, sizeof(bool));
+    SCOPED(selector) selector = {
+        .selection = selection,
+        .lens = lens,
+        .trace = lens->whole,
+        .time = time,
+        .is_excluded = memory_new(lens->whole->threads.count, sizeof(bool)),
+        .has_spans = memory_new(lens->whole->threads.count, sizeof(bool)),
+    };
     TRY(selection_check(selection));
     TRY(choose_period(&selector));
     TRY(check_rank(&selector));
@@ -304,13 +330,5 @@ struct error *selection_apply(const struct selection *selection, struct trace *t
     if (selection->within)
         TRY(choose_spans(&selector));
     assign_windows(&selector);
-    if (keeps_whole_runs_path(selection, trace))
-        trace_select_path(trace);
-    trace_narrow(trace, selector.is_excluded);
-    trace->selected_rank = (int32_t)selection->rank;
-    if (!trace->activities.count && !trace->spans.count && !trace->marks.count &&
-        !trace->operations.count && !trace->selected_lanes.gaps.count && !trace->steps.count &&
-        !trace->counter_values.count)
-        return error_new("nothing was recorded in the selected threads and time");
     return NULL;
 }

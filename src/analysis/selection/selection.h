@@ -1,4 +1,4 @@
-// selection.h: narrows a finished trace to what the user asked about, for any view or export.
+// selection.h: what the user asked about, for any view or export. lens.h applies it.
 #pragma once
 #include "base/error.h"
 #include "model/trace.h"
@@ -18,6 +18,8 @@ bool selection_keeps_everything(const struct selection *selection);
 // Refuses options that contradict each other, without waiting for a trace.
 MUST_CHECK struct error *selection_check(const struct selection *selection);
 
-// Applies once to a trace, and leaves it finished; selected_time.h says what becomes of its rows.
-// A selection that matches nothing is an error that says what there is.
-MUST_CHECK struct error *selection_apply(const struct selection *selection, struct trace *trace);
+// Works out each thread's and each device's selected time. `time` must be zeroed.
+struct lens;
+struct selected_time;
+MUST_CHECK struct error *selection_resolve(const struct selection *selection, struct lens *lens,
+                                           struct selected_time *time);

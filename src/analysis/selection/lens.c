@@ -1,0 +1,149 @@
+#include "analysis/selection/lens.h"
+
+#include "analysis/device/launchers.h"
+#include "analysis/device/unseen.h"
+#include "analysis/host/host_activity.h"
+#include "analysis/selection/trace_part.h"
+#include "analysis/spans/span_groups.h"
+#include "model/merge.h"
+#include "model/schema.h"
+
+static void prepare(struct lens *lens)
+{
+    const struct trace *whole = lens->whole;
+    if (lens->is_prepared)
+        return;
+    lens->is_prepared = true;
+    lens->launches = launchers_find(whole);
+    lens->traced_lives = memory_new(whole->threads.count, sizeof *lens->traced_lives);
+    for (uint32_t thread = 0; thread < whole->threads.count; thread++)
+        lens->traced_lives[thread] = host_traced_life(whole, thread);
+    lens->unseen = memory_new(whole->devices.count, sizeof *lens->unseen);
+    for (uint32_t device = 0; device < whole->devices.count; device++) {
+        unseen_find(whole, device, &lens->unseen[device]);
+        idle_gaps_between_operations(whole, device, &lens->gaps);
+    }
+}
+
+void lens_deinit(struct lens *lens)
+{
+    for (size_t device = 0; lens->unseen && device < lens->whole->devices.count; device++)
+        VECTOR_FREE(&lens->unseen[device]);
+    VECTOR_EACH (index, &lens->table_indexes)
+        time_index_deinit(index);
+    for (size_t i = 0; i < lens->spans_by_name.count; i++)
+        VECTOR_FREE((row_list *)map_value(&lens->spans_by_name, i));
+    free(lens->launches);
+    free(lens->traced_lives);
+    free(lens->unseen);
+    VECTOR_FREE(&lens->gaps);
+    VECTOR_FREE(&lens->path);
+    time_index_deinit(&lens->gap_index);
+    time_index_deinit(&lens->path_index);
+    VECTOR_FREE(&lens->table_indexes);
+    map_deinit(&lens->spans_by_name);
+}
+
+// A job's other ranks are usually not even read.
+static bool keeps_every_row(const struct selection *selection, const struct trace *whole)
+{
+    struct selection any_rank = *selection;
+    any_rank.rank = NO_RANK;
+    return selection_keeps_everything(&any_rank) &&
+           (selection->rank == NO_RANK || selection->rank == trace_only_rank(whole));
+}
+
+struct error *lens_select(struct lens *lens, const struct selection *selection,
+                          struct trace_part *part)
+{
+    *part = (struct trace_part){.trace = *lens->whole, .lens = lens};
+    part->trace.selected_rank = (int32_t)selection->rank;
+    if (keeps_every_row(selection, lens->whole))
+        return NULL;
+    prepare(lens);
+    TRY(selection_resolve(selection, lens, &part->time));
+    trace_part_fill(part);
+    if (trace_part_is_empty(part))
+        return error_new("nothing was recorded in the selected threads and time");
+    return NULL;
+}
+
+struct indexed_table {
+    const struct trace *trace;
+    const struct table_schema *schema;
+};
+
+static struct interval extent_of_row(const void *context, size_t row)
+{
+    const struct indexed_table *table = context;
+    const void *item = trace_row(table->trace, table->schema, row);
+    if (table->schema->id != TABLE_ID(flows))
+        return table_row_times(table->schema, item);
+    int64_t time_ns = ((const struct flow *)item)->from.time_ns;
+    return (struct interval){time_ns, time_ns};
+}
+
+void lens_find_rows(struct lens *lens, const struct table_schema *table, struct interval period,
+                    row_list *rows)
+{
+    size_t number = (size_t)(table - trace_tables);
+    VECTOR_EXTEND(&lens->table_indexes, number + 1);
+    struct time_index *index = &lens->table_indexes.items[number];
+    if (!index->nodes)
+        time_index_init(index, trace_rows(lens->whole, table->id)->count, extent_of_row,
+                        &(struct indexed_table){.trace = lens->whole, .schema = table});
+    time_index_find(index, period, rows);
+}
+
+static struct interval extent_of_gap(const void *context, size_t row)
+{
+    const struct lens *lens = context;
+    const struct idle_gap *gap = &lens->gaps.items[row];
+    return (struct interval){gap->start_ns, gap->end_ns};
+}
+
+void lens_find_gaps(struct lens *lens, struct interval period, row_list *gaps)
+{
+    if (!lens->gap_index.nodes)
+        time_index_init(&lens->gap_index, lens->gaps.count, extent_of_gap, lens);
+    time_index_find(&lens->gap_index, period, gaps);
+}
+
+static struct interval extent_of_segment(const void *context, size_t row)
+{
+    const struct lens *lens = context;
+    const struct segment *segment = &lens->path.items[row];
+    return (struct interval){segment->start_ns, segment->end_ns};
+}
+
+void lens_find_segments(struct lens *lens, struct interval period, row_list *segments)
+{
+    if (!lens->path_index.nodes) {
+        critical_path_find(lens->whole, &lens->path);
+        time_index_init(&lens->path_index, lens->path.count, extent_of_segment, lens);
+    }
+    time_index_find(&lens->path_index, period, segments);
+}
+
+static void list_span(struct lens *lens, string_id name, uint32_t row)
+{
+    row_list *rows = map_ensure(&lens->spans_by_name, &name);
+    VECTOR_PUSH(rows, row);
+}
+
+row_list lens_spans_named(struct lens *lens, string_id name)
+{
+    const struct trace *whole = lens->whole;
+    if (!lens->spans_by_name.count) {
+        lens->spans_by_name = MAP_OF(string_id, row_list);
+        for (uint32_t row = 0; row < whole->spans.count; row++) {
+            const struct span *span = &whole->spans.items[row];
+            string_id group = span_group_name(whole, span);
+            list_span(lens, span->name, row);
+            if (group != span->name)
+                list_span(lens, group, row);
+        }
+    }
+    const row_list *rows = map_find(&lens->spans_by_name, &name);
+    return rows ? *rows : (row_list){0};
+}

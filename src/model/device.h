@@ -101,6 +101,7 @@ struct wait {
     uint32_t place;       // A device or a stream; NO_ROW if unknown.
     uint8_t waiter_kind;  // enum waiter_kind
     uint8_t awaited_kind; // enum awaited_kind
+    bool is_inferred;     // By us, before we exported the file.
 };
 
 // An operation that could not start until another had ended, other than by stream order.

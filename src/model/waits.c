@@ -149,7 +149,8 @@ static void resolve_stated_waits(struct resolver *resolver)
             VECTOR_PUSH(&trace->host_waits,
                         (struct host_wait){.span = call,
                                            .awaited = awaited,
-                                           .is_inferred = !states_awaited(resolver, wait)});
+                                           .is_inferred = wait->is_inferred ||
+                                                          !states_awaited(resolver, wait)});
             continue;
         }
         uint32_t waiting = find_waiting_operation(resolver, wait, call);

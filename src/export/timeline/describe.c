@@ -123,9 +123,13 @@ void describer_add_host_wait(struct describer *describer, uint32_t span)
     const struct host_wait *waits = describer->trace->host_waits.items;
     size_t count = describer->trace->host_waits.count;
     size_t row = BISECT(i, count, waits[i].span < span);
-    if (row < count && waits[row].span == span)
-        list_awaited(describer, waits[row].awaited);
+    if (row == count || waits[row].span != span)
+        return;
+    list_awaited(describer, waits[row].awaited);
+    bool is_guess = describer->scratch.size && waits[row].is_inferred;
     add_awaited_list(describer);
+    if (is_guess)
+        describer_add_flag(describer, "wait is inferred");
 }
 
 void describer_add_dependencies(struct describer *describer, uint32_t operation)

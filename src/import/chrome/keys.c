@@ -54,6 +54,7 @@ static const struct known_key argument_keys[] = {
     KNOWN("wait_on_stream", ARGUMENT_AWAITED_STREAM),
     KNOWN("wait_on_cuda_event_record_corr_id", ARGUMENT_AWAITED_RECORD),
     KNOWN("waits for", ARGUMENT_WAITS_FOR),
+    KNOWN("wait is inferred", ARGUMENT_WAIT_IS_INFERRED),
     KNOWN("out of order", ARGUMENT_OUT_OF_ORDER),
     KNOWN("latency", ARGUMENT_LATENCY),
     KNOWN("target_device", ARGUMENT_TARGET_DEVICE),

@@ -67,11 +67,16 @@ static void add_listed_waits(struct chrome_reader *reader, const struct event *e
     struct json_value list = chrome_value(event, ARGUMENT_WAITS_FOR);
     if (list.type != JSON_ARRAY)
         return;
+    bool is_inferred = chrome_value(event, ARGUMENT_WAIT_IS_INFERRED).type == JSON_TRUE;
     struct json_scan scan = json_scan_array(list);
     for (struct json_value item = {0}; json_each_item(&scan, &item);)
-        VECTOR_PUSH(&reader->trace->waits,
-                    (struct wait){correlation, read_correlation(item), NO_ROW, NO_ROW,
-                                  (uint8_t)waiter, AWAITED_OPERATION});
+        VECTOR_PUSH(&reader->trace->waits, (struct wait){.correlation = correlation,
+                                                         .awaited = read_correlation(item),
+                                                         .waiting_stream = NO_ROW,
+                                                         .place = NO_ROW,
+                                                         .waiter_kind = (uint8_t)waiter,
+                                                         .awaited_kind = AWAITED_OPERATION,
+                                                         .is_inferred = is_inferred});
 }
 
 static struct span *push_host_span(struct chrome_reader *reader, const struct event *event)

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "recording/batch.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <unistd.h>
 
@@ -49,7 +48,7 @@ void writer_deinit(struct writer *writer)
         descriptor_close(&writer->descriptor);
     memory_release(&writer->path);
     for (size_t type = 0; type < RECORD_TYPE_LIMIT; type++)
-        VECTOR_FREE(&writer->pending[type].fields);
+        VECTOR_FREE(&writer->pending[type]);
     string_pool_deinit(&writer->strings);
     buffer_deinit(&writer->new_strings);
     buffer_deinit(&writer->plain);
@@ -73,19 +72,17 @@ static void tally_loss(struct writer *writer, const struct record_loss *loss)
                    loss->count);
 }
 
-void writer_append(struct writer *writer, unsigned type, const void *record, size_t size)
+void writer_append(struct writer *writer, unsigned type, const void *record)
 {
-    size_t width = size / sizeof(int64_t);
-    assert(type > RECORD_STRINGS && type < RECORD_TYPE_LIMIT && width <= RECORD_MAX_FIELDS);
-    struct pending_records *pending = &writer->pending[type];
-    assert(!pending->width || pending->width == width);
-    pending->width = width;
-    if (type == RECORD_LOSS && size == sizeof(struct record_loss))
+    size_t width = record_schema_of(type)->width;
+    assert(width && width <= RECORD_MAX_FIELDS);
+    if (type == RECORD_LOSS)
         tally_loss(writer, record);
-    VECTOR_RESERVE(&pending->fields, pending->fields.count + width);
-    memcpy(pending->fields.items + pending->fields.count, record, size);
-    pending->fields.count += width;
-    count_pending(writer, size);
+    pending_fields *pending = &writer->pending[type];
+    VECTOR_RESERVE(pending, pending->count + width);
+    memcpy(pending->items + pending->count, record, record_size(type));
+    pending->count += width;
+    count_pending(writer, record_size(type));
 }
 
 static int64_t count_strings(const struct writer *writer)
@@ -168,11 +165,11 @@ void writer_flush(struct writer *writer)
     writer->flushed_strings = count_strings(writer);
     writer->new_strings.size = 0;
     for (unsigned type = 0; type < RECORD_TYPE_LIMIT; type++) {
-        struct pending_records *pending = &writer->pending[type];
-        if (pending->fields.count)
-            batch_encode(&writer->plain, type, pending->fields.items,
-                         pending->fields.count / pending->width, pending->width);
-        pending->fields.count = 0;
+        pending_fields *pending = &writer->pending[type];
+        size_t width = record_schema_of(type)->width;
+        if (pending->count)
+            batch_encode(&writer->plain, type, pending->items, pending->count / width, width);
+        pending->count = 0;
     }
     writer->pending_bytes = 0;
     chunk_pack(&writer->packer, &writer->plain, &writer->packed);

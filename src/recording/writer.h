@@ -7,10 +7,14 @@
 #include "base/string_pool.h"
 #include "recording/chunk.h"
 #include "recording/loss_tally.h"
-#include "recording/records.h"
+#include "recording/record_schema.h"
+
+#include <assert.h>
 
 // Longer strings are cut, and end in "...".
 enum { RECORDING_MAX_STRING_BYTES = 64 << 10 };
+
+typedef VECTOR(int64_t) pending_fields;
 
 struct writer {
     int descriptor;
@@ -18,10 +22,7 @@ struct writer {
     int failure_code; // The errno of the first failed write.
     int64_t written_bytes;
     struct loss_tally losses;
-    struct pending_records {
-        VECTOR(int64_t) fields;
-        size_t width;
-    } pending[RECORD_TYPE_LIMIT];
+    pending_fields pending[RECORD_TYPE_LIMIT]; // The fields of each type's records.
     size_t pending_bytes, remembered_bytes;
     struct string_pool strings; // Forgotten when large, so that memory stays flat.
     int64_t forgotten_strings, flushed_strings;
@@ -37,8 +38,8 @@ void writer_deinit(struct writer *writer);
 
 //     RECORD_WRITE(writer, RECORD_STACK, (struct record_stack){stack, parent, location});
 #define RECORD_WRITE(writer, type, ...) \
-    writer_append(writer, type, &(__VA_ARGS__), sizeof(__VA_ARGS__))
-void writer_append(struct writer *writer, unsigned type, const void *record, size_t size);
+    (assert(sizeof(__VA_ARGS__) == record_size(type)), writer_append(writer, type, &(__VA_ARGS__)))
+void writer_append(struct writer *writer, unsigned type, const void *record);
 
 // Each returns the string's number in the file, which stays valid for ever. NULL is empty, and 0.
 int64_t writer_string(struct writer *writer, const char *text, size_t length);

@@ -174,7 +174,8 @@ static void records_of_any_values_are_read_without_harm(void **state)
             int64_t fields[12];
             for (size_t field = 0; field < COUNT_OF(fields); field++)
                 fields[field] = values[(size_t)rand_r(&seed) % COUNT_OF(values)];
-            RECORD_WRITE(writer, RECORD_DEVICE + i % 20, fields);
+            if (record_size(RECORD_DEVICE + i % 20))
+                writer_append(writer, RECORD_DEVICE + i % 20, fields);
         }
         const struct trace *trace = read_sample(&sample);
         VECTOR_EACH (operation, &trace->operations)

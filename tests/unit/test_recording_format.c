@@ -5,7 +5,7 @@
 
 #include <sys/mman.h>
 
-enum { CHUNKS = 5, SOME_TYPE = 100 };
+enum { CHUNKS = 5, SOME_TYPE = RECORD_PROGRESS };
 
 struct pair {
     int64_t first, second;

@@ -5,10 +5,7 @@
 #pragma once
 #include "base/buffer.h"
 #include "base/map.h"
-
-struct record_key {
-    int64_t type, scope, number;
-};
+#include "recording/record_schema.h"
 
 struct record_cache {
     size_t generation_limit; // In entries.

@@ -38,11 +38,9 @@ void recording_window_deinit(struct recording_window *window)
 // Parts add up. Any other record replaces the one that has its key.
 static void keep_by_key(struct record_cache *cache, uint64_t type, const int64_t *record)
 {
-    const struct record_layout *layout = record_layout_of(type);
-    struct record_key key =
-        record_follow(layout, record, (struct record_link){layout->key_field, (uint8_t)type});
-    size_t size = layout->width * sizeof *record;
-    if (layout->role != ROLE_PART) {
+    struct record_key key = record_key_in(type, record, record_find_field(type, RECORD_FIELD_KEY));
+    size_t size = record_size(type);
+    if (record_schema_of(type)->window_role != WINDOW_PART) {
         record_cache_put(cache, key, record, size);
         return;
     }
@@ -125,7 +123,7 @@ static void drop_oldest_slice(struct recording_window *window)
     remember_threads(&window->threads, oldest, INT64_MAX);
     remember_ranges(&window->open_ranges, oldest);
     for (const int64_t *entry = NULL; (entry = slice_next(oldest, entry));)
-        if (record_layout_of((uint64_t)*entry)->key_field)
+        if (record_find_field((uint64_t)*entry, RECORD_FIELD_KEY))
             keep_by_key(&window->past_work, (uint64_t)*entry, entry + 1);
     VECTOR_FREE(&oldest->words);
     memmove(oldest, oldest + 1, --window->slices.count * sizeof *oldest);
@@ -169,18 +167,18 @@ static void add_strings(struct recording_window *window, struct batch *batch)
 
 static void add_records(struct recording_window *window, struct batch *batch)
 {
-    const struct record_layout *layout = record_layout_of(batch->type);
+    const struct record_schema *schema = record_schema_of(batch->type);
     int64_t record[RECORD_MAX_FIELDS];
-    while (batch_next(batch, record, layout->width * sizeof *record)) {
+    while (batch_next(batch, record, record_size(batch->type))) {
         if (batch->type == RECORD_LABEL &&
             ((const struct record_label *)record)->kind != RECORDED_THREAD_LABEL)
             continue;
-        if (layout->role == ROLE_DEFINITION || layout->role == ROLE_PART) {
+        if (schema->window_role == WINDOW_DEFINITION || schema->window_role == WINDOW_PART) {
             keep_by_key(&window->definitions, batch->type, record);
             continue;
         }
         VECTOR_PUSH(&window->filling.words, (int64_t)batch->type);
-        for (size_t i = 0; i < layout->width; i++)
+        for (size_t i = 0; i < schema->width; i++)
             VECTOR_PUSH(&window->filling.words, record[i]);
     }
     window->has_device |= batch->type == RECORD_OPERATION;
@@ -226,7 +224,7 @@ void recording_window_add(struct recording_window *window, struct cursor content
             add_remarks(window, &batch);
         else if (batch.type == RECORD_SPAN_RULE)
             add_span_rules(window, &batch);
-        else if (record_layout_of(batch.type)->role != ROLE_UNWANTED)
+        else if (record_schema_of(batch.type)->window_role != WINDOW_NONE)
             add_records(window, &batch);
     }
     if (progress.time_ns)

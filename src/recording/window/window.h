@@ -4,7 +4,9 @@
 // has only the definitions that its events need, so its cost does not grow with the run.
 #pragma once
 #include "recording/batch.h"
-#include "recording/window/record_links.h"
+#include "recording/device_records.h"
+#include "recording/probe_records.h"
+#include "recording/window/record_cache.h"
 #include "recording/writer.h"
 
 // The records of one flush: each is its type, then its fields.
@@ -55,6 +57,6 @@ void recording_window_write(struct recording_window *window, struct writer *writ
 // The record after `entry`, or the first if that is NULL; NULL after the last.
 static inline const int64_t *slice_next(const struct window_slice *slice, const int64_t *entry)
 {
-    entry = entry ? entry + 1 + record_layout_of((uint64_t)*entry)->width : slice->words.items;
+    entry = entry ? entry + 1 + record_schema_of((uint64_t)*entry)->width : slice->words.items;
     return entry && entry < slice->words.items + slice->words.count ? entry : NULL;
 }

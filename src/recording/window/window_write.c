@@ -20,9 +20,10 @@ static void excerpt_deinit(struct excerpt *excerpt)
     buffer_deinit(&excerpt->arguments);
 }
 
-static int64_t copy_string(struct excerpt *excerpt, struct record_key key)
+static int64_t copy_string(struct excerpt *excerpt, int64_t string)
 {
-    int64_t *number = map_ensure(&excerpt->strings, &key.number);
+    struct record_key key = {.type = RECORD_STRINGS, .number = string};
+    int64_t *number = map_ensure(&excerpt->strings, &string);
     if (!*number) {
         SCOPED(buffer) text = {0};
         record_cache_get(&excerpt->window->definitions, key, &text);
@@ -33,11 +34,11 @@ static int64_t copy_string(struct excerpt *excerpt, struct record_key key)
 
 static void follow_links(struct excerpt *excerpt, int64_t type, const int64_t *record)
 {
-    const struct record_layout *layout = record_layout_of((uint64_t)type);
-    for (const struct record_link *link = layout->links; link->field; link++) {
-        struct record_key key = record_follow(layout, record, *link);
-        if (key.type != RECORD_STRINGS)
-            map_intern(&excerpt->wanted, &key);
+    RECORD_FIELD_EACH (field, record_schema_of((uint64_t)type)) {
+        if (field->kind != RECORD_FIELD_REFERENCE || !record_schema_of(field->target)->window_role)
+            continue;
+        struct record_key key = record_key_in((uint64_t)type, record, field);
+        map_intern(&excerpt->wanted, &key);
         if (key.type == RECORD_CLOCK)
             map_intern(&excerpt->wanted,
                        &(struct record_key){RECORD_CLOCK, key.scope, RECORDED_SCOPE_CLOCK});
@@ -54,21 +55,20 @@ static void copy_text_arguments(struct excerpt *excerpt, struct record_hit *hit,
     size_t value_count = width - offsetof(struct record_hit, values) / sizeof(int64_t);
     for (size_t i = 0; i < MIN(found->size / sizeof *arguments, value_count); i++)
         if (arguments[i].type == RECORDED_ARGUMENT_TEXT)
-            hit->values[i] =
-                copy_string(excerpt, (struct record_key){RECORD_STRINGS, 0, hit->values[i]});
+            hit->values[i] = copy_string(excerpt, hit->values[i]);
 }
 
 static void write_record(struct excerpt *excerpt, int64_t type, const int64_t *original)
 {
-    const struct record_layout *layout = record_layout_of((uint64_t)type);
+    const struct record_schema *schema = record_schema_of((uint64_t)type);
     int64_t record[RECORD_MAX_FIELDS];
-    memcpy(record, original, layout->width * sizeof *record);
-    for (const struct record_link *link = layout->links; link->field; link++)
-        if (link->type == RECORD_STRINGS)
-            record[link->field - 1] = copy_string(excerpt, record_follow(layout, record, *link));
-    if (record_is_hit(type))
-        copy_text_arguments(excerpt, (struct record_hit *)record, layout->width);
-    writer_append(excerpt->writer, (unsigned)type, record, layout->width * sizeof *record);
+    memcpy(record, original, schema->width * sizeof *record);
+    RECORD_FIELD_EACH (field, schema)
+        if (field->kind == RECORD_FIELD_REFERENCE && field->target == RECORD_STRINGS)
+            record[field->index] = copy_string(excerpt, record[field->index]);
+    if (type >= RECORD_HIT_OF_3 && type <= RECORD_HIT_OF_24)
+        copy_text_arguments(excerpt, (struct record_hit *)record, schema->width);
+    writer_append(excerpt->writer, (unsigned)type, record);
 }
 
 // A thread that has slept since before the window is read again, as it were, at its start.
@@ -97,7 +97,7 @@ static void visit_events(struct excerpt *excerpt, record_visitor *visit)
     }
     VECTOR_EACH (slice, &window->slices) {
         for (const int64_t *entry = NULL; (entry = slice_next(slice, entry));) {
-            if (record_layout_of((uint64_t)*entry)->role == ROLE_READING
+            if (record_schema_of((uint64_t)*entry)->window_role == WINDOW_READING
                     ? entry[1] > window->start_ns && entry[1] <= window->end_ns
                     : slice->end_ns <= window->end_ns)
                 visit(excerpt, *entry, entry + 1);
@@ -109,13 +109,13 @@ static void visit_events(struct excerpt *excerpt, record_visitor *visit)
 static size_t visit_key(struct excerpt *excerpt, struct record_key key, record_visitor *visit)
 {
     struct recording_window *window = excerpt->window;
-    const struct record_layout *layout = record_layout_of((uint64_t)key.type);
+    const struct record_schema *schema = record_schema_of((uint64_t)key.type);
     SCOPED(buffer) records = {0};
-    record_cache_get(layout->role == ROLE_WORK ? &window->past_work : &window->definitions, key,
-                     &records);
-    size_t count = records.size / sizeof(int64_t) / layout->width;
+    record_cache_get(schema->window_role == WINDOW_WORK ? &window->past_work : &window->definitions,
+                     key, &records);
+    size_t count = records.size / sizeof(int64_t) / schema->width;
     for (size_t i = 0; i < count; i++)
-        visit(excerpt, key.type, (const int64_t *)records.bytes + i * layout->width);
+        visit(excerpt, key.type, (const int64_t *)records.bytes + i * schema->width);
     return count;
 }
 

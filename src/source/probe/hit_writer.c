@@ -4,8 +4,6 @@
 #include "codec/demangle.h"
 #include "recording/probe_records.h"
 
-#include <stddef.h>
-
 _Static_assert((int)FORMULA_MAX_OUTPUTS <= (int)HIT_MAX_VALUES, "a record holds every argument");
 
 void hit_writer_deinit(struct hit_writer *writer)
@@ -123,7 +121,7 @@ static void write_values(struct hit_writer *writer, const struct formula *formul
                   width == 3   ? RECORD_HIT_OF_3
                   : width == 8 ? RECORD_HIT_OF_8
                                : RECORD_HIT_OF_24,
-                  record, offsetof(struct record_hit, values) + width * sizeof *record->values);
+                  record);
 }
 
 void hit_writer_write(struct hit_writer *writer, struct cursor hit,

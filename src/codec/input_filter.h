@@ -9,6 +9,7 @@ struct input_filter {
     bool (*recognizes)(const uint8_t *head, size_t size);
     void *(*open)(struct input *encoded);
     // Decodes up to `size` bytes, and returns 0 only at the end. Sets `damage` if the end is early.
+    // `size` is always many kilobytes.
     size_t (*read)(void *state, struct input *encoded, uint8_t *out, size_t size,
                    const char **damage);
     void (*close)(void *state);

@@ -1,19 +1,12 @@
 // input_utf16.c: UTF-16 of either byte order, as PowerShell's `>` and Notepad save text.
-#include "base/memory.h"
-#include "base/text.h"
 #include "codec/input_filter.h"
 
 #include <ctype.h>
+#include <iconv.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { BYTE_ORDER_MARK = 0xfeff, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00 };
-
-struct utf16_state {
-    bool is_big_endian;
-    struct buffer decoded;
-    size_t given; // How much of `decoded` has been read.
-};
+enum { BYTE_ORDER_MARK = 0xfeff, UNIT_BYTES = 2, PAIR_BYTES = 4 };
 
 static uint32_t unit_at(const uint8_t *bytes, bool is_big_endian)
 {
@@ -44,53 +37,37 @@ static void *utf16_open(struct input *encoded)
 {
     size_t size;
     const uint8_t *head = input_peek(encoded, FILTER_HEAD_BYTES, &size);
-    struct utf16_state *state = memory_new(1, sizeof *state);
-    state->is_big_endian = unit_at(head, false) != BYTE_ORDER_MARK &&
-                           has_order(head, MIN(size, FILTER_HEAD_BYTES), true);
-    return state;
+    bool is_big_endian = unit_at(head, false) != BYTE_ORDER_MARK &&
+                         has_order(head, MIN(size, FILTER_HEAD_BYTES), true);
+    iconv_t decoder = iconv_open("UTF-8", is_big_endian ? "UTF-16BE" : "UTF-16LE");
+    return (intptr_t)decoder == -1 ? NULL : decoder;
 }
 
-// Returns the bytes used. Unless `is_last`, it leaves a unit that may be half of a pair.
-static size_t decode(struct utf16_state *state, const uint8_t *bytes, size_t size, bool is_last)
-{
-    size_t at = 0;
-    while (at + (is_last ? 2 : 4) <= size) {
-        uint32_t unit = unit_at(bytes + at, state->is_big_endian);
-        at += 2;
-        uint32_t next = at + 2 <= size ? unit_at(bytes + at, state->is_big_endian) : 0;
-        if ((unit & 0xfc00) == HIGH_SURROGATE && (next & 0xfc00) == LOW_SURROGATE) {
-            unit = 0x10000 + ((unit - HIGH_SURROGATE) << 10) + (next - LOW_SURROGATE);
-            at += 2;
-        }
-        text_encode(&state->decoded, unit);
-    }
-    return at;
-}
-
-static size_t utf16_read(void *opaque, struct input *encoded, uint8_t *out, size_t size,
+static size_t utf16_read(void *decoder, struct input *encoded, uint8_t *out, size_t size,
                          const char **damage)
 {
-    struct utf16_state *state = opaque;
-    if (state->given == state->decoded.size) {
-        size_t available;
-        const uint8_t *bytes = input_peek(encoded, 4, &available);
-        state->given = state->decoded.size = 0;
-        input_skip(encoded, decode(state, bytes, available, available < 4));
-        if (available == 1)
-            *damage = "the UTF-16 text is cut short";
+    static const uint8_t replacement[] = {0xef, 0xbf, 0xbd}; // U+FFFD
+    size_t available;
+    char *from = (char *)input_peek(encoded, PAIR_BYTES, &available), *to = (char *)out;
+    if (!decoder || available == 1)
+        *damage = decoder ? "the UTF-16 text is cut short" : "iconv cannot decode UTF-16 here";
+    if (!decoder || available < UNIT_BYTES)
+        return 0;
+    size_t left = available, room = size;
+    iconv(decoder, &from, &left, &to, &room);
+    if (room < size) {
+        input_skip(encoded, available - left);
+        return size - room;
     }
-    size = MIN(size, state->decoded.size - state->given);
-    if (size)
-        memcpy(out, state->decoded.bytes + state->given, size);
-    state->given += size;
-    return size;
+    input_skip(encoded, UNIT_BYTES); // Half of a surrogate pair, without the other.
+    memcpy(out, replacement, sizeof replacement);
+    return sizeof replacement;
 }
 
-static void utf16_close(void *opaque)
+static void utf16_close(void *decoder)
 {
-    struct utf16_state *state = opaque;
-    buffer_deinit(&state->decoded);
-    free(state);
+    if (decoder)
+        iconv_close(decoder);
 }
 
 const struct input_filter utf16_filter = {utf16_recognizes, utf16_open, utf16_read, utf16_close};

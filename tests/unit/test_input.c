@@ -101,6 +101,21 @@ static void text_becomes_utf8_without_a_mark(void **state)
     assert_unpacks_to("[\0 \0]\0", 6, "[ ]");
     assert_unpacks_to("\0[\0 \0]", 6, "[ ]");
     assert_unpacks_to("\xff\xfe[\0\x3d\xd8", 6, "[\xef\xbf\xbd");
+    assert_unpacks_to("\xff\xfe\x00\xde[\0\x3d\xd8]\0", 10, "\xef\xbf\xbd[\xef\xbf\xbd]");
+}
+
+static void utf16_pairs_survive_every_refill_and_an_odd_byte_is_damage(void **state)
+{
+    SCOPED(buffer) wide = {0}, narrow = {0}, plain = {0};
+    buffer_append(&wide, "\xff\xfe", 2);
+    for (int i = 0; i < 100000; i++) {
+        buffer_append(&wide, "\x3d\xd8\x00\xde", 4);
+        buffer_append_text(&narrow, "\xf0\x9f\x98\x80");
+    }
+    assert_unpacks_to(wide.bytes, wide.size, buffer_text(&narrow));
+    buffer_append_byte(&wide, 'x');
+    assert_true(unpack(wide.bytes, wide.size, &plain));
+    assert_int_equal(plain.size, narrow.size);
 }
 
 static void peeking_further_than_the_stream_gives_what_there_is(void **state)
@@ -135,6 +150,7 @@ int main(void)
         cmocka_unit_test(packed_data_cut_anywhere_gives_a_prefix_and_says_so),
         cmocka_unit_test(a_wrong_checksum_is_damage),
         cmocka_unit_test(text_becomes_utf8_without_a_mark),
+        cmocka_unit_test(utf16_pairs_survive_every_refill_and_an_odd_byte_is_damage),
         cmocka_unit_test(peeking_further_than_the_stream_gives_what_there_is),
         cmocka_unit_test(other_archives_are_refused_with_a_cure),
     };

@@ -36,14 +36,33 @@ static void explain_native_only(struct writer *writer, const struct module *modu
         text_base_name(module->path), version);
 }
 
-static bool adopt(struct capture *capture, struct python_process *process,
+// The program itself usually lies lowest, and may have an interpreter linked in.
+static const struct code_region *find_interpreter(const struct address_space *space)
+{
+    VECTOR_EACH (region, &space->regions) {
+        struct module *module = region->module;
+        if (!module->is_readable ||
+            (region != space->regions.items && !python_is_interpreter_file(module->path)))
+            continue;
+        if (!module->python.is_read)
+            module->python = read_exports(&module->binary);
+        if (module->python.evaluator)
+            return region;
+    }
+    return NULL;
+}
+
+bool python_is_loaded(struct capture *capture, pid_t pid)
+{
+    SCOPED(address_space) space = {0};
+    address_space_reload(&space, &capture->modules, pid);
+    return find_interpreter(&space);
+}
+
+static void adopt(struct capture *capture, struct python_process *process,
                   const struct code_region *region)
 {
     struct module *module = region->module;
-    if (!module->python.is_read)
-        module->python = read_exports(&module->binary);
-    if (!module->python.evaluator)
-        return false;
     process->runtime = module->python.runtime + region->bias;
     process->evaluator = module->python.evaluator + region->bias;
     process->evaluator_size = module->python.evaluator_size;
@@ -58,10 +77,8 @@ static bool adopt(struct capture *capture, struct python_process *process,
     } else {
         process->checked_generation = 0; // Its data is not mapped yet.
     }
-    return true;
 }
 
-// The program itself usually lies lowest, and may have an interpreter linked in.
 static void search(struct capture *capture, struct python_process *process,
                    const struct address_space *space)
 {
@@ -72,11 +89,9 @@ static void search(struct capture *capture, struct python_process *process,
         known->bias + known->module->python.evaluator == process->evaluator)
         return;
     *process = (struct python_process){space->generation};
-    VECTOR_EACH (region, &space->regions)
-        if (region->module->is_readable &&
-            (region == space->regions.items || python_is_interpreter_file(region->module->path)) &&
-            adopt(capture, process, region))
-            return;
+    const struct code_region *region = find_interpreter(space);
+    if (region)
+        adopt(capture, process, region);
 }
 
 void python_process_refresh(struct capture *capture, const struct live_thread *thread)

@@ -17,6 +17,9 @@ struct python_process {
 // Returns NULL for a process that runs no Python that we can read. Makes the next reads fresh.
 struct python_process *python_process_find(struct capture *capture, struct live_thread *thread);
 
+// Whether a process, which need not be in the census, has an interpreter of any version.
+bool python_is_loaded(struct capture *capture, pid_t pid);
+
 // Makes the next reads fresh.
 void python_process_refresh(struct capture *capture, const struct live_thread *thread);
 

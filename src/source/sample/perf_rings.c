@@ -185,6 +185,13 @@ struct error *perf_events_add(struct perf_events *events, const struct perf_ring
     return NULL;
 }
 
+void perf_events_stop_sampling(const struct perf_events *events)
+{
+    uint64_t period_ns = UINT64_C(1) << 60; // Decades.
+    VECTOR_EACH (descriptor, &events->descriptors)
+        ioctl(*descriptor, PERF_EVENT_IOC_PERIOD, &period_ns);
+}
+
 int64_t perf_events_count_losses(const struct perf_events *events)
 {
     int64_t total = 0;

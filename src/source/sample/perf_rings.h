@@ -49,6 +49,9 @@ MUST_CHECK struct error *perf_events_add(struct perf_events *events, const struc
                                          pid_t tid, bool waits_for_exec);
 void perf_events_deinit(struct perf_events *events);
 
+// Their other reports go on. Copies that threads have already inherited go on sampling too.
+void perf_events_stop_sampling(const struct perf_events *events);
+
 // All records that did not fit, or 0 on a kernel that does not say. A ring tells of its losses only
 // with its next record, which may never come.
 int64_t perf_events_count_losses(const struct perf_events *events);

@@ -1,6 +1,7 @@
 // The kernel samples running threads and reports every switch; sleeping threads are read through
 // /proc. This file decides which threads have events, and at what rate.
 #include "base/clock.h"
+#include "capture/python/process.h"
 #include "capture/python/reader.h"
 #include "source/sample/perf_threads.h"
 #include "source/sample/sampler.h"
@@ -31,7 +32,8 @@ struct perf_state {
     struct perf_events prompt_events, fast_events;
     struct perf_threads threads;
     int64_t rate_reviewed_ns, ticked_ns;
-    int64_t closed_losses; // Of events that are gone.
+    int64_t closed_losses;       // Of events that are gone.
+    int64_t prompt_thread_total; // The census's as the prompt events opened; 0 after the next tick.
     bool is_fast_refused, is_prompt;
 };
 
@@ -131,18 +133,16 @@ static void close_perf(void *state)
     free(perf);
 }
 
-// A wrong guess costs only time: see `drain_promptly`.
-static bool may_run_python(const struct session *session)
+// An interpreter that starts later is left to `drain_promptly`.
+static bool already_runs_python(const struct session *session)
 {
-    SCOPED(buffer) words = {0};
     AUTO_VECTOR pid_list processes = {0};
-    for (char *const *word = session->request->command; word && *word; word++)
-        buffer_append(&words, *word, strlen(*word));
     if (!sampler_precedes_exec(session))
         sampler_list_processes(session, &processes);
     VECTOR_EACH (pid, &processes)
-        process_read_command_line(*pid, &words);
-    return strstr(buffer_text(&words), "py");
+        if (python_is_loaded(session->capture, *pid))
+            return true;
+    return false;
 }
 
 static struct error *open_perf(struct session *session, void **state)
@@ -160,7 +160,7 @@ static struct error *start_perf(void *state)
 {
     struct perf_state *perf = state;
     struct session *session = perf->session;
-    perf->events.wakes = may_run_python(session);
+    perf->events.wakes = already_runs_python(session);
     perf->rate_reviewed_ns = session->start_ns;
     session->capture->is_told_of_mappings = true;
     TRY(sampler_precedes_exec(session)
@@ -253,10 +253,20 @@ static void drain_promptly(struct perf_state *perf)
 {
     perf->is_prompt = perf->fast_events.wakes = true;
     close_extra(perf, &perf->fast_events);
-    if (!perf->events.wakes)
-        open_extra(perf, &perf->prompt_events);
+    if (!perf->events.wakes && open_extra(perf, &perf->prompt_events))
+        perf->prompt_thread_total = perf->session->capture->census.thread_total;
     VECTOR_EACH (ring, &perf->rings.rings)
         error_free(session_watch(perf->session, ring->descriptor, drain, perf));
+}
+
+// A tick later it is known whether any thread began while the prompt events were being opened, and
+// so may lack them. If none did, the first events need sample no more.
+static void silence_first_events(struct perf_state *perf)
+{
+    if (perf->prompt_thread_total == perf->session->capture->census.thread_total &&
+        !perf->threads.lost_records)
+        perf_events_stop_sampling(&perf->events);
+    perf->prompt_thread_total = 0;
 }
 
 static void tick_perf(void *state, int64_t now_ns)
@@ -271,6 +281,8 @@ static void tick_perf(void *state, int64_t now_ns)
     if (perf->threads.has_lost_records)
         recover_from_loss(perf);
     check_exits(perf);
+    if (perf->prompt_thread_total)
+        silence_first_events(perf);
     if (perf->session->capture->python->has_met_interpreter && !perf->is_prompt)
         drain_promptly(perf);
     review_rate(perf, now_ns);

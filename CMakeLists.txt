@@ -25,6 +25,7 @@ list(FILTER CORE_SOURCES EXCLUDE REGEX /src/cli/)
 add_library(lanewise_core STATIC ${CORE_SOURCES})
 target_include_directories(lanewise_core PUBLIC src include)
 target_link_libraries(lanewise_core PUBLIC dependencies)
+target_compile_options(lanewise_core PUBLIC -fexceptions) # See src/base/memory_guard.h.
 if(LANEWISE_SANITIZE)
     target_compile_options(lanewise_core PUBLIC
                            -fsanitize=${LANEWISE_SANITIZE} -fno-sanitize-recover=all -O1)

@@ -21,3 +21,5 @@ foreach(source ${UNIT_TESTS})
     add_dependencies(unit_tests ${name})
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
+target_link_options(test_out_of_memory PRIVATE
+                    LINKER:--wrap=free,--wrap=calloc,--wrap=reallocarray,--wrap=strdup,--wrap=vasprintf)

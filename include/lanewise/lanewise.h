@@ -1,7 +1,7 @@
 // lanewise.h: read recordings and traces, query their views, and export them.
 //
-// A function that can fail returns NULL, or an error that the caller frees. The library prints
-// nothing, with one exception: when memory runs out, it says so and ends the process with status 1.
+// A function that can fail returns NULL, or an error that the caller frees. Running out of memory
+// is such an error, after which open traces and tables are still good. The library prints nothing.
 //
 // A trace and its tables are for one thread at a time; different traces are independent. Reading
 // may start threads, which end before the call returns. LC_NUMERIC must have "." as its decimal
@@ -19,7 +19,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 // Grows when something is added here. Nothing is changed or removed under the same soname.
-#define LANEWISE_API_VERSION 1
+#define LANEWISE_API_VERSION 2
 
 struct lanewise_error;
 struct lanewise_trace;
@@ -89,7 +89,8 @@ enum lanewise_type {
     LANEWISE_REAL,    // Shares run from 0 to 1.
     LANEWISE_TEXT,
     LANEWISE_STACK,
-    LANEWISE_JSON, // In `text`: an object, such as a probe's arguments.
+    LANEWISE_JSON,      // In `text`: an object, such as a probe's arguments.
+    LANEWISE_NO_MEMORY, // A stack or an object for which memory ran out.
 };
 
 // An unknown string is empty, and an unknown line is 0. Strings last as long as the trace.

@@ -26,8 +26,9 @@ void *arena_new(struct arena *arena, size_t size)
 {
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (!arena->newest || size > arena->left) {
-        arena->left = size > BLOCK_BYTES ? size : BLOCK_BYTES;
-        struct arena_block *block = memory_new(1, sizeof *block + arena->left);
+        size_t room = size > BLOCK_BYTES ? size : BLOCK_BYTES;
+        struct arena_block *block = memory_new(1, sizeof *block + room);
+        arena->left = room;
         block->older = arena->newest;
         arena->newest = block;
         arena->free_space = block->bytes;

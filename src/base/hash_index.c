@@ -21,8 +21,9 @@ static void place(struct hash_index *index, struct hash_slot slot)
 static void grow(struct hash_index *index)
 {
     struct hash_index old = *index;
-    index->capacity = old.capacity ? old.capacity * 2 : 16;
-    index->slots = memory_new(index->capacity, sizeof *index->slots);
+    size_t capacity = old.capacity ? old.capacity * 2 : 16;
+    index->slots = memory_new(capacity, sizeof *index->slots);
+    index->capacity = capacity;
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].id_plus_one)
             place(index, old.slots[i]);

@@ -23,8 +23,10 @@ static bool find_hashed(const struct map *map, const void *key, uint32_t hash, u
 
 static void grow(struct map *map)
 {
-    map->keys = vector_grow(map->keys, &map->capacity, map->count + 1, map->key_size);
-    map->values = memory_resize(map->values, map->capacity * map->value_size, 1);
+    size_t capacity = map->capacity;
+    map->keys = vector_grow(map->keys, &capacity, map->count + 1, map->key_size);
+    map->values = memory_resize(map->values, capacity * map->value_size, 1);
+    map->capacity = capacity;
 }
 
 uint32_t map_intern(struct map *map, const void *key)
@@ -35,10 +37,10 @@ uint32_t map_intern(struct map *map, const void *key)
         return number;
     if (map->count == map->capacity)
         grow(map);
+    hash_index_add(&map->index, hash, (uint32_t)map->count);
     number = (uint32_t)map->count++;
     memcpy(map->keys + number * map->key_size, key, map->key_size);
     memset(map_value(map, number), 0, map->value_size);
-    hash_index_add(&map->index, hash, number);
     return number;
 }
 

@@ -1,6 +1,6 @@
 // memory.h: allocation that does not fail, and scoped clean-up.
 //
-// Running out of memory ends the process with a message, so no caller checks for NULL.
+// No caller checks for NULL: memory_guard.h says what happens when memory runs out.
 #pragma once
 #include <stddef.h>
 #include <stdlib.h>

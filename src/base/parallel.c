@@ -1,6 +1,7 @@
 #include "base/parallel.h"
 
 #include "base/memory.h"
+#include "base/memory_guard.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -8,6 +9,7 @@
 
 struct job_queue {
     atomic_size_t next;
+    atomic_bool is_out_of_memory;
     size_t count;
     void (*run)(void *context, size_t job);
     void *context;
@@ -19,11 +21,22 @@ size_t parallel_processor_count(void)
     return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : (size_t)CPU_COUNT(&allowed);
 }
 
+static void run_jobs(void *queue_pointer)
+{
+    struct job_queue *queue = queue_pointer;
+    while (!queue->is_out_of_memory) {
+        size_t job = atomic_fetch_add(&queue->next, 1);
+        if (job >= queue->count)
+            return;
+        queue->run(queue->context, job);
+    }
+}
+
 static void *drain(void *queue_pointer)
 {
     struct job_queue *queue = queue_pointer;
-    for (size_t job; (job = atomic_fetch_add(&queue->next, 1)) < queue->count;)
-        queue->run(queue->context, job);
+    if (!memory_guard(run_jobs, queue))
+        queue->is_out_of_memory = true;
     return NULL;
 }
 
@@ -42,4 +55,6 @@ void parallel_run(size_t job_count, size_t thread_limit, void (*run)(void *conte
     drain(&queue);
     while (started)
         pthread_join(threads[--started], NULL);
+    if (queue.is_out_of_memory)
+        memory_exhausted();
 }

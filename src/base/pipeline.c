@@ -1,5 +1,6 @@
 #include "base/pipeline.h"
 
+#include "base/memory.h"
 #include "base/parallel.h"
 
 #include <assert.h>
@@ -47,7 +48,7 @@ static void commit_next(struct pipeline *pipeline)
     bool goes_on = pipeline->stages->commit(pipeline->context, slot);
     pthread_mutex_lock(&pipeline->lock);
     pipeline->is_committing = pipeline->is_ready[slot] = false;
-    pipeline->is_abandoned = !goes_on;
+    pipeline->is_abandoned |= !goes_on;
     pipeline->committed++;
     pthread_cond_broadcast(&pipeline->changed);
 }
@@ -68,15 +69,32 @@ static void take_stages(struct pipeline *pipeline)
     }
 }
 
+struct helper {
+    struct pipeline *pipeline;
+    bool is_done;
+};
+
+// If memory ran out in a stage, the others must not wait for its piece.
+static void helper_deinit(struct helper *helper)
+{
+    struct pipeline *pipeline = helper->pipeline;
+    if (!helper->is_done) {
+        pthread_mutex_lock(&pipeline->lock);
+        pipeline->is_abandoned = true;
+        pthread_cond_broadcast(&pipeline->changed);
+    }
+    pthread_mutex_unlock(&pipeline->lock);
+}
+
 // The first job to begin takes up the piece that was filled before there were threads.
 static void help(void *opaque, size_t job)
 {
-    struct pipeline *pipeline = opaque;
-    pthread_mutex_lock(&pipeline->lock);
+    SCOPED(helper) helper = {.pipeline = opaque};
+    pthread_mutex_lock(&helper.pipeline->lock);
     if (!job)
-        work_on(pipeline, 0);
-    take_stages(pipeline);
-    pthread_mutex_unlock(&pipeline->lock);
+        work_on(helper.pipeline, 0);
+    take_stages(helper.pipeline);
+    helper.is_done = true;
 }
 
 void pipeline_run(const struct pipeline_stages *stages, void *context, size_t threads)

@@ -13,10 +13,8 @@ struct error *scratch_file_init(struct scratch_file *file)
     file->descriptor = mkostemp(file->path, O_CLOEXEC);
     if (file->descriptor >= 0)
         return NULL;
-    struct error *error =
-        error_system("cannot make a temporary file in %s (TMPDIR names another folder)", folder);
     memory_release(&file->path);
-    return error;
+    return error_system("cannot make a temporary file in %s (TMPDIR names another folder)", folder);
 }
 
 void scratch_file_deinit(struct scratch_file *file)

@@ -32,8 +32,10 @@ string_id string_pool_intern(struct string_pool *pool, const char *text, size_t 
     string_id id = find_hashed(pool, text, length, hash);
     if (id)
         return id;
+    struct pooled_string copy = {.text = arena_copy_text(&pool->arena, text, length),
+                                 .length = length};
+    VECTOR_RESERVE(&pool->strings, pool->strings.count + 1);
     hash_index_add(&pool->index, hash, (uint32_t)pool->strings.count);
-    VECTOR_PUSH(&pool->strings,
-                (struct pooled_string){arena_copy_text(&pool->arena, text, length), length});
+    pool->strings.items[pool->strings.count++] = copy;
     return (string_id)pool->strings.count;
 }

@@ -72,6 +72,8 @@ static size_t produce(struct input *input, uint8_t *out, size_t size)
 const uint8_t *input_peek(struct input *input, size_t wanted, size_t *size)
 {
     struct buffer *window = &input->window;
+    if (!window->bytes)
+        buffer_reserve(window, FILL_BYTES);
     while (window->size - input->window_used < wanted && !input->has_ended) {
         if (input->window_used) {
             window->size -= input->window_used;
@@ -131,7 +133,6 @@ static struct input *create(struct input fields)
 {
     struct input *input = memory_new(1, sizeof *input);
     *input = fields;
-    buffer_reserve(&input->window, FILL_BYTES);
     return input;
 }
 
@@ -142,8 +143,9 @@ static bool try_filter(struct input **top, const struct input_filter *filter)
     const uint8_t *head = input_peek(*top, FILTER_HEAD_BYTES, &size);
     if (!filter->recognizes(head, MIN(size, FILTER_HEAD_BYTES)))
         return false;
-    *top = create((struct input){
-        .filter = filter, .filter_state = filter->open(*top), .encoded = *top, .descriptor = -1});
+    *top = create((struct input){.encoded = *top, .descriptor = -1});
+    (*top)->filter_state = filter->open((*top)->encoded);
+    (*top)->filter = filter;
     return true;
 }
 
@@ -181,16 +183,13 @@ static struct error *refuse_other_packing(struct input *input)
                          : NULL;
 }
 
-static struct error *undo_encodings(struct input *input, struct input **out)
+static struct error *undo_encodings(struct input *encoded, struct input **out)
 {
+    AUTO_INPUT struct input *input = encoded;
     for (int layer = 0; layer < MAX_COMPRESSION_LAYERS; layer++)
         if (!try_filter(&input, &gzip_filter))
             try_filter(&input, &zstd_filter);
-    struct error *error = refuse_other_packing(input);
-    if (error) {
-        input_close(input);
-        return error;
-    }
+    TRY(refuse_other_packing(input));
     try_filter(&input, &utf16_filter);
     if (has_signature(input, 0, "\xef\xbb\xbf")) {
         input_skip(input, 3);
@@ -198,6 +197,7 @@ static struct error *undo_encodings(struct input *input, struct input **out)
         memory_release(&input->plain_path);
     }
     *out = input;
+    input = NULL;
     return NULL;
 }
 
@@ -239,6 +239,11 @@ void input_close(struct input *input)
         free(input);
         input = encoded;
     }
+}
+
+void input_release(struct input **input)
+{
+    input_close(*input);
 }
 
 uint64_t input_offset(const struct input *input)

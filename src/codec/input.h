@@ -15,6 +15,10 @@ MUST_CHECK struct error *input_open(const char *path, struct input **out);
 MUST_CHECK struct error *input_open_memory(const void *bytes, size_t size, struct input **out);
 void input_close(struct input *input);
 
+// Marks an input that is closed when it leaves scope, unless it is NULL.
+#define AUTO_INPUT __attribute__((cleanup(input_release)))
+void input_release(struct input **input);
+
 // The next bytes without using them up: at least `wanted`, unless the stream ends first. They are
 // valid until the next call on this input.
 const uint8_t *input_peek(struct input *input, size_t wanted, size_t *size);

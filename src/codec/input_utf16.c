@@ -10,7 +10,7 @@ enum { BYTE_ORDER_MARK = 0xfeff, UNIT_BYTES = 2, PAIR_BYTES = 4 };
 
 static uint32_t unit_at(const uint8_t *bytes, bool is_big_endian)
 {
-    return (uint32_t)bytes[!is_big_endian] | (uint32_t)bytes[is_big_endian] << 8;
+    return (uint32_t)bytes[is_big_endian] | (uint32_t)bytes[!is_big_endian] << 8;
 }
 
 // Without a mark, the sign is text that is mostly ASCII and has no control characters.

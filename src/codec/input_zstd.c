@@ -1,9 +1,11 @@
 // input_zstd.c: zstd, of one frame or of several end to end.
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "base/memory_guard.h"
 #include "codec/input_filter.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum { MAX_WINDOW_LOG = 31 }; // As much as `zstd --long` can ask for.
 
@@ -36,7 +38,7 @@ static size_t zstd_read(void *opaque, struct input *encoded, uint8_t *out, size_
     struct zstd_state *state = opaque;
     ZSTD_outBuffer plain = {.dst = out, .size = size};
     if (!state->stream)
-        *damage = "there is no memory to undo zstd";
+        memory_exhausted();
     while (!plain.pos && !*damage) {
         ZSTD_inBuffer packed = {0};
         packed.src = input_peek(encoded, 1, &packed.size);
@@ -45,6 +47,8 @@ static size_t zstd_read(void *opaque, struct input *encoded, uint8_t *out, size_
         size_t result = ZSTD_decompressStream(state->stream, &plain, &packed);
         input_skip(encoded, packed.pos);
         state->is_inside_frame = result != 0;
+        if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+            memory_exhausted();
         if (ZSTD_isError(result))
             *damage = "the zstd data is corrupt";
         else if (!packed.size && !plain.pos && state->is_inside_frame)

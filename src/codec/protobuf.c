@@ -1,5 +1,9 @@
 #include "codec/protobuf.h"
 
+#include "base/memory_guard.h"
+
+#include <errno.h>
+
 enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5, WIRE_BITS = 3 };
 enum { HEADER_LIMIT_BYTES = 20, NUMBER_LIMIT = 1 << 29 };
 
@@ -82,7 +86,13 @@ struct cursor protobuf_bytes(struct protobuf_reader *reader, const struct protob
 
 void *protobuf_unpack(const ProtobufCMessageDescriptor *descriptor, struct cursor bytes)
 {
-    return bytes.failed ? NULL : protobuf_c_message_unpack(descriptor, NULL, bytes.left, bytes.at);
+    if (bytes.failed)
+        return NULL;
+    errno = 0;
+    void *message = protobuf_c_message_unpack(descriptor, NULL, bytes.left, bytes.at);
+    if (!message && errno == ENOMEM)
+        memory_exhausted();
+    return message;
 }
 
 void protobuf_release(void *message_address)

@@ -21,6 +21,7 @@ struct visit {
     pthread_cond_t turn_changed;
     size_t turn; // The member that is taken next.
     struct error *error;
+    bool is_out_of_memory;
 };
 
 static void skip(struct file_set *files, struct member *member, const char *reason)
@@ -197,9 +198,35 @@ static struct error *excuse(struct visit *visit, struct member *member, struct e
 static bool has_failed(struct visit *visit)
 {
     pthread_mutex_lock(&visit->lock);
-    bool failed = visit->error;
+    bool failed = visit->error || visit->is_out_of_memory;
     pthread_mutex_unlock(&visit->lock);
     return failed;
+}
+
+// A member's turn to be taken. It must pass even if memory runs out, or the later ones wait for
+// ever.
+struct turn {
+    struct visit *visit;
+    size_t index;
+    bool has_come, is_done;
+};
+
+static void await_turn(struct turn *turn)
+{
+    pthread_mutex_lock(&turn->visit->lock);
+    while (turn->visit->turn != turn->index)
+        pthread_cond_wait(&turn->visit->turn_changed, &turn->visit->lock);
+    turn->has_come = true;
+}
+
+static void turn_deinit(struct turn *turn)
+{
+    if (!turn->has_come)
+        await_turn(turn);
+    turn->visit->is_out_of_memory |= !turn->is_done;
+    turn->visit->turn++;
+    pthread_cond_broadcast(&turn->visit->turn_changed);
+    pthread_mutex_unlock(&turn->visit->lock);
 }
 
 static void visit_member(void *context, size_t index)
@@ -209,26 +236,23 @@ static void visit_member(void *context, size_t index)
     struct import_options options = *visit->options;
     options.show_progress = NULL;
     SCOPED(trace) trace = {0};
+    SCOPED(turn) turn = {.visit = visit, .index = index};
     bool is_wanted = !member->skip_reason && !has_failed(visit);
     struct error *read_error = is_wanted ? import_file(member->path, &options, &trace) : NULL;
     struct error *error = NULL;
     if (is_wanted && !read_error && visit->visitor->reduce)
         error = visit->visitor->reduce(visit->visitor->context, index, &trace);
 
-    pthread_mutex_lock(&visit->lock);
-    while (visit->turn != index)
-        pthread_cond_wait(&visit->turn_changed, &visit->lock);
+    await_turn(&turn);
     if (read_error)
         error = excuse(visit, member, read_error);
-    else if (is_wanted && !error && !visit->error)
+    else if (is_wanted && !error && !visit->error && !visit->is_out_of_memory)
         error = take(visit, index, &trace);
     if (visit->error)
         error_free(error);
     else
         visit->error = error;
-    visit->turn++;
-    pthread_cond_broadcast(&visit->turn_changed);
-    pthread_mutex_unlock(&visit->lock);
+    turn.is_done = true;
 }
 
 struct error *file_set_visit(struct file_set *files, const struct import_options *options,
@@ -267,6 +291,11 @@ struct merging {
     int32_t only_rank;
 };
 
+static void merging_deinit(struct merging *merging)
+{
+    merger_deinit(&merging->merger);
+}
+
 static struct error *merge_member(void *context, size_t member, struct trace *trace)
 {
     (void)member;
@@ -282,12 +311,11 @@ static struct error *merge_members(struct file_set *files, const struct import_o
 {
     trace_init(trace);
     trace->path = trace_intern(trace, files->name);
-    struct merging merging = {{trace}, only_rank};
+    SCOPED(merging) merging = {{trace}, only_rank};
     struct file_visitor visitor = {only_rank == NO_RANK ? SIZE_MAX : FEW_FILES_AT_ONCE, NULL,
                                    merge_member, &merging};
     struct error *error = file_set_visit(files, options, &visitor);
     merger_finish(&merging.merger);
-    merger_deinit(&merging.merger);
     return error;
 }
 

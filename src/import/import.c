@@ -62,10 +62,9 @@ struct error *import_file(const char *path, const struct import_options *options
                           struct trace *trace)
 {
     const char *name = strcmp(path, "-") ? path : "standard input";
-    struct input *input;
+    AUTO_INPUT struct input *input = NULL;
     TRY(error_wrap(input_open(path, &input), "%s", name));
     struct error *error = import_input(input, options, trace);
-    input_close(input);
     trace->path = trace_intern(trace, name);
     return error_wrap(error, "%s", name);
 }

@@ -13,8 +13,6 @@ struct lanewise_trace {
     bool has_details;
 };
 
-// The public error is the internal one under another name.
-static inline struct lanewise_error *publish_error(struct error *error)
-{
-    return (struct lanewise_error *)error;
-}
+// Every public function that allocates does its work through this. Returns the work's error, or
+// one that says that memory ran out.
+struct lanewise_error *library_call(struct error *(*work)(void *context), void *context);

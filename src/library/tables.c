@@ -1,5 +1,6 @@
 // The library's queries: a view as a table of plain cells.
 #include "analysis/view.h"
+#include "base/memory_guard.h"
 #include "library/handles.h"
 #include "render/formats.h"
 
@@ -36,16 +37,30 @@ static struct error *run_view(const struct lanewise_trace *handle, const char *n
     return NULL;
 }
 
+struct query_call {
+    const struct lanewise_trace *handle;
+    const char *view, *by;
+    struct lanewise_table **table;
+};
+
+static struct error *make_table(void *context)
+{
+    struct query_call *call = context;
+    *call->table = memory_new(1, sizeof **call->table);
+    return run_view(call->handle, call->view, call->by, *call->table);
+}
+
 struct lanewise_error *lanewise_query(struct lanewise_trace *trace, const char *view,
                                       const char *by, struct lanewise_table **table)
 {
-    *table = memory_new(1, sizeof **table);
-    struct error *error = run_view(trace, view, by, *table);
+    struct query_call call = {.handle = trace, .view = view, .by = by, .table = table};
+    *table = NULL;
+    struct lanewise_error *error = library_call(make_table, &call);
     if (error) {
         lanewise_table_free(*table);
         *table = NULL;
     }
-    return publish_error(error);
+    return error;
 }
 
 void lanewise_table_free(struct lanewise_table *table)
@@ -106,6 +121,20 @@ static struct lanewise_cell json_cell(const struct table *table, struct cell cel
     return (struct lanewise_cell){LANEWISE_JSON, .text = trace_text(table->trace, kept)};
 }
 
+// A cell that takes memory to put in the caller's terms.
+struct large_cell {
+    struct lanewise_table *table;
+    struct cell cell;
+    struct lanewise_cell result;
+};
+
+static void convert_large_cell(void *context)
+{
+    struct large_cell *large = context;
+    large->result = large->cell.type == CELL_STACK ? stack_cell(large->table, large->cell.stack)
+                                                   : json_cell(&large->table->table, large->cell);
+}
+
 struct lanewise_cell lanewise_get(struct lanewise_table *table, size_t row, size_t column)
 {
     bool exists = row < lanewise_row_count(table) && column < table->table.column_count;
@@ -129,9 +158,12 @@ struct lanewise_cell lanewise_get(struct lanewise_table *table, size_t row, size
         return (struct lanewise_cell){LANEWISE_TEXT,
                                       .text = trace_text(table->table.trace, cell.text)};
     case CELL_STACK:
-        return stack_cell(table, cell.stack);
-    case CELL_ARGUMENTS:
-        return json_cell(&table->table, cell);
+    case CELL_ARGUMENTS: {
+        struct large_cell large = {.table = table, .cell = cell};
+        return memory_guard(convert_large_cell, &large)
+                   ? large.result
+                   : (struct lanewise_cell){LANEWISE_NO_MEMORY, .text = ""};
+    }
     }
     return (struct lanewise_cell){LANEWISE_NULL, .text = ""};
 }

@@ -1,24 +1,15 @@
-// The library's errors, and opening and exporting a trace.
+// Opening and exporting a trace.
 #include "analysis/selection/selection.h"
 #include "export/exporter.h"
 #include "import/import.h"
 #include "library/handles.h"
+#include "library/options.h"
 
 #include <langinfo.h>
 
 const char *lanewise_version(void)
 {
     return LANEWISE_VERSION;
-}
-
-const char *lanewise_error_message(const struct lanewise_error *error)
-{
-    return ((const struct error *)error)->message;
-}
-
-void lanewise_error_free(struct lanewise_error *error)
-{
-    error_free((struct error *)error);
 }
 
 // Any other would misread fractions, and write JSON that is not JSON.
@@ -31,12 +22,6 @@ static struct error *check_locale(void)
 
 static struct error *check_options(const struct lanewise_options *options)
 {
-    if (options->size < sizeof *options)
-        return error_usage("set the options' size to sizeof(struct lanewise_options)");
-    for (size_t i = sizeof *options; i < options->size; i++)
-        if (((const uint8_t *)options)[i])
-            return error_usage(
-                "an option is set that needs a later lanewise than " LANEWISE_VERSION);
     if (options->from_ns < 0 || options->to_ns < 0 || (options->has_rank && options->rank < 0))
         return error_usage("from_ns, to_ns and rank must not be negative");
     if (!(options->slowest_percent >= 0 && options->slowest_percent <= 100))
@@ -70,18 +55,35 @@ static struct error *load(const char *const *paths, size_t count,
     return lens_select(&handle->lens, &selection, &handle->part);
 }
 
+struct open_call {
+    const char *const *paths;
+    size_t path_count;
+    const struct lanewise_options *options;
+    struct lanewise_trace **trace;
+};
+
+static struct error *open_trace(void *context)
+{
+    struct open_call *call = context;
+    struct lanewise_options options;
+    TRY(options_read(call->options, &options, sizeof options));
+    *call->trace = memory_new(1, sizeof **call->trace);
+    return load(call->paths, call->path_count, &options, *call->trace);
+}
+
 struct lanewise_error *lanewise_open(const char *const *paths, size_t path_count,
                                      const struct lanewise_options *options,
                                      struct lanewise_trace **trace)
 {
-    static const struct lanewise_options defaults = {sizeof defaults};
-    *trace = memory_new(1, sizeof **trace);
-    struct error *error = load(paths, path_count, options ? options : &defaults, *trace);
+    struct open_call call = {
+        .paths = paths, .path_count = path_count, .options = options, .trace = trace};
+    *trace = NULL;
+    struct lanewise_error *error = library_call(open_trace, &call);
     if (error) {
         lanewise_close(*trace);
         *trace = NULL;
     }
-    return publish_error(error);
+    return error;
 }
 
 void lanewise_close(struct lanewise_trace *trace)
@@ -102,19 +104,25 @@ const char *lanewise_format_name(size_t index)
     return NULL;
 }
 
-static struct error *write_export(const struct lanewise_trace *handle, const char *name,
-                                  const char *path)
+struct export_call {
+    const struct lanewise_trace *handle;
+    const char *format, *path;
+};
+
+static struct error *write_export(void *context)
 {
+    const struct export_call *call = context;
     const struct exporter *format;
     TRY(check_locale());
-    TRY(exporter_find(name, &format));
-    if (format->needs_details && !handle->has_details)
-        return error_usage("%s needs details; open the trace without skips_details", name);
-    return export_file(&handle->part.trace, format, path);
+    TRY(exporter_find(call->format, &format));
+    if (format->needs_details && !call->handle->has_details)
+        return error_usage("%s needs details; open the trace without skips_details", call->format);
+    return export_file(&call->handle->part.trace, format, call->path);
 }
 
 struct lanewise_error *lanewise_export(struct lanewise_trace *trace, const char *format,
                                        const char *path)
 {
-    return publish_error(write_export(trace, format, path));
+    return library_call(write_export,
+                        &(struct export_call){.handle = trace, .format = format, .path = path});
 }

@@ -23,7 +23,7 @@ struct merger {
     const struct row_order *order;
     uint8_t *rows;
     size_t row_size;
-    struct buffer spare;
+    struct buffer *left_run; // A copy, while it is merged.
 };
 
 static inline bool precedes(const struct merger *merger, const uint8_t *left, const uint8_t *right)
@@ -73,7 +73,7 @@ static void merge(struct merger *merger, size_t first, size_t middle, size_t end
         return;
     size_t left_size = (middle - first) * size;
     uint8_t *out = row_at(merger, first);
-    const uint8_t *left = memcpy(buffer_reserve(&merger->spare, left_size), out, left_size);
+    const uint8_t *left = memcpy(buffer_reserve(merger->left_run, left_size), out, left_size);
     const uint8_t *left_end = left + left_size;
     const uint8_t *right = row_at(merger, middle), *right_end = row_at(merger, end);
     for (; left < left_end && right < right_end; out += size) {
@@ -96,7 +96,11 @@ static size_t find_run_end(const struct merger *merger, size_t first, size_t end
 static void sort_lane(void *context, size_t lane)
 {
     const struct lanes *lanes = context;
-    struct merger merger = {lanes->order, lanes->rows, lanes->order->row_size};
+    SCOPED(buffer) left_run = {0};
+    struct merger merger = {.order = lanes->order,
+                            .rows = lanes->rows,
+                            .row_size = lanes->order->row_size,
+                            .left_run = &left_run};
     size_t starts[66], depth = 0, end = lanes->ends[lane];
     for (size_t at = lane ? lanes->ends[lane - 1] : 0, runs = 1; at < end; runs++) {
         starts[depth++] = at;
@@ -106,7 +110,6 @@ static void sort_lane(void *context, size_t lane)
             merge(&merger, starts[depth - 1], starts[depth], at);
         }
     }
-    buffer_deinit(&merger.spare);
 }
 
 // Gives the whole pages between two addresses back to the system. Returns where it stopped.
@@ -169,7 +172,7 @@ void row_sort(void *vector, const struct row_order *order)
         group_by_lane(&table, order, ends);
     else
         ends[0] = table.count;
+    memcpy(vector, &table, sizeof table);
     parallel_run(lane_count, 1 + table.count / ROWS_WORTH_A_THREAD, sort_lane,
                  &(struct lanes){order, table.items, ends});
-    memcpy(vector, &table, sizeof table);
 }

@@ -6,8 +6,6 @@
 void trace_init(struct trace *trace)
 {
     *trace = (struct trace){
-        .strings = memory_new(1, sizeof *trace->strings),
-        .stacks = memory_new(1, sizeof *trace->stacks),
         .selected_rank = NO_RANK,
         .detailed_rank = NO_RANK,
         .shapes = SET_OF(struct kernel_shape),
@@ -17,6 +15,8 @@ void trace_init(struct trace *trace)
         .stream_index = SET_OF(int64_t[2]),
         .counter_index = SET_OF(struct counter),
     };
+    trace->strings = memory_new(1, sizeof *trace->strings);
+    trace->stacks = memory_new(1, sizeof *trace->stacks);
     stacks_init(trace->stacks);
 }
 
@@ -38,10 +38,10 @@ void trace_deinit(struct trace *trace)
         VECTOR_FREE(trace_rows(trace, table->id));
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_deinit(maps[i]);
-    if (trace->strings) {
+    if (trace->strings)
         string_pool_deinit(trace->strings);
+    if (trace->stacks)
         stacks_deinit(trace->stacks);
-    }
     memory_release(&trace->strings);
     memory_release(&trace->stacks);
 }

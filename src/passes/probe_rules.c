@@ -15,19 +15,20 @@ static void note_unused_rule(struct trace *trace)
 
 static void add_rule(struct probe_rules *rules, string_id text, bool is_given)
 {
-    struct applied_rule added = {.is_given = is_given};
-    struct error *error = span_rule_init(&added.parsed, trace_text(rules->trace, text));
+    SCOPED(span_rule) parsed = {0};
+    struct error *error = span_rule_init(&parsed, trace_text(rules->trace, text));
     if (error) {
-        span_rule_deinit(&added.parsed);
         error_free(error);
         note_unused_rule(rules->trace);
         return;
     }
-    added.name = trace_intern(rules->trace, added.parsed.name);
-    added.key = trace_intern(rules->trace, added.parsed.key);
+    struct applied_rule added = {.parsed = parsed,
+                                 .name = trace_intern(rules->trace, parsed.name),
+                                 .key = trace_intern(rules->trace, parsed.key),
+                                 .is_given = is_given};
     uint32_t number = map_intern(&rules->names, &added.name);
     VECTOR_EXTEND(&rules->rules, (size_t)number + 1);
-    span_rule_deinit(&rules->rules.items[number].parsed);
+    parsed = rules->rules.items[number].parsed; // The rule that it replaces is freed instead.
     rules->rules.items[number] = added;
 }
 

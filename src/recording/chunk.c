@@ -1,5 +1,7 @@
 #include "recording/chunk.h"
 
+#include "base/memory_guard.h"
+
 #include <assert.h>
 #include <xxhash.h>
 #include <zstd.h>
@@ -65,7 +67,7 @@ void chunk_pack(struct chunk_packer *packer, const struct buffer *plain, struct 
 {
     assert(plain->size <= CHUNK_MAX_PLAIN_BYTES);
     if (!packer->compressor)
-        packer->compressor = ZSTD_createCCtx();
+        packer->compressor = memory_required(ZSTD_createCCtx());
     struct chunk_header header = {.plain_size = (uint32_t)plain->size};
     size_t room = ZSTD_compressBound(plain->size);
     uint8_t *start = buffer_reserve(out, sizeof header + room), *packed = start + sizeof header;
@@ -115,7 +117,7 @@ static size_t unpack(struct chunk_scan *scan)
     if (XXH3_64bits(packed, header.packed_size) != header.checksum)
         return 0;
     if (!scan->decompressor)
-        scan->decompressor = ZSTD_createDCtx();
+        scan->decompressor = memory_required(ZSTD_createDCtx());
     scan->plain.size = 0;
     size_t size =
         ZSTD_decompressDCtx(scan->decompressor, buffer_reserve(&scan->plain, header.plain_size),

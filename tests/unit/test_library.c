@@ -1,7 +1,8 @@
-// The public library, through its header alone.
+// The public library, as a program that has only its header meets it.
 #include "base/file.h"
 #include "base/scratch_file.h"
 #include "check.h"
+#include "library/options.h"
 
 #include <lanewise/lanewise.h>
 
@@ -106,6 +107,33 @@ static void wrong_calls_return_errors_that_name_the_cause(void **state)
     lanewise_close(trace);
 }
 
+struct later_options {
+    struct lanewise_options first;
+    int64_t added;
+};
+
+static void a_library_whose_options_have_grown_takes_the_first_releases(void **state)
+{
+    struct later_options caller = {.first = {.size = 80, .rank = 3, .skips_details = true},
+                                   .added = -1};
+    struct later_options taken = {.added = -1};
+    assert_succeeds(options_read(&caller.first, &taken, sizeof taken));
+    assert_true(taken.first.rank == 3 && taken.first.skips_details);
+    assert_int_equal(taken.added, 0);
+    caller.first.size = 79;
+    assert_fails_with(options_read(&caller.first, &taken, sizeof taken), "size");
+}
+
+static void a_later_programs_options_are_taken_unless_a_new_one_is_set(void **state)
+{
+    struct later_options caller = {.first = {.size = sizeof caller, .rank = 3}};
+    struct lanewise_options taken;
+    assert_succeeds(options_read(&caller.first, &taken, sizeof taken));
+    assert_int_equal(taken.rank, 3);
+    caller.added = 1;
+    assert_fails_with(options_read(&caller.first, &taken, sizeof taken), "later lanewise");
+}
+
 #define AT(field) offsetof(struct lanewise_options, field)
 
 // Programs that were built with an earlier header have these numbers in them.
@@ -139,6 +167,8 @@ int main(void)
         cmocka_unit_test(cells_stacks_and_warnings_are_those_of_the_view),
         cmocka_unit_test(every_view_and_format_answers_or_returns_an_error),
         cmocka_unit_test(wrong_calls_return_errors_that_name_the_cause),
+        cmocka_unit_test(a_library_whose_options_have_grown_takes_the_first_releases),
+        cmocka_unit_test(a_later_programs_options_are_taken_unless_a_new_one_is_set),
         cmocka_unit_test(the_released_layouts_have_not_moved),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

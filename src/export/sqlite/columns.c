@@ -1,5 +1,6 @@
 #include "export/sqlite/columns.h"
 
+#include "base/memory_guard.h"
 #include "export/frame_text.h"
 #include "export/json_output.h"
 
@@ -55,8 +56,9 @@ static void bind_real(struct sql_insert *insert, double value, bool is_known)
 
 static void bind_word(struct sql_insert *insert, const char *word)
 {
-    sqlite3_bind_text(insert->statement, ++insert->column, word && *word ? word : NULL, -1,
-                      SQLITE_TRANSIENT);
+    if (sqlite3_bind_text(insert->statement, ++insert->column, word && *word ? word : NULL, -1,
+                          SQLITE_TRANSIENT) == SQLITE_NOMEM)
+        memory_exhausted();
 }
 
 static void bind_text(struct sql_insert *insert, string_id text)

@@ -97,9 +97,15 @@ static int prepare_table(sqlite3 *database, const struct sql_table *table, sqlit
                   : sqlite3_prepare_v2(database, buffer_text(&insert), -1, statement, NULL);
 }
 
+static void sql_insert_deinit(struct sql_insert *insert)
+{
+    sqlite3_finalize(insert->statement);
+    buffer_deinit(&insert->scratch);
+}
+
 static int fill_table(sqlite3 *database, const struct trace *trace, const struct sql_table *table)
 {
-    struct sql_insert insert = {.trace = trace};
+    SCOPED(sql_insert) insert = {.trace = trace};
     int status = prepare_table(database, table, &insert.statement);
     for (size_t id = 0; !status && id < table->count; id++) {
         insert.column = 1;
@@ -108,16 +114,19 @@ static int fill_table(sqlite3 *database, const struct trace *trace, const struct
         sqlite3_step(insert.statement);
         status = sqlite3_reset(insert.statement);
     }
-    sqlite3_finalize(insert.statement);
-    buffer_deinit(&insert.scratch);
     return status;
+}
+
+static void close_database(sqlite3 **database)
+{
+    sqlite3_close(*database);
 }
 
 static struct error *build_database(const struct trace *trace, const char *path)
 {
     AUTO_VECTOR sql_table_list tables = {0};
     list_tables(trace, &tables);
-    sqlite3 *database = NULL;
+    __attribute__((cleanup(close_database))) sqlite3 *database = NULL;
     int status =
         sqlite3_open_v2(path, &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     if (!status)
@@ -126,7 +135,6 @@ static struct error *build_database(const struct trace *trace, const char *path)
         status = status ? status : fill_table(database, trace, table);
     if (!status)
         status = sqlite3_exec(database, "COMMIT", NULL, NULL, NULL);
-    sqlite3_close(database);
     return status
                ? error_new("%s, in %s (TMPDIR names another folder)", sqlite3_errstr(status), path)
                : NULL;
@@ -150,7 +158,7 @@ static bool is_sqlite(struct cursor head)
 {
     if (!EXPORT_STARTS_WITH(head, "SQLite format 3"))
         return false;
-    SCOPED(trace) empty;
+    SCOPED(trace) empty = {0};
     trace_init(&empty);
     AUTO_VECTOR sql_table_list tables = {0};
     list_tables(&empty, &tables);

@@ -69,7 +69,11 @@ static void finish(void *state, struct replay *replay)
     occupancy_estimate(replay->trace);
     cuda_stacks_trim(replay->trace);
     annotations_finish(reader, replay);
+}
 
+static void deinit(void *state)
+{
+    struct device_reader *reader = state;
     void *vectors[] = {&reader->devices,     &reader->properties,  &reader->streams,
                        &reader->labels,      &reader->shapes,      &reader->clocks,
                        &reader->late_calls,  &reader->operations,  &reader->waits,
@@ -82,5 +86,9 @@ static void finish(void *state, struct replay *replay)
     map_deinit(&reader->domain_arguments);
 }
 
-const struct replay_part device_replay = {RECORD_DEVICE, RECORD_DEVICE_LAST,
-                                          sizeof(struct device_reader), read_batch, finish};
+const struct replay_part device_replay = {.first_type = RECORD_DEVICE,
+                                          .last_type = RECORD_DEVICE_LAST,
+                                          .state_size = sizeof(struct device_reader),
+                                          .read = read_batch,
+                                          .finish = finish,
+                                          .deinit = deinit};

@@ -92,10 +92,19 @@ static void finish(void *state, struct replay *replay)
     if (reader->unread_count)
         trace_remark(replay->trace, "arguments of probes could not be read, and are null",
                      reader->unread_count);
+}
+
+static void deinit(void *state)
+{
+    struct probe_reader *reader = state;
     for (size_t i = 0; i < reader->probes.count; i++)
         VECTOR_FREE(&((struct known_probe *)map_value(&reader->probes, i))->arguments);
     map_deinit(&reader->probes);
 }
 
-const struct replay_part probe_replay = {RECORD_PROBE, RECORD_LAST_PROBE_TYPE,
-                                         sizeof(struct probe_reader), read_batch, finish};
+const struct replay_part probe_replay = {.first_type = RECORD_PROBE,
+                                         .last_type = RECORD_LAST_PROBE_TYPE,
+                                         .state_size = sizeof(struct probe_reader),
+                                         .read = read_batch,
+                                         .finish = finish,
+                                         .deinit = deinit};

@@ -21,6 +21,20 @@ struct reading_pass {
     bool omits_ranges;
 };
 
+static void free_state(struct reading_pass *pass, size_t part)
+{
+    if (pass->states[part] && parts[part]->deinit)
+        parts[part]->deinit(pass->states[part]);
+    memory_release(&pass->states[part]);
+}
+
+static void reading_pass_deinit(struct reading_pass *pass)
+{
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        free_state(pass, i);
+    definitions_free(pass->replay.definitions);
+}
+
 static bool holds_ranges(const struct batch *batch)
 {
     return batch->type == RECORD_RANGE || batch->type == RECORD_ANNOTATION;
@@ -74,7 +88,7 @@ static void finish_parts(struct reading_pass *pass)
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i]->finish)
             parts[i]->finish(pass->states[i], &pass->replay);
-        free(pass->states[i]);
+        free_state(pass, i);
     }
 }
 
@@ -106,7 +120,7 @@ static struct error *read_recording(struct input *input, const struct import_opt
     TRY(chunk_scan_init(&second, file.bytes, file.size));
     trace->abilities = TRACE_HAS_TIMELINE | TRACE_HAS_DURATIONS;
 
-    struct reading_pass pass = {
+    SCOPED(reading_pass) pass = {
         {trace, options, .rank = NO_RANK, .definitions = definitions_new()}};
     read_chunks(&pass, &first, read_definitions);
     definitions_finish(&pass.replay);
@@ -120,7 +134,6 @@ static struct error *read_recording(struct input *input, const struct import_opt
     settle_ranks(trace, pass.replay.rank);
     VECTOR_EACH (process, &trace->processes)
         process->host = pass.replay.host;
-    definitions_free(pass.replay.definitions);
     note_skipped_bytes(trace, &second);
     return second.chunk_offset ? NULL : error_new("the recording holds no intact data");
 }

@@ -22,8 +22,9 @@ struct replay_part {
     size_t state_size; // Its state starts as that many zeroed bytes.
     // Chunks come in the file's order, and a chunk's batches in order of type.
     void (*read)(void *state, struct replay *replay, struct batch *batch);
-    // Adds what had to wait for the end, and frees what the state holds.
+    // Adds what had to wait for the end.
     void (*finish)(void *state, struct replay *replay);
+    void (*deinit)(void *state); // NULL if the state holds no memory.
 };
 
 string_id replay_string(const struct replay *replay, int64_t string);

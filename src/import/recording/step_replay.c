@@ -141,7 +141,6 @@ static void finish(void *state, struct replay *replay)
     struct step_reading *reading = state;
     struct trace *trace = replay->trace;
     attach_writes(reading, trace);
-    VECTOR_FREE(&reading->writes);
     if (!reading->has_steps)
         return;
     trace->abilities |= TRACE_HAS_STEPS;
@@ -150,5 +149,14 @@ static void finish(void *state, struct replay *replay)
     VECTOR_SORT(&trace->trials, compare_trials);
 }
 
-const struct replay_part step_replay = {RECORD_STEP, RECORD_LAST_STEP_TYPE,
-                                        sizeof(struct step_reading), read_batch, finish};
+static void deinit(void *state)
+{
+    VECTOR_FREE(&((struct step_reading *)state)->writes);
+}
+
+const struct replay_part step_replay = {.first_type = RECORD_STEP,
+                                        .last_type = RECORD_LAST_STEP_TYPE,
+                                        .state_size = sizeof(struct step_reading),
+                                        .read = read_batch,
+                                        .finish = finish,
+                                        .deinit = deinit};

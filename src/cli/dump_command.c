@@ -9,7 +9,7 @@
 enum { RATE_HZ = 997, PIPED_WIDTH = 200 };
 
 // Long enough for a thread that shares a processor to get a turn, and be sampled.
-#define GLANCE_NS (80 * MILLISECOND_NS)
+#define SAMPLING_NS (80 * MILLISECOND_NS)
 
 struct settings {
     struct recording recording;
@@ -67,7 +67,7 @@ const struct command dump_command = {
     .examples = "# Where is it stuck?\n"
                 "lanewise dump -p 4242",
     .groups = (const struct option_group[]){{options}, {0}},
-    .defaults = &(const struct settings){.recording.request = {.duration_ns = GLANCE_NS,
+    .defaults = &(const struct settings){.recording.request = {.duration_ns = SAMPLING_NS,
                                                                .rate_hz = RATE_HZ,
                                                                .gpu = GPU_NO_AGENT}},
     .settings_size = sizeof(struct settings),

@@ -1,5 +1,6 @@
 #include "export/chrome_header.h"
 
+#include "analysis/selection/selected_time.h"
 #include "base/clock.h"
 #include "export/json_output.h"
 
@@ -120,10 +121,7 @@ static void append_count(struct buffer *out, const struct trace *trace, const ch
 // Our own addition: what the events cannot tell, which is the extent and what is missing from it.
 static void append_overview(struct buffer *out, const struct trace *trace, int64_t origin_ns)
 {
-    struct interval extent = {trace->start_ns, trace->end_ns};
-    if (trace->selected.count)
-        extent = (struct interval){trace->selected.items[0].start_ns,
-                                   MIN(VECTOR_LAST(&trace->selected)->end_ns, trace->end_ns)};
+    struct interval extent = selected_extent(trace);
     buffer_format(out, "\"lanewise\":{\"start_ns\":%" PRId64 ",\"end_ns\":%" PRId64,
                   extent.start_ns - origin_ns, extent.end_ns - origin_ns);
     append_count(out, trace, "lost_events");

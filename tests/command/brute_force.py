@@ -68,10 +68,12 @@ class Trace:
         if selection.end == last - first:
             period.add(last)
         self.chosen_spans = self.choose_spans(period)
-        self.device_time = period & union(self.chosen_spans) if selection.within else period
-        self.thread_time = {tid: self.time_of(tid, period) for tid in self.names}
+        self.period = period
+        self.launch_time = {tid: self.time_of(tid, set(range(first, last + 1)))
+                            for tid in self.names}
+        self.thread_time = {tid: time & period for tid, time in self.launch_time.items()}
         self.operations = [each for each in self.all_operations
-                           if self.is_kept(self.launcher(each)) and touches(each, self.device_time)]
+                           if touches(each, self.time_for(each))]
 
     def is_kept(self, tid):
         name = self.names.get(tid, "")
@@ -79,20 +81,42 @@ class Trace:
                 and not (self.selection.excluded and self.selection.excluded in name))
 
     def choose_spans(self, period):
-        named = [span for span in self.spans
-                 if span["name"] == self.selection.within and moments(span) & period]
-        chosen = [span for span in named if self.is_kept(span["tid"])] or named
-        chosen.sort(key=lambda span: (-span["dur"], span["ts"]))
-        return chosen[:math.ceil(len(chosen) * (self.selection.slowest or 100) / 100)]
+        named = [span for span in self.spans if span["name"] == self.selection.within]
+        own = [span for span in named if self.is_kept(span["tid"])]
+        chosen = own if union(own) & period else named if union(named) & period else []
+        if not self.selection.slowest:
+            return chosen
+        chosen = sorted((span for span in chosen if moments(span) & period),
+                        key=lambda span: (-span["dur"], span["ts"]))
+        return chosen[:math.ceil(len(chosen) * self.selection.slowest / 100)]
 
-    def time_of(self, tid, period):
+    def time_of(self, tid, always):
         within = self.selection.within
         if not self.is_kept(tid):
             return set()
+        if not within:
+            return always
         if any(span["name"] == within and span["tid"] == tid for span in self.spans):
-            return period & union(span for span in self.chosen_spans if span["tid"] == tid)
+            return union(span for span in self.chosen_spans if span["tid"] == tid)
         launches = tid in map(self.launcher, self.all_operations)
-        return self.device_time if not within or launches or self.selection.threads else set()
+        return union(self.chosen_spans) if launches or self.selection.threads else set()
+
+    def time_for(self, operation):
+        """When an operation counts, and the wait for it since its launch."""
+        launch = self.launch(operation)
+        if launch:
+            return self.period if launch["ts"] in self.launch_time[launch["tid"]] else set()
+        if not self.is_kept(None):
+            return set()
+        if not self.selection.within:
+            return self.period
+        if any(self.launch(each) for each in self.all_operations
+               if each["pid"] == operation["pid"]):
+            return set()
+        return self.period & union(self.chosen_spans)
+
+    def busy(self, work):
+        return set().union(*(moments(each) & self.time_for(each) for each in work))
 
     def launch(self, operation):
         return min((span for span in self.spans
@@ -115,12 +139,14 @@ class Trace:
     def idle_moments(self, device):
         """Each selected one, with the operation that ends its gap."""
         work = [each for each in self.all_operations if each["pid"] == device]
-        for moment in self.device_time - union(work):
+        for moment in self.period - union(work):
             later = [each for each in work if each["ts"] > moment]
             if later and len(later) < len(work):
                 ending = min(later, key=lambda each: (
                     each["ts"], (self.launch(each) or {"ts": math.inf})["ts"]))
-                if self.is_kept(self.launcher(ending)):
+                launch = self.launch(ending)
+                if moment in (self.thread_time[launch["tid"]] if launch and moment < launch["ts"]
+                              else self.time_for(ending)):
                     yield moment, ending
 
     def idle(self):
@@ -138,7 +164,7 @@ class Trace:
         found = {}
         for device in {each["pid"] for each in self.all_operations}:
             work = [each for each in self.operations if each["pid"] == device]
-            busy, idle = union(work) & self.device_time, len(list(self.idle_moments(device)))
+            busy, idle = self.busy(work), len(list(self.idle_moments(device)))
             comm = busy & union(filter(is_communication, work))
             compute = busy & union(each for each in work
                                    if each["cat"] == "kernel" and not is_communication(each))
@@ -152,7 +178,7 @@ class Trace:
 
     def device_total(self, work):
         return {"count": len(work),
-                "total_ns": sum(len(moments(each) & self.device_time) for each in work)}
+                "total_ns": sum(len(self.busy([each])) for each in work)}
 
     def kernels(self):
         return {key: {**self.device_total(work), "min_ns": min(each["dur"] for each in work),

@@ -64,6 +64,7 @@ def selections(seed):
     return [Selection(), Selection(start, end),
             Selection(**{chance.choice(["threads", "excluded"]): THREADS[chance.choice([9, 10])]}),
             Selection(within=chance.choice(["step", "aten::mm"])),
+            Selection(start, end, within="aten::add"),
             Selection(start, end, threads=chance.choice([None, "o"]), within="load", slowest=40)]
 
 

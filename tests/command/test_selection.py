@@ -67,6 +67,57 @@ def test_a_period_inside_one_gap_is_still_explained():
 
 
 @pytest.fixture(scope="module")
+def running_ahead():
+    """The first step's kernels run in the second, whose own runs after the host has finished."""
+    return trace_file([
+        kernel("earlier", 1, 4, 99), complete("user_annotation", "ProfilerStep#1", 0, 100),
+        complete("user_annotation", "load", 0, 80),
+        call("cudaLaunchKernel", 80, 1, 1), call("cudaLaunchKernel", 90, 1, 2),
+        kernel("a", 110, 30, 1), kernel("b", 145, 15, 2),
+        complete("user_annotation", "ProfilerStep#2", 100, 100),
+        call("cudaLaunchKernel", 190, 1, 3), kernel("c", 210, 40, 3)])
+
+
+def kernel_times(path, *selection):
+    return {row["name"]: row["total_ns"] for row in rows(path, "kernels", *selection)}
+
+
+def test_an_operation_belongs_to_the_span_that_launched_it(running_ahead):
+    assert kernel_times(running_ahead, "--within", "ProfilerStep#1") == {"a": 30_000, "b": 15_000}
+    assert kernel_times(running_ahead, "--within", "ProfilerStep#2") == {"c": 40_000}
+    assert kernel_times(running_ahead, "--within", "ProfilerStep", "--from", "130us",
+                        "--to", "220us") == {"a": 10_000, "b": 15_000, "c": 10_000}
+
+
+def test_idle_time_belongs_where_its_cause_is(running_ahead):
+    launch = ("launch", "ProfilerStep", "cudaLaunchKernel")
+    assert by_cause(rows(running_ahead, "idle", "--within", "ProfilerStep#1")) == {
+        ("host", "ProfilerStep", "load"): 75_000, launch: 35_000}
+    assert by_cause(rows(running_ahead, "idle", "--within", "ProfilerStep#2")) == {
+        ("host", "ProfilerStep"): 30_000, launch: 20_000}
+    assert by_cause(rows(running_ahead, "idle", "--within", "load")) == {
+        ("host", "ProfilerStep", "load"): 75_000}
+
+
+def test_a_host_that_runs_ahead_is_not_said_to_come_before_the_device(running_ahead):
+    assert not where(rows(running_ahead, "summary", "--within", "ProfilerStep#2"),
+                     kind="host_outside_device")
+
+
+def test_an_export_of_a_span_reaches_to_the_end_of_its_work(running_ahead):
+    out = scratch(".json")
+    lanewise("export", running_ahead, "-f", "chrome", "-o", out, "--within", "ProfilerStep#1")
+    assert kernel_times(out) == {"a": 30_000, "b": 15_000}
+    assert where(rows(out, "quality"), name="duration_ns")[0]["value"] == 160_000
+
+
+def test_a_device_with_no_launches_goes_by_when_its_operations_ran():
+    path = trace_file([complete("user_annotation", "step", 0, 100), kernel("a", 90, 30, 1),
+                       kernel("b", 130, 10, 2)])
+    assert kernel_times(path, "--within", "step") == {"a": 10_000}
+
+
+@pytest.fixture(scope="module")
 def server():
     """Two threads answer ten queries each at once, one of which stalls; a third just polls."""
     events = [complete("app", "poll", 0, 1000, tid=3), naming("thread_name", 9, 3, name="poller")]

@@ -206,6 +206,28 @@ static void stretches_of_time_add_up_to_the_whole_row_by_row(void **state)
     }
 }
 
+// Every launch lies in a step, though not every operation runs in one. Busy time does not add up:
+// two steps' kernels may run side by side.
+static void the_steps_add_up_to_all_of_the_devices_work_and_idle_time(void **state)
+{
+    static const char *const totalling[] = {"kernels", "launches", "idle"};
+    for (unsigned seed = 1; seed <= 10; seed++) {
+        SCOPED(trace) trace = sketch_training(seed, STEP_COUNT);
+        SCOPED(lens) lens = {.whole = &trace};
+        struct trace_part parts[STEP_COUNT] = {0};
+        for (int i = 0; i < STEP_COUNT; i++) {
+            AUTO_FREE char *name = memory_format("ProfilerStep#%d", i);
+            assert_null(
+                lens_select(&lens, &(struct selection)SELECT(TO_END, .within = name), &parts[i]));
+            assert_int_equal(parts[i].trace.operations.count, 2 * LAUNCHES_PER_THREAD);
+        }
+        for (size_t i = 0; i < COUNT_OF(totalling); i++)
+            assert_parts_add_up(&trace, parts, STEP_COUNT, totalling[i]);
+        for (size_t i = 0; i < STEP_COUNT; i++)
+            trace_part_deinit(&parts[i]);
+    }
+}
+
 static size_t count_rows_read(int step_count)
 {
     SCOPED(trace) trace = sketch_training(1, step_count);
@@ -216,9 +238,9 @@ static size_t count_rows_read(int step_count)
         lens_select(&lens, &(struct selection)SELECT(TO_END, .within = "ProfilerStep#9"), &part));
     TABLE_EACH (table)
         if (table->timing)
-            lens_find_rows(&lens, table, part.time.extent, &rows);
-    lens_find_gaps(&lens, part.time.extent, &rows);
-    lens_find_segments(&lens, part.time.extent, &rows);
+            lens_find_rows(&lens, table, part.time.search, &rows);
+    lens_find_gaps(&lens, part.time.search, &rows);
+    lens_find_segments(&lens, part.time.search, &rows);
     return rows.count;
 }
 
@@ -232,6 +254,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_trace_answers_in_any_order_as_fresh_ones_do_and_never_changes),
         cmocka_unit_test(stretches_of_time_add_up_to_the_whole_row_by_row),
+        cmocka_unit_test(the_steps_add_up_to_all_of_the_devices_work_and_idle_time),
         cmocka_unit_test(a_question_about_one_step_reads_no_more_rows_in_a_longer_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

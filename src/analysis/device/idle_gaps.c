@@ -17,18 +17,6 @@ void idle_gaps_find(const struct trace *trace, uint32_t device, idle_gap_list *o
         VECTOR_PUSH(out, gaps->items[row]);
 }
 
-static struct activity_list launcher_activities(struct host_activity *host, uint32_t thread,
-                                                struct interval time)
-{
-    if (windows_overlap_ns(selected_on_thread(host->trace, thread), time.start_ns, time.end_ns) ==
-        time.end_ns - time.start_ns)
-        return host_activity_passing(host, thread, time.start_ns, time.end_ns);
-    if (!host->whole)
-        host->whole = memory_new(1, sizeof *host->whole);
-    host->whole->trace = host->trace->part->lens->whole;
-    return host_activity_passing(host->whole, thread, time.start_ns, time.end_ns);
-}
-
 void idle_host_explain(struct host_activity *host, uint32_t thread, struct interval time,
                        idle_part_list *out)
 {
@@ -36,7 +24,7 @@ void idle_host_explain(struct host_activity *host, uint32_t thread, struct inter
     out->count = 0;
     if (at_ns >= end_ns)
         return;
-    struct activity_list doing = launcher_activities(host, thread, time);
+    struct activity_list doing = host_activity_passing(host, thread, time.start_ns, time.end_ns);
     for (size_t i = 0; i < doing.count; i++) {
         const struct activity *activity = &doing.items[i];
         int64_t from_ns = MAX(at_ns, activity->start_ns), to_ns = MIN(end_ns, activity->end_ns);

@@ -203,7 +203,4 @@ void host_activity_deinit(struct host_activity *host)
         host_activity_forget(host, thread);
     memory_release(&host->timelines);
     VECTOR_FREE(&host->passing);
-    if (host->whole)
-        host_activity_deinit(host->whole);
-    memory_release(&host->whole);
 }

@@ -12,7 +12,6 @@ struct host_activity {
     const struct trace *trace;
     struct thread_timeline *timelines;
     activity_vector passing;
-    struct host_activity *whole; // Of a part: for idle time outside its launchers' own.
 };
 
 // Valid as long as the `host_activity`.

@@ -18,6 +18,9 @@ static void prepare(struct lens *lens)
     lens->traced_lives = memory_new(whole->threads.count, sizeof *lens->traced_lives);
     for (uint32_t thread = 0; thread < whole->threads.count; thread++)
         lens->traced_lives[thread] = host_traced_life(whole, thread);
+    lens->has_launches = memory_new(whole->devices.count, sizeof *lens->has_launches);
+    VECTOR_EACH (operation, &whole->operations)
+        lens->has_launches[trace_operation_device(whole, operation)] |= operation->launch != NO_ROW;
     lens->unseen = memory_new(whole->devices.count, sizeof *lens->unseen);
     for (uint32_t device = 0; device < whole->devices.count; device++) {
         unseen_find(whole, device, &lens->unseen[device]);
@@ -34,6 +37,7 @@ void lens_deinit(struct lens *lens)
     for (size_t i = 0; i < lens->spans_by_name.count; i++)
         VECTOR_FREE((row_list *)map_value(&lens->spans_by_name, i));
     free(lens->launches);
+    free(lens->has_launches);
     free(lens->traced_lives);
     free(lens->unseen);
     VECTOR_FREE(&lens->gaps);
@@ -68,6 +72,16 @@ struct error *lens_select(struct lens *lens, const struct selection *selection,
     return NULL;
 }
 
+static struct interval cover_launch(const struct trace *whole, struct interval time,
+                                    uint32_t operation)
+{
+    uint32_t launch = operation == NO_ROW ? NO_ROW : whole->operations.items[operation].launch;
+    if (launch == NO_ROW)
+        return time;
+    int64_t launch_ns = whole->spans.items[launch].start_ns;
+    return interval_cover(time, (struct interval){launch_ns, launch_ns});
+}
+
 struct indexed_table {
     const struct trace *trace;
     const struct table_schema *schema;
@@ -77,6 +91,8 @@ static struct interval extent_of_row(const void *context, size_t row)
 {
     const struct indexed_table *table = context;
     const void *item = trace_row(table->trace, table->schema, row);
+    if (table->schema->id == TABLE_ID(operations))
+        return cover_launch(table->trace, table_row_times(table->schema, item), (uint32_t)row);
     if (table->schema->id != TABLE_ID(flows))
         return table_row_times(table->schema, item);
     int64_t time_ns = ((const struct flow *)item)->from.time_ns;
@@ -99,7 +115,7 @@ static struct interval extent_of_gap(const void *context, size_t row)
 {
     const struct lens *lens = context;
     const struct idle_gap *gap = &lens->gaps.items[row];
-    return (struct interval){gap->start_ns, gap->end_ns};
+    return cover_launch(lens->whole, (struct interval){gap->start_ns, gap->end_ns}, gap->operation);
 }
 
 void lens_find_gaps(struct lens *lens, struct interval period, row_list *gaps)
@@ -113,7 +129,8 @@ static struct interval extent_of_segment(const void *context, size_t row)
 {
     const struct lens *lens = context;
     const struct segment *segment = &lens->path.items[row];
-    return (struct interval){segment->start_ns, segment->end_ns};
+    return cover_launch(lens->whole, (struct interval){segment->start_ns, segment->end_ns},
+                        segment_is_of_operation(segment) ? segment->row : NO_ROW);
 }
 
 void lens_find_segments(struct lens *lens, struct interval period, row_list *segments)

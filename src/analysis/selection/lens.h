@@ -27,6 +27,7 @@ struct lens {
 
     bool is_prepared;
     bool *launches;                // By thread: it launches device work.
+    bool *has_launches;            // By device: some operation has a known launch.
     struct interval *traced_lives; // By thread: see `host_traced_life`.
     unseen_list *unseen;           // By device.
     idle_gap_list gaps;            // By device, then start.
@@ -45,7 +46,7 @@ MUST_CHECK struct error *lens_select(struct lens *lens, const struct selection *
                                      struct trace_part *part);
 
 // These append the numbers of the rows, of `gaps` or of `path` that may matter to a period, in
-// order.
+// order. An operation, and a gap or segment that leads to it, matter from its launch on.
 void lens_find_rows(struct lens *lens, const struct table_schema *table, struct interval period,
                     row_list *rows);
 void lens_find_gaps(struct lens *lens, struct interval period, row_list *gaps);

@@ -46,7 +46,7 @@ struct window_list selected_for_launch(const struct selected_time *time, const s
         is_kept =
             windows_during(selected_windows(time, launches), call->start_ns, call->start_ns).count;
     }
-    return is_kept ? selected_windows(time, selected->time) : (struct window_list){0};
+    return is_kept ? selected_windows(time, selected->operations) : (struct window_list){0};
 }
 
 struct window_list selected_for_operation(const struct selected_time *time,
@@ -72,7 +72,35 @@ struct window_list selected_on_thread(const struct trace *trace, uint32_t thread
 struct window_list selected_on_device(const struct trace *trace, uint32_t device)
 {
     const struct selected_time *time = trace->part ? &trace->part->time : NULL;
-    return time ? selected_windows(time, time->devices.items[device].time) : everything;
+    return time ? selected_windows(time, time->devices.items[device].operations) : everything;
+}
+
+struct interval selected_device_period(const struct trace *trace, uint32_t device)
+{
+    if (!trace->part || !trace->part->time.devices.items[device].follows_launches)
+        return NO_INTERVAL;
+    const struct trace *whole = trace->part->lens->whole;
+    struct row_range rows = whole->devices.items[device].operations;
+    return (struct interval){whole->operations.items[rows.first].start_ns,
+                             whole->operations.items[rows.first + rows.count - 1].end_ns};
+}
+
+struct interval selected_extent(const struct trace *trace)
+{
+    struct interval extent = {trace->start_ns, trace->end_ns};
+    if (!trace->selected.count)
+        return extent;
+    extent =
+        (struct interval){trace->selected.items[0].start_ns, VECTOR_LAST(&trace->selected)->end_ns};
+    VECTOR_EACH (operation, &trace->operations) {
+        struct interval time = {operation->start_ns, operation->end_ns};
+        struct window_list windows =
+            windows_during(selected_on_device(trace, trace_operation_device(trace, operation)),
+                           time.start_ns, time.end_ns);
+        extent = interval_cover(extent, window_cut(windows.items[0], time));
+    }
+    extent.end_ns = MIN(extent.end_ns, trace->end_ns);
+    return extent;
 }
 
 // The number of windows that have ended by `time_ns`.

@@ -21,8 +21,11 @@ struct selected_thread {
 };
 
 struct selected_device {
-    struct row_range time;
-    bool keeps_unlinked; // Operations with no launch are selected.
+    struct row_range time;       // For what no launch leads to, such as unseen time.
+    struct row_range operations; // When the work of a selected launch counts.
+    struct row_range work;       // For annotations and arrows, which go with its operations.
+    bool follows_launches;       // If so, `work` is when its selected operations ran; else `time`.
+    bool keeps_unlinked;         // Operations with no launch are selected.
 };
 
 struct selected_time {
@@ -31,9 +34,9 @@ struct selected_time {
     VECTOR(struct selected_device) devices;
     VECTOR(struct row_range) processes; // For their counters.
     struct row_range together;          // All of the lanes' time.
-    struct interval extent;             // From its first moment to its last.
-    bool is_limited;                    // By time, and not only by thread or rank.
-    bool shares_path;                   // Its critical path is a part of the whole run's.
+    struct interval search; // Every selected row overlaps this, or its launch lies in it.
+    bool is_limited;        // By time, and not only by thread or rank.
+    bool shares_path;       // Its critical path is a part of the whole run's.
 };
 
 void selected_time_deinit(struct selected_time *time);
@@ -59,7 +62,14 @@ struct window_list selected_for_operation(const struct selected_time *time,
 // For analyses, whether they have a part or the whole. The whole has one window of all time.
 struct window_list selected_anywhere(const struct trace *trace);
 struct window_list selected_on_thread(const struct trace *trace, uint32_t thread);
-struct window_list selected_on_device(const struct trace *trace, uint32_t device);
+struct window_list selected_on_device(const struct trace *trace, uint32_t device); // Of operations.
+
+// Where a selection follows launches, a device may run other spans' work all through the selected
+// time. This is then from its first operation in the whole to its last; otherwise NO_INTERVAL.
+struct interval selected_device_period(const struct trace *trace, uint32_t device);
+
+// From the first selected moment to the last, on the host or on a device.
+struct interval selected_extent(const struct trace *trace);
 
 static inline struct interval window_cut(struct window window, struct interval time)
 {

@@ -1,3 +1,13 @@
+// selection.c: works out each thread's and each device's selected time.
+//
+// `--from` and `--to` are plain times, the same on every lane. `--within` follows launches, since a
+// host runs ahead of its device:
+//
+//     thread   [ step 1:  launch A, launch B ][ step 2:  launch C ]
+//     device               [ A.........][ B..............][ C.......]
+//
+// Step 1 has all of A and B, and step 2 only C. A device none of whose operations has a known
+// launch can only go by when they ran.
 #include "analysis/selection/selection.h"
 
 #include "analysis/names/name_list.h"
@@ -156,35 +166,39 @@ static int compare_longer_first(const void *left_pointer, const void *right_poin
     return order ? order : COMPARE(left->start_ns, right->start_ns);
 }
 
-// Only closed spans can be the slowest, since the others' lengths are not known.
-static void gather_spans(struct selector *selector, string_id name, bool takes_excluded)
+// Returns false if none lies in the period. Those outside it are gathered too, as their work may
+// run inside it; but the slowest are chosen among those in it, and only among the closed ones,
+// since the others' lengths are not known.
+static bool gather_spans(struct selector *selector, string_id name, bool takes_excluded)
 {
     const struct trace *trace = selector->trace;
     row_list rows = lens_spans_named(selector->lens, name);
+    bool wants_slowest = selector->selection->slowest_percent > 0, has_any = false;
+    selector->spans.count = 0;
     VECTOR_EACH (row, &rows) {
         const struct span *span = &trace->spans.items[*row];
+        bool is_in_period =
+            span->start_ns < selector->period.end_ns && span->end_ns > selector->period.start_ns;
         selector->has_spans[span->thread] = true;
-        if ((takes_excluded || !selector->is_excluded[span->thread]) &&
-            is_rank_chosen(selector, trace_thread_process(trace, span->thread)->rank) &&
-            !(selector->selection->slowest_percent > 0 && span->flags & SPAN_IS_UNCLOSED) &&
-            span->start_ns < selector->period.end_ns && span->end_ns > selector->period.start_ns)
-            VECTOR_PUSH(&selector->spans,
-                        (struct chosen_span){.thread = span->thread,
-                                             .time = {span->start_ns, span->end_ns}});
+        if ((!takes_excluded && selector->is_excluded[span->thread]) ||
+            !is_rank_chosen(selector, trace_thread_process(trace, span->thread)->rank) ||
+            (wants_slowest && (!is_in_period || span->flags & SPAN_IS_UNCLOSED)))
+            continue;
+        has_any |= is_in_period;
+        VECTOR_PUSH(&selector->spans, (struct chosen_span){.thread = span->thread,
+                                                           .time = {span->start_ns, span->end_ns}});
     }
+    return has_any;
 }
 
 static struct error *choose_spans(struct selector *selector)
 {
     const struct selection *selection = selector->selection;
     string_id name = trace_intern(selector->trace, selection->within);
-    gather_spans(selector, name, false);
-    if (!selector->spans.count) // What did the chosen threads do during another thread's spans?
-        gather_spans(selector, name, true);
-    if (!selector->spans.count &&
-        !memchr(selector->has_spans, true, selector->trace->threads.count))
+    if (!lens_spans_named(selector->lens, name).count)
         return refuse_span_name(selector->trace, selection->within);
-    if (!selector->spans.count)
+    // Failing their own: what did the chosen threads do during another thread's spans?
+    if (!gather_spans(selector, name, false) && !gather_spans(selector, name, true))
         return error_new("no %sspan named '%s' lies in the selection",
                          selection->slowest_percent > 0 ? "closed " : "", selection->within);
     if (selection->slowest_percent > 0) {
@@ -251,6 +265,7 @@ static void select_period(struct selector *selector)
     struct selected_time *time = selector->time;
     struct row_range always = add_window(time, all_time);
     time->together = add_window(time, selector->period);
+    time->search = selector->period;
     for (size_t row = 0; row < selector->trace->threads.count; row++)
         VECTOR_PUSH(&time->threads,
                     (struct selected_thread){.time = time->together, .launches = always});
@@ -259,11 +274,12 @@ static void select_period(struct selector *selector)
             is_rank_chosen(selector, device->rank) ? time->together : (struct row_range){0};
         VECTOR_PUSH(&time->devices,
                     (struct selected_device){.time = rows,
+                                             .operations = rows,
                                              .keeps_unlinked = !selector->selection->threads});
     }
 }
 
-static void narrow_to_spans(struct selector *selector)
+static void narrow_time_to_spans(struct selector *selector)
 {
     const struct trace *trace = selector->trace;
     struct selected_time *time = selector->time;
@@ -273,8 +289,29 @@ static void narrow_to_spans(struct selector *selector)
     time->together = rows_of(&together, 0);
     for (uint32_t row = 0; row < trace->threads.count; row++)
         time->threads.items[row].time = spans_of_thread(selector, row, &by_thread, &by_rank);
-    for (uint32_t row = 0; row < trace->devices.count; row++)
-        time->devices.items[row].time = rows_of(&by_rank, trace->devices.items[row].rank);
+    for (uint32_t row = 0; row < trace->devices.count; row++) {
+        struct selected_device *device = &time->devices.items[row];
+        device->time = rows_of(&by_rank, trace->devices.items[row].rank);
+        device->follows_launches = selector->lens->has_launches[row];
+        if (device->follows_launches)
+            device->keeps_unlinked = false;
+        else
+            device->operations = device->time;
+    }
+}
+
+static void narrow_launches_to_spans(struct selector *selector)
+{
+    struct selected_time *time = selector->time;
+    SCOPED(map) by_thread = unite_spans(selector, LANE_THREAD, all_time);
+    SCOPED(map) by_rank = unite_spans(selector, LANE_RANK, all_time);
+    for (uint32_t row = 0; row < selector->trace->threads.count; row++)
+        time->threads.items[row].launches = spans_of_thread(selector, row, &by_thread, &by_rank);
+    struct interval spans = NO_INTERVAL;
+    VECTOR_EACH (span, &selector->spans)
+        spans = interval_cover(spans, span->time);
+    time->search = (struct interval){MAX(spans.start_ns, selector->period.start_ns),
+                                     MIN(spans.end_ns, selector->period.end_ns)};
 }
 
 // A counter belongs to no thread, so it goes only with a process all of whose threads do.
@@ -299,13 +336,11 @@ static void assign_windows(struct selector *selector)
     const struct selection *selection = selector->selection;
     struct selected_time *time = selector->time;
     select_period(selector);
-    if (selection->within)
-        narrow_to_spans(selector);
+    if (selection->within) {
+        narrow_time_to_spans(selector);
+        narrow_launches_to_spans(selector);
+    }
     leave_out_threads(selector);
-    struct window_list all = selected_windows(time, time->together);
-    time->extent = all.count
-                       ? (struct interval){all.items[0].start_ns, all.items[all.count - 1].end_ns}
-                       : NO_INTERVAL;
     time->is_limited = limits_time(selection);
     // Chosen threads get a path of their own, as do a server's that have the chosen spans.
     time->shares_path = time->is_limited && !selection->threads && !selection->excluded_threads &&

@@ -2,6 +2,7 @@
 // on the timeline, and belongs to a thread, a device or a counter, needs nothing here.
 #include "analysis/selection/trace_part.h"
 
+#include "analysis/device/idle_gaps.h"
 #include "base/bisect.h"
 #include "model/finish.h"
 #include "model/row_sort.h"
@@ -82,6 +83,9 @@ static struct window_list windows_of_owner(const struct trace_part *part,
     uint32_t owner = (uint32_t)field_value(field, whole, row);
     if (field->table == TABLE_ID(threads))
         return selected_windows(time, time->threads.items[owner].time);
+    if (table->id == TABLE_ID(device_spans) &&
+        ((const struct device_span *)row)->kind == DEVICE_SPAN_ANNOTATION)
+        return selected_windows(time, time->devices.items[owner].work);
     if (field->table == TABLE_ID(devices))
         return selected_windows(time, time->devices.items[owner].time);
     if (field->table == TABLE_ID(counters))
@@ -93,7 +97,7 @@ static bool is_flow_end_selected(const struct trace_part *part, struct flow_end 
 {
     const struct selected_time *time = &part->time;
     struct row_range windows =
-        end.is_stream ? time->devices.items[part->trace.streams.items[end.lane].device].time
+        end.is_stream ? time->devices.items[part->trace.streams.items[end.lane].device].work
                       : time->threads.items[end.lane].time;
     return windows_during(selected_windows(time, windows), end.time_ns, end.time_ns).count;
 }
@@ -110,10 +114,10 @@ static bool is_selected(const struct trace_part *part, const struct table_schema
 }
 
 static void find_selected(const struct trace_part *part, const struct table_schema *table,
-                          row_list *rows)
+                          struct interval period, row_list *rows)
 {
     size_t count = 0;
-    lens_find_rows(part->lens, table, part->time.extent, rows);
+    lens_find_rows(part->lens, table, period, rows);
     VECTOR_EACH (row, rows)
         if (is_selected(part, table, trace_row(part->lens->whole, table, *row)))
             rows->items[count++] = *row;
@@ -162,12 +166,13 @@ static void append_cut(struct trace_part *part, const struct table_schema *table
     }
 }
 
-static void copy_timed_rows(struct trace_part *part, const struct table_schema *table)
+static void copy_timed_rows(struct trace_part *part, const struct table_schema *table,
+                            struct interval period)
 {
     AUTO_VECTOR row_list found = {0};
     const row_list *rows = kept_rows(part, table->id);
     if (!rows) {
-        find_selected(part, table, &found);
+        find_selected(part, table, period, &found);
         rows = &found;
     }
     start_table(part, table);
@@ -206,35 +211,70 @@ static void copy_all_rows(struct trace_part *part, const struct table_schema *ta
         append_row(part, table, trace_row(part->lens->whole, table, row));
 }
 
+// Pieces of one gap that touch are joined.
 static void append_gap(struct trace_part *part, struct idle_gap gap, struct interval time,
                        struct window_list windows)
 {
+    int64_t whole_start_ns = gap.start_ns;
     windows = windows_during(windows, time.start_ns, time.end_ns);
     gap.operation = renumber(&part->operation_rows, gap.operation);
-    for (size_t i = 0; i < windows.count; i++) {
+    for (size_t i = 0; i < windows.count && time.start_ns < time.end_ns; i++) {
         struct interval cut = window_cut(windows.items[i], time);
+        struct idle_gap *last = part->gaps.count ? VECTOR_LAST(&part->gaps) : NULL;
+        if (last && last->device == gap.device && last->end_ns == cut.start_ns &&
+            last->start_ns >= whole_start_ns) {
+            last->end_ns = cut.end_ns;
+            continue;
+        }
         gap.start_ns = cut.start_ns;
         gap.end_ns = cut.end_ns;
         VECTOR_PUSH(&part->gaps, gap);
     }
 }
 
-// A gap goes with the launch of the operation that ends it.
+// Idle time belongs where its cause does: until the launch began, with what the launching thread
+// was doing, and from then on with that launch.
 static void cut_gap(struct trace_part *part, const struct idle_gap *gap)
 {
     const struct trace *whole = part->lens->whole;
+    const struct selected_time *time = &part->time;
+    if (!time->devices.items[gap->device].operations.count)
+        return;
+    int64_t launched_ns = idle_gap_after_launch(gap).start_ns;
+    if (gap->thread != NO_ROW)
+        append_gap(part, *gap, (struct interval){gap->start_ns, launched_ns},
+                   selected_windows(time, time->threads.items[gap->thread].time));
     uint32_t launch =
         gap->operation == NO_ROW ? NO_ROW : whole->operations.items[gap->operation].launch;
-    append_gap(part, *gap, (struct interval){gap->start_ns, gap->end_ns},
-               selected_for_launch(&part->time, whole, gap->device, launch));
+    append_gap(part, *gap, (struct interval){launched_ns, gap->end_ns},
+               selected_for_launch(time, whole, gap->device, launch));
 }
 
 static void cut_gaps(struct trace_part *part)
 {
     AUTO_VECTOR row_list rows = {0};
-    lens_find_gaps(part->lens, part->time.extent, &rows);
+    lens_find_gaps(part->lens, part->time.search, &rows);
     VECTOR_EACH (row, &rows)
         cut_gap(part, &part->lens->gaps.items[*row]);
+}
+
+// Sets each device's `work`, and returns an interval that holds all of it.
+static struct interval find_work(struct trace_part *part)
+{
+    const struct trace *whole = part->lens->whole;
+    struct interval all = NO_INTERVAL;
+    VECTOR_EACH (device, &part->time.devices)
+        device->work = device->follows_launches ? (struct row_range){0} : device->time;
+    VECTOR_EACH (row, &part->operation_rows) {
+        const struct operation *operation = &whole->operations.items[*row];
+        struct selected_device *device =
+            &part->time.devices.items[trace_operation_device(whole, operation)];
+        struct interval time = {operation->start_ns, operation->end_ns};
+        all = interval_cover(all, time);
+        if (device->follows_launches)
+            selected_time_append(&part->time, &device->work, time);
+    }
+    return all;
 }
 
 void trace_part_fill(struct trace_part *part)
@@ -245,13 +285,15 @@ void trace_part_fill(struct trace_part *part)
     for (size_t i = 0; part->time.is_limited && i < together.count; i++)
         VECTOR_PUSH(&trace->selected,
                     (struct interval){together.items[i].start_ns, together.items[i].end_ns});
-    find_selected(part, table_schema_of(TABLE_ID(operations)), &part->operation_rows);
-    find_selected(part, table_schema_of(TABLE_ID(spans)), &part->span_rows);
+    find_selected(part, table_schema_of(TABLE_ID(operations)), part->time.search,
+                  &part->operation_rows);
+    find_selected(part, table_schema_of(TABLE_ID(spans)), part->time.search, &part->span_rows);
     add_launches(part);
     cut_gaps(part);
+    struct interval period = interval_cover(part->time.search, find_work(part));
     TABLE_EACH (table) {
         if (table->timing || table->id == TABLE_ID(flows))
-            copy_timed_rows(part, table);
+            copy_timed_rows(part, table, period);
         else if (table->fields && kept_rows(part, table->fields->table))
             copy_links(part, table);
         else if (table->id == TABLE_ID(threads) || table->id == TABLE_ID(devices))
@@ -283,7 +325,7 @@ static struct window_list windows_of_segment(const struct trace_part *part,
 void trace_part_cut_path(const struct trace_part *part, segment_list *path)
 {
     AUTO_VECTOR row_list rows = {0};
-    lens_find_segments(part->lens, part->time.extent, &rows);
+    lens_find_segments(part->lens, part->time.search, &rows);
     VECTOR_EACH (row, &rows) {
         struct segment segment = part->lens->path.items[*row];
         struct window_list windows = windows_of_segment(part, &segment);

@@ -313,8 +313,11 @@ void summarize_devices(struct summary *summary)
         return;
     SCOPED(latency) latency = {SITE_TALLY, SITE_TALLY};
     summary->device_period = (struct interval){INT64_MAX, INT64_MIN};
-    for (uint32_t device = 0; device < summary->trace->devices.count; device++)
+    for (uint32_t device = 0; device < summary->trace->devices.count; device++) {
+        struct interval in_use = selected_device_period(summary->trace, device);
+        widen(&summary->device_period, in_use.start_ns, in_use.end_ns);
         idle_gaps_find(summary->trace, device, &summary->gaps);
+    }
     VECTOR_EACH (gap, &summary->gaps)
         widen(&summary->device_period, gap->start_ns, gap->end_ns);
     idle_tally_fill(summary, &latency);

@@ -221,8 +221,9 @@ static void put_extent(struct timeline *timeline)
     if (timeline->drawn.start_ns > timeline->drawn.end_ns)
         timeline->drawn.start_ns = timeline->drawn.end_ns = trace->start_ns;
     if (trace->selected.count) {
-        timeline->drawn.start_ns = MAX(timeline->drawn.start_ns, trace->selected.items[0].start_ns);
-        timeline->drawn.end_ns = MIN(timeline->drawn.end_ns, VECTOR_LAST(&trace->selected)->end_ns);
+        struct interval extent = selected_extent(trace);
+        timeline->drawn.start_ns = MAX(timeline->drawn.start_ns, extent.start_ns);
+        timeline->drawn.end_ns = MIN(timeline->drawn.end_ns, extent.end_ns);
     }
     put_integer(timeline->out, "start", timeline->drawn.start_ns - trace->start_ns);
     put_integer(timeline->out, "end", timeline->drawn.end_ns - trace->start_ns);

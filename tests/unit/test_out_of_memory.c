@@ -108,6 +108,7 @@ static struct lanewise_error *starve(struct lanewise_error *(*call)(void *contex
 struct request {
     const char *const *paths;
     size_t path_count;
+    const struct lanewise_options *options;
     const char *name, *output; // Of a view or a format.
     struct lanewise_trace *trace;
     struct lanewise_table *table;
@@ -118,7 +119,7 @@ static struct lanewise_error *call_open(void *context)
     struct request *request = context;
     int64_t bytes_before = used_bytes;
     struct lanewise_error *error =
-        lanewise_open(request->paths, request->path_count, NULL, &request->trace);
+        lanewise_open(request->paths, request->path_count, request->options, &request->trace);
     assert_true(!error != !request->trace);
     if (error && used_bytes - bytes_before > LOST_BYTE_LIMIT)
         fail_msg("%" PRId64 " bytes were lost", used_bytes - bytes_before);
@@ -158,9 +159,11 @@ static char *describe_answer(struct lanewise_table *table, struct lanewise_error
     return buffer_take_text(&text);
 }
 
-static void check_views(const char *const *paths, size_t path_count)
+static void check_views(const char *const *paths, size_t path_count,
+                        const struct lanewise_options *options)
 {
-    struct request fed = {.paths = paths, .path_count = path_count}, starved = fed;
+    struct request fed = {.paths = paths, .path_count = path_count, .options = options},
+                   starved = fed;
     assert_null(call_open(&fed));
     assert_null(starve(call_open, &starved));
     for (size_t i = 0; (fed.name = starved.name = lanewise_view_name(i)); i++) {
@@ -182,12 +185,19 @@ static const char *const recordings[] = {
 static void a_trace_answers_as_before_after_every_failure(void **state)
 {
     for (size_t i = 0; i < COUNT_OF(recordings); i++)
-        check_views(&recordings[i], 1);
+        check_views(&recordings[i], 1, NULL);
 }
 
 static void files_that_are_read_on_several_threads_fail_together(void **state)
 {
-    check_views(recordings, 4);
+    check_views(recordings, 4, NULL);
+}
+
+static void a_selection_answers_as_before_too(void **state)
+{
+    struct lanewise_options options = {
+        .size = sizeof options, .from_ns = 1000, .within = "step", .slowest_percent = 50};
+    check_views(&recordings[1], 1, &options);
 }
 
 static void every_format_is_written_and_read_without_leaving_files(void **state)
@@ -309,6 +319,7 @@ int main(void)
         cmocka_unit_test_teardown(a_pipeline_fails_in_its_caller_whichever_stage_runs_out,
                                   restore_memory),
         cmocka_unit_test_teardown(a_trace_answers_as_before_after_every_failure, restore_memory),
+        cmocka_unit_test_teardown(a_selection_answers_as_before_too, restore_memory),
         cmocka_unit_test_teardown(files_that_are_read_on_several_threads_fail_together,
                                   restore_memory),
         cmocka_unit_test_teardown(every_format_is_written_and_read_without_leaving_files,

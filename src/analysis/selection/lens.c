@@ -136,6 +136,7 @@ static struct interval extent_of_segment(const void *context, size_t row)
 void lens_find_segments(struct lens *lens, struct interval period, row_list *segments)
 {
     if (!lens->path_index.nodes) {
+        lens->path.count = 0; // An earlier try may have run out of memory.
         critical_path_find(lens->whole, &lens->path);
         time_index_init(&lens->path_index, lens->path.count, extent_of_segment, lens);
     }

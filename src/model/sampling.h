@@ -63,7 +63,10 @@ struct sampler_traits {
 
 struct sampling {
     struct sampler_traits sampler;
-    int64_t start_ns, end_ns;    // When the sampler was at work.
+    // The time to cover: a whole recording, or any stretch of one. A stretch needs only its own
+    // rows, each thread's last state and sleep reading before it, and the spans and operations that
+    // reach into it. The activities of consecutive stretches join end to end.
+    int64_t start_ns, end_ns;
     sampled_thread_list threads; // By the thread's row. It may be shorter than that table.
     owner_reading_list owners;
 };

@@ -86,7 +86,9 @@ static void split_wait(const struct assignment *assignment, struct lock_wait wai
 
 void lock_holders_assign(struct trace *trace, const owner_reading_list *readings, int64_t period_ns)
 {
-    struct assignment assignment = {trace, readings, MIN(period_ns, SECOND_NS) * REACH_PERIODS};
+    struct assignment assignment = {.trace = trace,
+                                    .readings = readings,
+                                    .reach_ns = MIN(period_ns, SECOND_NS) * REACH_PERIODS};
     AUTO_VECTOR __typeof__(trace->lock_waits) whole = trace->lock_waits;
     memset(&trace->lock_waits, 0, sizeof trace->lock_waits);
     VECTOR_EACH (wait, &whole)

@@ -38,32 +38,34 @@ void owner_readings_describe(owner_reading_list *readings, const struct trace *t
 }
 
 // Where a wait starts or ends. Letting go of a lock ends one, if there is any.
-struct edge {
+struct wait_bound {
     struct lock_moment at;
     int32_t waiters; // From here on.
 };
 
-typedef VECTOR(struct edge) edge_list;
+typedef VECTOR(struct wait_bound) wait_bound_list;
 
-static void list_edges(const struct trace *trace, edge_list *edges)
+static void list_bounds(const struct trace *trace, wait_bound_list *bounds)
 {
     VECTOR_EACH (wait, &trace->lock_waits) {
         uint32_t process = trace->threads.items[wait->thread].process;
-        VECTOR_PUSH(edges, (struct edge){{wait->start_ns, wait->address, process}, 1});
-        VECTOR_PUSH(edges, (struct edge){{wait->end_ns, wait->address, process}, -1});
+        VECTOR_PUSH(bounds, (struct wait_bound){.at = {wait->start_ns, wait->address, process},
+                                                .waiters = 1});
+        VECTOR_PUSH(bounds, (struct wait_bound){.at = {wait->end_ns, wait->address, process},
+                                                .waiters = -1});
     }
-    VECTOR_SORT(edges, lock_moment_compare);
-    for (size_t i = 1; i < edges->count; i++)
-        edges->items[i].waiters += edges->items[i - 1].waiters;
+    VECTOR_SORT(bounds, lock_moment_compare);
+    for (size_t i = 1; i < bounds->count; i++)
+        bounds->items[i].waiters += bounds->items[i - 1].waiters;
 }
 
 // Empty if no thread was waiting just then.
-static struct interval find_hold(const edge_list *edges, const struct lock_moment *at)
+static struct interval find_hold(const wait_bound_list *bounds, const struct lock_moment *at)
 {
-    size_t next = BISECT(i, edges->count, lock_moment_compare(&edges->items[i], at) <= 0);
-    if (!next || next == edges->count || edges->items[next - 1].waiters <= 0)
+    size_t next = BISECT(i, bounds->count, lock_moment_compare(&bounds->items[i], at) <= 0);
+    if (!next || next == bounds->count || bounds->items[next - 1].waiters <= 0)
         return (struct interval){0};
-    return (struct interval){edges->items[next - 1].at.time_ns, edges->items[next].at.time_ns};
+    return (struct interval){bounds->items[next - 1].at.time_ns, bounds->items[next].at.time_ns};
 }
 
 // The stack of the last sample within the hold before the reading, or 0. After the reading the
@@ -105,7 +107,7 @@ static int compare_holds(const void *left_row, const void *right_row)
 static void lend_or_borrow(struct lenders *lenders, struct hold *hold)
 {
     if (!lenders->first || compare_holders(lenders->first, hold->reading))
-        *lenders = (struct lenders){hold->reading};
+        *lenders = (struct lenders){.first = hold->reading};
     stack_id *like = &lenders->latest[hold->length_class];
     stack_id found = *like ? *like : like[1] ? like[1] : like[-1];
     if (hold->has_own_sample) {
@@ -119,11 +121,11 @@ static void lend_or_borrow(struct lenders *lenders, struct hold *hold)
 void owner_readings_prefer_holds(owner_reading_list *readings, const struct trace *trace,
                                  const sampled_thread_list *threads)
 {
-    AUTO_VECTOR edge_list edges = {0};
+    AUTO_VECTOR wait_bound_list bounds = {0};
     AUTO_VECTOR VECTOR(struct hold) holds = {0};
-    list_edges(trace, &edges);
+    list_bounds(trace, &bounds);
     VECTOR_EACH (reading, readings) {
-        struct interval time = find_hold(&edges, &reading->at);
+        struct interval time = find_hold(&bounds, &reading->at);
         bool is_awake = reading->state == STATE_RUNNING || reading->state == STATE_RUNNABLE;
         if (!is_awake || time.start_ns == time.end_ns || reading->owner >= threads->count)
             continue;
@@ -131,7 +133,9 @@ void owner_readings_prefer_holds(owner_reading_list *readings, const struct trac
             find_sample(&threads->items[reading->owner].samples, time, reading->at.time_ns);
         reading->stack = own ? own : reading->stack;
         int length_class = 64 - __builtin_clzll((uint64_t)(time.end_ns - time.start_ns));
-        VECTOR_PUSH(&holds, (struct hold){reading, length_class, own != 0});
+        VECTOR_PUSH(&holds, (struct hold){.reading = reading,
+                                          .length_class = length_class,
+                                          .has_own_sample = own != 0});
     }
     VECTOR_SORT(&holds, compare_holds);
     struct lenders earlier = {0}, later = {0};

@@ -45,26 +45,42 @@ static void list_awaited_times(const struct trace *trace, interval_list *by_thre
     }
 }
 
+// Such time often lies beside idle time, and holds other code: another profiler's start, say.
+static void list_unseen_times(const struct trace *trace, interval_list *out)
+{
+    VECTOR_EACH (span, &trace->device_spans)
+        if (span->kind == DEVICE_SPAN_UNSEEN)
+            VECTOR_PUSH(out, (struct interval){.start_ns = span->start_ns, .end_ns = span->end_ns});
+}
+
 // Returns the blocked time whose stack is that of a like sleep.
 static double place_threads(struct trace *trace)
 {
     struct sampling *sampling = &trace->sampling;
-    struct sampling_facts facts = {.extent = {sampling->start_ns, sampling->end_ns},
-                                   .sampler = sampling->sampler};
+    double borrowed_ns = 0;
+    SCOPED(known_times) known = {0};
     AUTO_FREE interval_list *awaited = memory_new(sampling->threads.count, sizeof *awaited);
     list_awaited_times(trace, awaited);
+    list_unseen_times(trace, &known.unseen);
     for (uint32_t row = 0; row < sampling->threads.count; row++) {
-        struct sampled_thread *thread = &sampling->threads.items[row];
-        SCOPED(known_times) known = {.awaited = awaited[row]};
+        struct placement placement = {
+            .sampler = sampling->sampler,
+            .time = {.start_ns = sampling->start_ns, .end_ns = sampling->end_ns},
+            .thread = row,
+            .seen = &sampling->threads.items[row],
+            .known = &known};
         uint32_t first = (uint32_t)trace->activities.count;
+        known.awaited = awaited[row];
         list_spans(trace, row, &known.spans);
-        sampled_thread_build(thread, &known, row, &facts, trace);
-        VECTOR_FREE(&thread->states);
-        VECTOR_FREE(&thread->sleeps);
+        borrowed_ns += (double)sampled_thread_place(&placement, trace);
         trace->threads.items[row].activities =
             (struct row_range){.first = first, .count = (uint32_t)trace->activities.count - first};
+        VECTOR_FREE(&known.spans);
+        VECTOR_FREE(&known.awaited);
+        VECTOR_FREE(&placement.seen->states);
+        VECTOR_FREE(&placement.seen->sleeps);
     }
-    return facts.borrowed_ns;
+    return borrowed_ns;
 }
 
 // Samples by stops are taken as the holders are read, so the nearest is the right one.

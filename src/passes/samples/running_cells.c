@@ -1,7 +1,10 @@
-// Each gap between two samples is split evenly between them, except that a gap longer than their
-// weights may hide time that was not sampled: without privilege, time in the kernel. Gaps also vary
-// by chance, as when a thread moves between processors, so the excesses are scaled down until they
-// add up to no more than the time that the samples' weights leave unexplained.
+// A stratum's running time is laid end to end, and each gap between two samples is split evenly
+// between them. But a gap longer than their weights may hide time that was not sampled: without
+// privilege, time in the kernel. Gaps also vary by chance, so the excesses are scaled down until
+// they add up to no more than the time that the samples' weights leave unexplained.
+//
+// Samples that weigh 5 ms each lie at 0, 5, 25 and 30 ms. The middle gap is 15 ms too long. If the
+// weights leave 15 ms unexplained, that much of it has no stack; if none, the gap is split at 15.
 #include "passes/samples/stretches.h"
 
 #include <sys/param.h>
@@ -22,8 +25,8 @@ struct axis {
     double gap_factor;
 };
 
-static void place_samples(struct axis *axes, const stretch_list *stretches,
-                          const reading_list *samples)
+static void lay_out_samples(struct axis *axes, const stretch_list *stretches,
+                            const reading_list *samples)
 {
     size_t next = 0;
     VECTOR_EACH (stretch, stretches) {
@@ -34,7 +37,8 @@ static void place_samples(struct axis *axes, const stretch_list *stretches,
             const struct stack_reading *sample = &samples->items[next];
             int64_t offset_ns = MIN(MAX(sample->time_ns - stretch->start_ns, 0), length_ns);
             VECTOR_PUSH(&axis->samples,
-                        (struct placed_sample){axis->length_ns + offset_ns, sample});
+                        (struct placed_sample){.position_ns = axis->length_ns + offset_ns,
+                                               .reading = sample});
             axis->weight_ns += (double)sample->extent_ns;
         }
         axis->length_ns += length_ns;
@@ -81,7 +85,7 @@ static double find_real_share(const struct axis *axes, size_t count)
     return whole_ns <= 0 ? 0 : whole_ns >= parts_ns ? 1 : whole_ns / parts_ns;
 }
 
-static double find_unseen_scale(const struct axis *axis, double real_share)
+static double find_unsampled_scale(const struct axis *axis, double real_share)
 {
     double unexplained_ns = measure_unexplained(axis) * real_share, excess_ns = 0;
     for (size_t gap = 0; gap <= axis->samples.count; gap++)
@@ -92,32 +96,34 @@ static double find_unseen_scale(const struct axis *axis, double real_share)
 static void divide(const struct axis *axis, double real_share, running_cell_list *cells)
 {
     size_t count = axis->samples.count;
-    double scale = count ? find_unseen_scale(axis, real_share) : 0;
+    double scale = count ? find_unsampled_scale(axis, real_share) : 0;
     for (size_t gap = 0; count && gap <= count; gap++) {
         struct interval bounds = find_gap(axis, gap);
         int64_t length_ns = bounds.end_ns - bounds.start_ns;
-        int64_t unseen_ns = MIN((int64_t)(measure_excess(axis, gap) * scale), length_ns);
+        int64_t unsampled_ns = MIN((int64_t)(measure_excess(axis, gap) * scale), length_ns);
         int64_t split_ns =
-            bounds.start_ns + (!gap ? 0 : (length_ns - unseen_ns) / (gap < count ? 2 : 1));
+            bounds.start_ns + (!gap ? 0 : (length_ns - unsampled_ns) / (gap < count ? 2 : 1));
         if (gap)
-            VECTOR_PUSH(cells, (struct running_cell){split_ns, bounds.start_ns,
-                                                     axis->samples.items[gap - 1].reading});
-        if (unseen_ns)
-            VECTOR_PUSH(cells, (struct running_cell){split_ns + unseen_ns});
+            VECTOR_PUSH(cells,
+                        (struct running_cell){.end_ns = split_ns,
+                                              .sample_ns = bounds.start_ns,
+                                              .sample = axis->samples.items[gap - 1].reading});
+        if (unsampled_ns)
+            VECTOR_PUSH(cells, (struct running_cell){.end_ns = split_ns + unsampled_ns});
     }
     if (!count)
         VECTOR_PUSH(cells, (struct running_cell){0});
     VECTOR_LAST(cells)->end_ns = INT64_MAX;
 }
 
-void running_cells_divide(const stretch_list *stretches, const reading_list *samples,
-                          bool sees_kernel_time, running_cell_list *cells, size_t stratum_count)
+void running_cells_divide(const struct placement *placement, const stretch_list *stretches,
+                          running_cell_list *cells, size_t stratum_count)
 {
     AUTO_FREE struct axis *axes = memory_new(stratum_count, sizeof *axes);
-    place_samples(axes, stretches, samples);
+    lay_out_samples(axes, stretches, &placement->seen->samples);
     double real_share = find_real_share(axes, stratum_count);
     for (size_t i = 0; i < stratum_count; i++) {
-        axes[i].gap_factor = sees_kernel_time ? SUSPECT_GAP_FACTOR : 1;
+        axes[i].gap_factor = placement->sampler.sees_kernel_time ? SUSPECT_GAP_FACTOR : 1;
         divide(&axes[i], real_share, &cells[i]);
         VECTOR_FREE(&axes[i].samples);
     }

@@ -32,6 +32,7 @@ struct nest {
     struct nest_key key;
     int64_t own_ns;
     uint32_t stratum;
+    bool stays_apart; // However little time it has.
 };
 
 struct open_span {
@@ -61,19 +62,11 @@ void strata_deinit(struct strata *strata)
     VECTOR_FREE(&strata->calls);
 }
 
-static int put_outer_first(const void *left_row, const void *right_row, const void *context)
-{
-    (void)context;
-    const struct known_span *left = left_row, *right = right_row;
-    int order = COMPARE(right->end_ns, left->end_ns);
-    order = order ? order : COMPARE(left->call, right->call);
-    return order ? order : COMPARE(left->name, right->name);
-}
-
 static void visit_innermost(struct sweep *sweep, int64_t time_ns)
 {
-    VECTOR_PUSH(&sweep->strata->visits,
-                (struct stratum_visit){time_ns, VECTOR_LAST(&sweep->open)->nest});
+    VECTOR_PUSH(
+        &sweep->strata->visits,
+        (struct stratum_visit){.start_ns = time_ns, .stratum = VECTOR_LAST(&sweep->open)->nest});
 }
 
 static void close_spans(struct sweep *sweep, int64_t time_ns)
@@ -96,12 +89,14 @@ static void open_span(struct sweep *sweep, const struct known_span *span, struct
 {
     struct open_span outer = *VECTOR_LAST(&sweep->open);
     string_id name = use.count >= LEAST_USES_OF_A_NAME ? span->name : 0;
-    uint32_t nest = map_intern(&sweep->keys, &(struct nest_key){outer.nest, name, span->call});
+    uint32_t nest = map_intern(
+        &sweep->keys, &(struct nest_key){.parent = outer.nest, .name = name, .call = span->call});
     uint32_t slowness =
         span->call ? 0 : measure_slowness(sweep, span->end_ns - span->start_ns, use);
     if (slowness)
-        nest = map_intern(&sweep->keys, &(struct nest_key){nest, .slowness = slowness});
-    VECTOR_PUSH(&sweep->open, (struct open_span){MIN(span->end_ns, outer.end_ns), nest});
+        nest = map_intern(&sweep->keys, &(struct nest_key){.parent = nest, .slowness = slowness});
+    VECTOR_PUSH(&sweep->open,
+                (struct open_span){.end_ns = MIN(span->end_ns, outer.end_ns), .nest = nest});
     visit_innermost(sweep, span->start_ns);
 }
 
@@ -113,9 +108,10 @@ static void find_nests(struct sweep *sweep, const known_span_list *spans)
         use->count++;
         use->total_ns += (double)(span->end_ns - span->start_ns);
     }
-    uint32_t outside = map_intern(&sweep->keys, &(struct nest_key){NO_ROW});
-    VECTOR_PUSH(&sweep->open, (struct open_span){INT64_MAX, outside});
-    VECTOR_PUSH(&sweep->strata->visits, (struct stratum_visit){INT64_MIN, outside});
+    uint32_t outside = map_intern(&sweep->keys, &(struct nest_key){.parent = NO_ROW});
+    VECTOR_PUSH(&sweep->open, (struct open_span){.end_ns = INT64_MAX, .nest = outside});
+    VECTOR_PUSH(&sweep->strata->visits,
+                (struct stratum_visit){.start_ns = INT64_MIN, .stratum = outside});
     VECTOR_EACH (span, spans) {
         close_spans(sweep, span->start_ns);
         open_span(sweep, span, *(struct name_use *)map_ensure(&uses, &span->name));
@@ -123,42 +119,50 @@ static void find_nests(struct sweep *sweep, const known_span_list *spans)
     close_spans(sweep, INT64_MAX);
     for (size_t i = 0; i < sweep->keys.count; i++)
         VECTOR_PUSH(&sweep->nests,
-                    (struct nest){*(const struct nest_key *)map_key(&sweep->keys, i)});
+                    (struct nest){.key = *(const struct nest_key *)map_key(&sweep->keys, i)});
 }
 
-// Each nest gets a twin, in a second tree that hangs from the first one's root.
-static uint32_t add_twins(struct sweep *sweep)
+// Adds a copy of the tree of nests, below its root, and returns the number of the copy's root.
+static uint32_t copy_nests(struct sweep *sweep)
 {
     uint32_t count = (uint32_t)sweep->nests.count;
     for (uint32_t i = 0; i < count; i++) {
-        struct nest twin = sweep->nests.items[i];
-        twin.key.parent = i ? twin.key.parent + count : 0;
-        VECTOR_PUSH(&sweep->nests, twin);
+        struct nest copy = sweep->nests.items[i];
+        copy.key.parent = i ? copy.key.parent + count : 0;
+        VECTOR_PUSH(&sweep->nests, copy);
     }
     return count;
 }
 
-// Moves the awaited time to the twins.
-static void overlay_awaited(struct sweep *sweep, const interval_list *awaited)
+// Splits every nest in two: the given times move to its copy. Returns the root of the copies.
+static uint32_t set_times_apart(struct sweep *sweep, interval_list *times, bool lets_sleep_on)
 {
-    uint32_t twin_offset = add_twins(sweep);
-    AUTO_VECTOR stratum_visit_list plain = sweep->strata->visits;
+    row_sort(times, &(struct row_order){sizeof(struct interval), 1});
+    uint32_t root = copy_nests(sweep);
+    AUTO_VECTOR stratum_visit_list whole = sweep->strata->visits;
     sweep->strata->visits = (stratum_visit_list){0};
     size_t next = 0;
-    VECTOR_EACH (visit, &plain) {
-        int64_t end_ns = visit == VECTOR_LAST(&plain) ? INT64_MAX : visit[1].start_ns;
+    bool was_inside = false;
+    VECTOR_EACH (visit, &whole) {
+        int64_t end_ns = visit == VECTOR_LAST(&whole) ? INT64_MAX : visit[1].start_ns;
         for (int64_t at_ns = visit->start_ns; at_ns < end_ns;) {
-            while (next < awaited->count && awaited->items[next].end_ns <= at_ns)
+            while (next < times->count && times->items[next].end_ns <= at_ns)
                 next++;
-            struct interval wait =
-                next < awaited->count ? awaited->items[next] : (struct interval){end_ns, end_ns};
-            bool is_awaited = wait.start_ns <= at_ns;
+            struct interval time =
+                next < times->count ? times->items[next] : (struct interval){end_ns, end_ns};
+            bool is_inside = time.start_ns <= at_ns;
+            bool has_same_spans = visit->lets_sleep_on || at_ns > visit->start_ns;
             VECTOR_PUSH(&sweep->strata->visits,
-                        (struct stratum_visit){at_ns, visit->stratum + is_awaited * twin_offset,
-                                               at_ns > visit->start_ns});
-            at_ns = is_awaited ? wait.end_ns : wait.start_ns;
+                        (struct stratum_visit){.start_ns = at_ns,
+                                               .stratum = visit->stratum + is_inside * root,
+                                               .lets_sleep_on =
+                                                   has_same_spans &&
+                                                   (lets_sleep_on || is_inside == was_inside)});
+            was_inside = is_inside;
+            at_ns = is_inside ? time.end_ns : time.start_ns;
         }
     }
+    return root;
 }
 
 static void measure_nests(struct sweep *sweep)
@@ -174,7 +178,8 @@ static void number_strata(struct sweep *sweep)
     struct nest *nests = sweep->nests.items;
     VECTOR_PUSH(&sweep->strata->calls, 0);
     for (struct nest *nest = VECTOR_LAST(&sweep->nests); nest > nests; nest--) {
-        if (nest->key.call || nest->own_ns / LEAST_PERIODS >= sweep->period_ns) {
+        if (nest->key.call || nest->stays_apart ||
+            nest->own_ns / LEAST_PERIODS >= sweep->period_ns) {
             nest->stratum = (uint32_t)sweep->strata->calls.count;
             VECTOR_PUSH(&sweep->strata->calls, nest->key.call);
         } else {
@@ -212,13 +217,15 @@ static double add_lengths(const interval_list *times)
 void strata_init(struct strata *strata, struct known_times *known, int64_t period_ns)
 {
     *strata = (struct strata){0};
-    SCOPED(sweep) sweep = {strata, period_ns, SET_OF(struct nest_key)};
-    row_sort(&known->spans,
-             &(struct row_order){sizeof(struct known_span), 1, .break_tie = put_outer_first});
-    row_sort(&known->awaited, &(struct row_order){sizeof(struct interval), 1});
+    SCOPED(sweep) sweep = {
+        .strata = strata, .period_ns = period_ns, .keys = SET_OF(struct nest_key)};
     find_nests(&sweep, &known->spans);
     if (add_lengths(&known->awaited) >= (double)period_ns * LEAST_PERIODS)
-        overlay_awaited(&sweep, &known->awaited);
+        set_times_apart(&sweep, &known->awaited, true);
+    if (known->unseen.count) {
+        uint32_t root = set_times_apart(&sweep, &known->unseen, false);
+        sweep.nests.items[root].stays_apart = true;
+    }
     measure_nests(&sweep);
     number_strata(&sweep);
     drop_needless_visits(strata);

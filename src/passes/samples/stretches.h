@@ -1,23 +1,17 @@
-// stretches.h: the steps of `sampled_thread_build`. A stretch is a time in one state and stratum.
+// stretches.h: the steps of `sampled_thread_place`. A stretch is a time in one state and stratum.
 // All lists are in order of time.
 #pragma once
+#include "base/clock.h"
 #include "passes/samples/sampled_thread.h"
-
-// The fallback may misplace a change of state by this much.
-enum { LONGEST_GUESS_PERIODS = 2 };
 
 struct stretch {
     int64_t start_ns, end_ns;
     const struct stack_reading *reading; // For a sleep; NULL if none stands for it.
-    const struct stack_reading *spare;   // That of the estimated sleep which it was cut from.
     uint32_t stratum;
     uint8_t state;   // enum thread_state
     bool is_sampled; // Samples stand for its time.
-    bool is_borrowed;
-    bool is_cut_off;     // From the stretch before.
-    bool goes_on;        // And it is surely the same sleep.
-    bool is_read_before; // Its reading was taken in an earlier stretch of that sleep.
-    bool is_unfinished;  // The recording ended first.
+    bool was_read;   // Its reading was taken in this very stretch.
+    bool is_certain; // It is part of a sleep, and too far from the ends for polling to be wrong.
 };
 
 typedef VECTOR(struct stretch) stretch_list;
@@ -27,17 +21,22 @@ static inline int64_t stretch_length_ns(const struct stretch *stretch)
     return stretch->end_ns - stretch->start_ns;
 }
 
-// stretches.c: from the changes of state, which it puts in order.
-void stretches_list(struct sampled_thread *sampled, const struct sampling_facts *facts,
-                    const struct strata *strata, stretch_list *stretches);
+// How far from its true time a change of state may have been put.
+static inline int64_t sampler_doubt_ns(const struct sampler_traits *sampler)
+{
+    return sampler->is_polled ? 2 * sampler->period_ns : 0;
+}
 
-// sleep_readings.c: gives sleeps the readings taken in them; then the others those of like sleeps.
-void sleep_readings_assign(stretch_list *stretches, const reading_list *sleeps);
-void sleep_readings_lend(stretch_list *stretches, const struct strata *strata, int64_t period_ns);
+// stretches.c. It puts the changes of state in order.
+void stretches_list(const struct placement *placement, const struct strata *strata,
+                    stretch_list *stretches);
 
-// estimated_states.c: corrects the fallback's states where the edge of a span contradicts them.
-void estimated_states_correct(stretch_list *stretches, const reading_list *samples,
-                              size_t stratum_count, int64_t period_ns);
+// polled_states.c
+void polled_states_mend(const struct placement *placement, size_t stratum_count,
+                        stretch_list *stretches);
+
+// sleep_readings.c. Returns the time that borrowed a stack.
+int64_t sleep_readings_lend(const struct sampler_traits *sampler, stretch_list *stretches);
 
 // A part of a stratum's running time, measured with all other time left out.
 struct running_cell {
@@ -49,5 +48,5 @@ struct running_cell {
 typedef VECTOR(struct running_cell) running_cell_list;
 
 // running_cells.c: fills a list for each stratum. Its last cell has no end.
-void running_cells_divide(const stretch_list *stretches, const reading_list *samples,
-                          bool sees_kernel_time, running_cell_list *cells, size_t stratum_count);
+void running_cells_divide(const struct placement *placement, const stretch_list *stretches,
+                          running_cell_list *cells, size_t stratum_count);

@@ -1,10 +1,11 @@
 // Between two looks, a thread's time is divided in three steps:
 //
-// 1. Awake or asleep. If it was awake at both, it never slept. Else the totals say for how long it
-// was
-//    awake, and that time is put against the look at which it was, or in the middle.
+// 1. Awake or asleep. If it was awake at both, it is taken not to have slept. Else the totals say
+//    for how long it was awake, and that time is put against the look at which it was, or in the
+//    middle.
 // 2. Running or waiting for a processor. The totals count a wait only once it is over, but a wait
-//    that is still going on shows as running time that fails to come.
+//    that is still going on shows as running time that fails to come. That proves a wait only if
+//    the thread has had no new turn: else it may have slept between the looks.
 // 3. Which came first. A wait just after a sleep belongs to the code that slept, and a later one to
 //    the code that ran. It comes first only if the last look found the thread asleep.
 //
@@ -31,8 +32,9 @@ static const int64_t LONGEST_GUESS_NS = 200 * MILLISECOND_NS;
 // The time since the last look.
 struct interval_facts {
     int64_t elapsed_ns;
-    bool is_counted; // There are totals for both of its ends.
-    bool is_awake;   // At its end.
+    bool is_counted;    // There are totals for both of its ends.
+    bool is_awake;      // At its end.
+    int64_t stalled_ns; // Not counted as running, although no new turn began.
 };
 
 static int64_t clamp(int64_t value, int64_t low, int64_t high)
@@ -75,7 +77,8 @@ static int64_t settle(struct polled_thread *thread, const struct interval_facts 
         return 0;
     int64_t lag_ns = thread->schedule.turns ? thread->lag_ns : 0;
     int64_t unrun_ns = facts->is_awake ? awake_ns - thread->owed_running_ns - lag_ns : 0;
-    int64_t runnable_ns = clamp(MAX(thread->owed_runnable_ns, unrun_ns), 0, awake_ns);
+    int64_t waiting_ns = MIN(unrun_ns, facts->stalled_ns);
+    int64_t runnable_ns = clamp(MAX(thread->owed_runnable_ns, waiting_ns), 0, awake_ns);
     thread->owed_runnable_ns = MIN(thread->owed_runnable_ns - runnable_ns, MAX_DEBT_NS);
     thread->owed_running_ns =
         clamp(thread->owed_running_ns - (awake_ns - runnable_ns), -MAX_DEBT_NS, MAX_DEBT_NS);
@@ -123,6 +126,8 @@ size_t polled_thread_advance(struct polled_thread *thread, const struct thread_s
     struct interval_facts facts = {.elapsed_ns = MAX(now_ns - thread->looked_ns, 1),
                                    .is_counted = schedule && thread->has_schedule,
                                    .is_awake = is_awake};
+    if (facts.is_counted && schedule->turns == thread->schedule.turns)
+        facts.stalled_ns = facts.elapsed_ns - (schedule->running_ns - thread->schedule.running_ns);
     charge(thread, schedule);
     if (facts.is_counted || facts.elapsed_ns <= LONGEST_GUESS_NS || !thread->is_awake) {
         estimate_changes(&list, &facts);

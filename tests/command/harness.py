@@ -134,6 +134,11 @@ def total(found, column="time_ns"):
     return sum(row[column] or 0 for row in found)
 
 
+def heaviest(found):
+    """The row with the most time."""
+    return max(found, key=lambda row: row["time_ns"])
+
+
 def without_perf(user=AS_USER):
     """A prefix under which perf events are refused."""
     return [*user, build("record/refuse_perf.c")]

@@ -37,9 +37,13 @@ def test_our_layouts_and_numbers_are_those_of_the_headers():
     compile_against_headers("-fsyntax-only", f"-I{ROOT / 'agent'}", SOURCES / "layouts.c")
 
 
-@pytest.mark.parametrize("name", ["answers", "endings", "long_runs", "assumptions", "cost"])
+@pytest.mark.parametrize("name", ["answers", "endings", "long_runs", "assumptions"])
 def test_the_checks_for_a_gpu_pass_on_the_simulation(name):
     run_checks(name)
+
+
+def test_the_measurement_of_cost_runs_on_the_simulation():
+    run_checks("cost", "check_every_launch_of_the_measurement_is_recorded")
 
 
 @pytest.mark.parametrize("name, call", [("hangs", "cudaDeviceSynchronize"),
@@ -61,7 +65,8 @@ def test_occupancy_is_nvidias_for_every_known_architecture_and_unknown_for_anoth
                                     {"first_id": 2**32 - 20, "unasked_devices": 0}], ids=str)
 def test_work_is_linked_however_cupti_numbers_it(faults):
     run_checks("answers", "check_every_launch_has_its_stack_and_time",
-               "check_each_wait_for_a_reused_event_finds_its_own_kernel", **faults)
+               "check_each_wait_for_a_reused_event_finds_its_own_kernel",
+               "check_a_wait_for_another_devices_event_is_a_dependency", **faults)
 
 
 def test_an_ordinary_user_sees_named_streams_and_lazy_loading_but_no_polls():

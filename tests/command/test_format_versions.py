@@ -3,21 +3,77 @@
 format-1/device.lw is OpenCL on PoCL, then NVTX; cuda.lw a graph on the simulated driver; locks.lw a
 queue at a mutex, by the fallback sampler; probes.lw Python with probes; trials.lw a campaign.
 """
+import contextlib
+import hashlib
+import sqlite3
+
 import pytest
 
 from harness import FIXTURES, lanewise, quality, rows, scratch, total, under, where
 
 FIRST = FIXTURES / "format-1"
 
+# Each follows from the records alone, with no estimate, so every release must give it exactly.
+ON_STACKS = "JOIN stacks ON stacks.id = stack_id"
+QUERIES = {
+    "duration_ns": "duration_ns FROM trace",
+    "processes": "count(*) FROM processes",
+    "threads": "count(*) FROM threads",
+    "lives_ns": "sum(duration_ns) FROM activities",
+    "samples": "sum(samples) FROM activities",
+    "sampled_frames": f"sum(samples * (depth + 1)) FROM activities {ON_STACKS}",
+    "spans": "count(*) FROM spans",
+    "spans_ns": "sum(duration_ns) FROM spans",
+    "marks": "count(*) FROM marks",
+    "linked_operations": "count(launch_id) FROM operations",
+    "operations_ns": "sum(duration_ns) FROM operations",
+    "launch_frames": f"sum(depth + 1) FROM operations {ON_STACKS}",
+    "steps": "count(*) FROM steps",
+    "steps_that_write": "count(writes) FROM steps",
+    "trials": "count(*) FROM trials",
+}
 
-@pytest.mark.parametrize("name, samples", [
-    ("device", 98), ("cuda", 6), ("locks", 278), ("probes", 7), ("trials", 40)])
-def test_version_1_opens_undamaged_and_exports(name, samples):
-    path = FIRST / f"{name}.lw"
+# The start of each file's SHA-256, and its figures that are not 0.
+CONTENTS = {
+    "cuda": ("52941ab6982f5f66", dict(
+        duration_ns=171_932_032, processes=1, threads=2, lives_ns=327_432_290, samples=6,
+        sampled_frames=69, spans=21, spans_ns=14_161_895, linked_operations=20,
+        operations_ns=6_042_760, launch_frames=185)),
+    "device": ("0bde9d4db1cd0a42", dict(
+        duration_ns=497_463_242, processes=3, threads=5, lives_ns=1_733_473_886, samples=98,
+        sampled_frames=849, spans=53, spans_ns=58_723_174, marks=5, linked_operations=48,
+        operations_ns=12_096_883, launch_frames=264)),
+    "locks": ("bf374e40d3ca5204", dict(
+        duration_ns=688_797_888, processes=1, threads=5, lives_ns=3_226_528_375, samples=278,
+        sampled_frames=2073)),
+    "probes": ("7d392aa95923d81c", dict(
+        duration_ns=82_676_577, processes=1, threads=1, lives_ns=80_490_448, samples=7,
+        sampled_frames=95, spans=32, spans_ns=72_814_836, marks=32)),
+    "trials": ("2a1d10b2910aed68", dict(
+        duration_ns=40, processes=1, threads=1, lives_ns=40, samples=40, sampled_frames=200,
+        steps=40, steps_that_write=31, trials=10)),
+}
+
+
+def test_the_files_of_version_1_are_those_that_were_released():
+    found = {path.stem: hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+             for path in FIRST.iterdir()}
+    assert found == {name: digest for name, (digest, _) in CONTENTS.items()}
+
+
+@pytest.mark.parametrize("name", CONTENTS)
+def test_version_1_opens_whole(name):
+    path, (_, wanted) = FIRST / f"{name}.lw", CONTENTS[name]
     facts = quality(path)
-    assert (facts["complete"], facts["skipped_events"], facts["samples"]) == (True, 0, samples)
+    assert (facts["complete"], facts["lost_events"], facts["skipped_events"]) == (True, 0, 0)
+    assert facts["samples"] == wanted["samples"]
     assert lanewise("report", path, "--strict").stdout
     lanewise("export", path, "-f", "chrome", "-o", scratch(".json"))
+    lanewise("export", path, "-o", exported := scratch(".db"))
+    with contextlib.closing(sqlite3.connect(exported)) as database:
+        found = {figure: database.execute(f"SELECT {query}").fetchone()[0]
+                 for figure, query in QUERIES.items()}
+    assert {figure: value for figure, value in found.items() if value} == wanted
 
 
 def test_version_1_keeps_opencl_work_and_ranges():
@@ -36,8 +92,9 @@ def test_version_1_keeps_the_stacks_that_captured_a_graph():
 
 def test_version_1_keeps_sleeps_and_lock_holders():
     waits = under(rows(FIRST / "locks.lw", "locks"), "enter")
-    assert total(waits) == pytest.approx(1_868_710_508, rel=0.1)
-    assert total(under(waits, "linger", column="holder_stack")) > total(waits) / 2
+    # The fallback sampler only polls, so where each sleep begins and ends is an estimate.
+    assert total(waits) == pytest.approx(1_868_710_508, rel=0.02)
+    assert total(under(waits, "linger", column="holder_stack")) > 0.85 * total(waits)
 
 
 def test_version_1_keeps_probes_their_rules_and_python_frames():

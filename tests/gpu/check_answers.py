@@ -1,6 +1,6 @@
 """CUDA programs whose answers are known."""
-from gpu_checks import (IS_BRIEF, Recording, Skip, calls_named, functions, main, of_category,
-                        require_equal, require_near, scene, total, under)
+from gpu_checks import (Recording, Skip, calls_named, functions, main, of_category, require_equal,
+                        require_near, scene, total, under)
 
 KERNEL_NS = 400_000
 BYTES = 1 << 20
@@ -22,8 +22,9 @@ def check_every_launch_has_its_stack_and_time():
             assert {"step", "main"} <= set(functions(row)), functions(row)
             assert site in functions(row)[-3:] and "spin" not in functions(row), functions(row)
     assert len(launches) == 3, [(row["count"], functions(row)) for row in launches]
-    idle_ns = total(under(recording.rows("idle"), "prepare_batch"), "time_ns")
-    require_near(idle_ns, recording.truth["preparing_ns"], 0.9 if IS_BRIEF else 0.2)
+    idle, preparing_ns = recording.rows("idle"), recording.truth["preparing_ns"]
+    assert total(idle, "time_ns") >= preparing_ns, "the device was idle for all of that time"
+    require_near(total(under(idle, "prepare_batch"), "time_ns"), preparing_ns, 0.2)  # Sampled.
     device, = recording.rows("devices")
     assert device["name"], "the device has no name"
     events = recording.events()
@@ -33,7 +34,7 @@ def check_every_launch_has_its_stack_and_time():
     assert first["registers per thread"] > 0
     waits = calls_named(events, "cudaStreamSynchronize")
     last_kernels = of_category(events, "kernel")[2::3]
-    require_equal(len(waits), 20)
+    require_equal([len(waits), len(last_kernels)], [20, 20])
     for wait, kernel in zip(waits, last_kernels):
         require_equal(wait["args"].get("waits for"), [kernel["args"]["correlation"]])
     return device["name"]
@@ -48,7 +49,9 @@ def check_copies_and_sets_have_their_bytes_and_memory():
                    "Memcpy DtoD (Device -> Device)": BYTES // 4,
                    "Memcpy DtoH (Device -> Pageable)": BYTES // 8,
                    "Memset (Device)": BYTES // 16})
-    assert all(1e7 < row["bytes_per_second"] < 1e13 for row in found), found
+    for row in found:
+        require_near(row["bytes_per_second"], row["bytes"] * 1e9 / row["total_ns"], 1e-4)
+        assert 1e7 < row["bytes_per_second"] < 1e13, row
     require_equal(total(under(recording.rows("launches"), "copies"), "count"), 5)
 
 
@@ -57,9 +60,14 @@ def check_each_wait_for_a_reused_event_finds_its_own_kernel():
     path = recording.rows("critical-path")
     producing = [row for row in path if row["name"] == "void shapes::crowd<32>(long, float*)"]
     require_near(total(producing, "time_ns"), 120e6, 0.1)
-    if recording.truth["devices"] > 1:
-        waiting = [row for row in recording.rows("idle") if row["cause"] == "dependency"]
-        require_near(total(waiting, "time_ns"), 120e6, 0.25)
+
+
+def check_a_wait_for_another_devices_event_is_a_dependency():
+    recording = Recording("events", scene("events")).require_whole()
+    if recording.truth["devices"] < 2:
+        raise Skip("there is only one GPU")
+    waiting = [row for row in recording.rows("idle") if row["cause"] == "dependency"]
+    require_near(total(waiting, "time_ns"), 120e6, 0.25)
 
 
 def check_a_graphs_work_keeps_the_stacks_that_captured_it():
@@ -89,7 +97,10 @@ def check_occupancy_agrees_with_nvidias_calculator():
         if resident > 0:  # Else the calculator does not know this device.
             wanted = 100 * min(resident, blocks / multiprocessors) * threads / max_threads
             assert abs(percent - wanted) <= 0.51, f"{percent}% for {case}, not {wanted}%"
-    return f"{len(cases)} launches"
+    compared = sum(case[-1] > 0 for case in cases)
+    if not compared:
+        raise Skip("NVIDIA's calculator does not know this device")
+    return f"{compared} launches"
 
 
 def check_each_thread_has_its_own_calls_and_device():

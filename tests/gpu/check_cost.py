@@ -1,4 +1,5 @@
 """What a launch costs the thread that makes it, with and without tracing."""
+import functools
 import json
 import shutil
 
@@ -23,7 +24,8 @@ def under_nsight():
     return json.loads(lines[0])["launch_ns"] if lines else None
 
 
-def check_a_launch_costs_little_more_than_cupti_itself():
+@functools.lru_cache(maxsize=None)
+def measure_costs():
     probe = [PROGRAMS / "cupti_probe", find_cupti(), "cost", COUNT]
     costs = {"bare": last_line(run(scene("cost", COUNT)))["launch_ns"],
              "with CUPTI's records": last_line(run(probe))["launch_ns"],
@@ -32,9 +34,20 @@ def check_a_launch_costs_little_more_than_cupti_itself():
     if shutil.which("nsys") and not IS_BRIEF:
         costs["under Nsight Systems"] = under_nsight()
     (SCRATCH / "launch_ns.json").write_text(json.dumps(costs))
+    return costs
+
+
+def check_every_launch_of_the_measurement_is_recorded():
+    """All that a simulated driver can show, since its times say nothing of a real one's."""
+    costs = measure_costs()
+    assert all(cost > 0 for cost in costs.values() if cost is not None), costs
+
+
+def check_a_launch_costs_little_more_than_cupti_itself():
+    costs = measure_costs()
     figures = ", ".join(f"{cost} ns {name}" for name, cost in costs.items() if cost)
     extra_ns = costs["with lanewise's stacks"] - costs["with CUPTI's records"]
-    assert IS_BRIEF or extra_ns < ALLOWED_NS, figures
+    assert extra_ns < ALLOWED_NS, figures
     return figures
 
 

@@ -12,7 +12,7 @@ import zipfile
 LANEWISE = os.environ["LANEWISE"]
 PROGRAMS = pathlib.Path(os.environ["LANEWISE_GPU_PROGRAMS"])
 PYTHON = os.environ.get("LANEWISE_GPU_PYTHON", sys.executable)
-IS_BRIEF = bool(os.environ.get("LANEWISE_GPU_BRIEF"))  # Short runs, on a busy machine.
+IS_BRIEF = bool(os.environ.get("LANEWISE_GPU_BRIEF"))  # Shorter runs, with the same bounds.
 KEPT_BYTES = 2 << 20
 SKIPPED = 77
 
@@ -147,6 +147,9 @@ def run_one(name, check):
 
 def main(names):
     """Runs a file's checks, or those named as arguments. A check may return a line of figures."""
+    unknown = [name for name in sys.argv[1:] if name not in names]
+    if unknown:
+        sys.exit(f"there is no check named {unknown[0]}")
     statuses = [run_one(name, check) for name, check in list(names.items())
                 if name.startswith("check_") and name in (sys.argv[1:] or names)]
     keep_captures()

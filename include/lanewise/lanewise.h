@@ -37,8 +37,8 @@ struct lanewise_options {
     size_t size;            // sizeof(struct lanewise_options), so that fields can be added.
     int64_t from_ns, to_ns; // From the trace's start.
     const char *threads, *exclude_threads; // Comma-separated parts of names.
-    const char *within;                    // Only time inside spans of this name,
-    double slowest_percent;                // or inside the slowest of them.
+    const char *within;                    // Only spans of this name and their work,
+    double slowest_percent;                // or the slowest of them.
     const char *const *span_rules;
     size_t span_rule_count;
     int32_t rank; // Counts only with `has_rank`.
@@ -52,6 +52,14 @@ struct lanewise_options {
 struct lanewise_error *lanewise_open(const char *const *paths, size_t path_count,
                                      const struct lanewise_options *options,
                                      struct lanewise_trace **trace);
+
+// Selects anew from all that `trace` read, whatever it was opened or selected with, and reads
+// nothing. Only the options that select count; `options` may be NULL. The part is a trace like any
+// other, but must be closed before the one that was opened, and used on the same thread as that. On
+// failure `*part` is NULL. Since API version 2.
+struct lanewise_error *lanewise_select(struct lanewise_trace *trace,
+                                       const struct lanewise_options *options,
+                                       struct lanewise_trace **part);
 
 // Its tables must have been freed. Like every function here that frees, it accepts NULL.
 void lanewise_close(struct lanewise_trace *trace);

@@ -7,7 +7,7 @@
 #include <lanewise/lanewise.h>
 
 struct lanewise_trace {
-    struct trace whole;
+    struct trace whole; // This and the lens are zeroed in one from `lanewise_select`.
     struct lens lens;
     struct trace_part part;
     bool has_details;

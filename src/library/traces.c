@@ -1,4 +1,4 @@
-// Opening and exporting a trace.
+// Opening, selecting from and exporting a trace.
 #include "analysis/selection/selection.h"
 #include "export/exporter.h"
 #include "import/import.h"
@@ -29,6 +29,17 @@ static struct error *check_options(const struct lanewise_options *options)
     return NULL;
 }
 
+static struct selection selection_of(const struct lanewise_options *options)
+{
+    return (struct selection){.from_ns = options->from_ns,
+                              .to_ns = options->to_ns ? options->to_ns : INT64_MAX,
+                              .rank = options->has_rank ? options->rank : NO_RANK,
+                              .threads = options->threads,
+                              .excluded_threads = options->exclude_threads,
+                              .within = options->within,
+                              .slowest_percent = options->slowest_percent};
+}
+
 static struct error *load(const char *const *paths, size_t count,
                           const struct lanewise_options *options, struct lanewise_trace *handle)
 {
@@ -36,21 +47,14 @@ static struct error *load(const char *const *paths, size_t count,
     TRY(check_options(options));
     if (!count)
         return error_usage("name a recording or a trace to read");
-    int32_t rank = options->has_rank ? options->rank : NO_RANK;
-    struct selection selection = {.from_ns = options->from_ns,
-                                  .to_ns = options->to_ns ? options->to_ns : INT64_MAX,
-                                  .rank = rank,
-                                  .threads = options->threads,
-                                  .excluded_threads = options->exclude_threads,
-                                  .within = options->within,
-                                  .slowest_percent = options->slowest_percent};
+    struct selection selection = selection_of(options);
     struct import_options import_options = {.keep_details = !options->skips_details,
                                             .is_strict = options->is_strict,
                                             .span_rules = options->span_rules,
                                             .span_rule_count = options->span_rule_count};
     handle->has_details = import_options.keep_details;
     TRY(selection_check(&selection));
-    TRY(import_paths(paths, count, &import_options, rank, &handle->whole));
+    TRY(import_paths(paths, count, &import_options, (int32_t)selection.rank, &handle->whole));
     handle->lens = (struct lens){.whole = &handle->whole};
     return lens_select(&handle->lens, &selection, &handle->part);
 }
@@ -71,19 +75,53 @@ static struct error *open_trace(void *context)
     return load(call->paths, call->path_count, &options, *call->trace);
 }
 
+// The work sets `*trace`, which is NULL again if it fails.
+static struct lanewise_error *make_trace(struct error *(*work)(void *context), void *context,
+                                         struct lanewise_trace **trace)
+{
+    *trace = NULL;
+    struct lanewise_error *error = library_call(work, context);
+    if (error) {
+        lanewise_close(*trace);
+        *trace = NULL;
+    }
+    return error;
+}
+
 struct lanewise_error *lanewise_open(const char *const *paths, size_t path_count,
                                      const struct lanewise_options *options,
                                      struct lanewise_trace **trace)
 {
     struct open_call call = {
         .paths = paths, .path_count = path_count, .options = options, .trace = trace};
-    *trace = NULL;
-    struct lanewise_error *error = library_call(open_trace, &call);
-    if (error) {
-        lanewise_close(*trace);
-        *trace = NULL;
-    }
-    return error;
+    return make_trace(open_trace, &call, trace);
+}
+
+struct select_call {
+    const struct lanewise_trace *source;
+    const struct lanewise_options *options;
+    struct lanewise_trace **part;
+};
+
+static struct error *select_part(void *context)
+{
+    struct select_call *call = context;
+    struct lanewise_options options;
+    TRY(options_read(call->options, &options, sizeof options));
+    TRY(check_options(&options));
+    struct selection selection = selection_of(&options);
+    struct lanewise_trace *handle = *call->part = memory_new(1, sizeof *handle);
+    handle->has_details = call->source->has_details;
+    return lens_select(call->source->part.lens, &selection, &handle->part);
+}
+
+struct lanewise_error *lanewise_select(struct lanewise_trace *trace,
+                                       const struct lanewise_options *options,
+                                       struct lanewise_trace **part)
+{
+    return make_trace(select_part,
+                      &(struct select_call){.source = trace, .options = options, .part = part},
+                      part);
 }
 
 void lanewise_close(struct lanewise_trace *trace)

@@ -88,8 +88,8 @@ def test_the_library_exports_its_header_and_links_only_what_reading_needs():
     library = next(installed().glob("lib*/**/liblanewise.so.1"))
     header = re.sub(r"//.*", "", (installed() / "include/lanewise/lanewise.h").read_text())
     exported = re.findall(r" T (\S+)", run(["nm", "-D", library]).stdout)
-    assert sorted(exported) == sorted(
-        f"{name}@@LANEWISE_1.0" for name in re.findall(r"(lanewise_\w+)\(", header))
+    assert sorted(re.sub(r"@@LANEWISE_1\.\d+$", "(", name) for name in exported) == sorted(
+        re.findall(r"lanewise_\w+\(", header))
     assert not [name for name in libraries(library) if re.search("dw|elf|bpf|Zydis", name)]
 
 

@@ -68,6 +68,33 @@ static void cells_stacks_and_warnings_are_those_of_the_view(void **state)
     lanewise_close(trace);
 }
 
+static int64_t top_time_ns(struct lanewise_trace *trace)
+{
+    struct lanewise_table *table;
+    assert_null(lanewise_query(trace, "spans", NULL, &table));
+    int64_t time_ns = get(table, 0, "total_ns").integer;
+    lanewise_table_free(table);
+    return time_ns;
+}
+
+static void an_open_trace_is_selected_from_again_and_keeps_its_own_answers(void **state)
+{
+    struct lanewise_trace *trace, *late, *whole, *none;
+    assert_null(open_sample((struct lanewise_options){.to_ns = 15000}, &trace));
+    struct lanewise_options options = {.size = sizeof options, .from_ns = 15000};
+    assert_null(lanewise_select(trace, &options, &late));
+    assert_null(lanewise_select(late, NULL, &whole));
+    assert_int_equal(top_time_ns(late), 4000);
+    lanewise_close(late);
+    options.within = "load";
+    assert_says(lanewise_select(trace, &options, &none), "no span named 'load' lies");
+    assert_null(none);
+    assert_int_equal(top_time_ns(whole), 14000);
+    assert_int_equal(top_time_ns(trace), 10000);
+    lanewise_close(whole);
+    lanewise_close(trace);
+}
+
 static void every_view_and_format_answers_or_returns_an_error(void **state)
 {
     struct lanewise_trace *trace;
@@ -165,6 +192,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cells_stacks_and_warnings_are_those_of_the_view),
+        cmocka_unit_test(an_open_trace_is_selected_from_again_and_keeps_its_own_answers),
         cmocka_unit_test(every_view_and_format_answers_or_returns_an_error),
         cmocka_unit_test(wrong_calls_return_errors_that_name_the_cause),
         cmocka_unit_test(a_library_whose_options_have_grown_takes_the_first_releases),

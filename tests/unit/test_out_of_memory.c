@@ -159,13 +159,8 @@ static char *describe_answer(struct lanewise_table *table, struct lanewise_error
     return buffer_take_text(&text);
 }
 
-static void check_views(const char *const *paths, size_t path_count,
-                        const struct lanewise_options *options)
+static void compare_views(struct request fed, struct request starved)
 {
-    struct request fed = {.paths = paths, .path_count = path_count, .options = options},
-                   starved = fed;
-    assert_null(call_open(&fed));
-    assert_null(starve(call_open, &starved));
     for (size_t i = 0; (fed.name = starved.name = lanewise_view_name(i)); i++) {
         struct lanewise_error *error = call_query(&fed);
         AUTO_FREE char *expected = describe_answer(fed.table, error);
@@ -173,6 +168,16 @@ static void check_views(const char *const *paths, size_t path_count,
         AUTO_FREE char *found = describe_answer(starved.table, error);
         assert_string_equal(found, expected);
     }
+}
+
+static void check_views(const char *const *paths, size_t path_count,
+                        const struct lanewise_options *options)
+{
+    struct request fed = {.paths = paths, .path_count = path_count, .options = options},
+                   starved = fed;
+    assert_null(call_open(&fed));
+    assert_null(starve(call_open, &starved));
+    compare_views(fed, starved);
     lanewise_close(fed.trace);
     lanewise_close(starved.trace);
 }
@@ -186,6 +191,32 @@ static void a_trace_answers_as_before_after_every_failure(void **state)
 {
     for (size_t i = 0; i < COUNT_OF(recordings); i++)
         check_views(&recordings[i], 1, NULL);
+}
+
+struct selecting {
+    struct lanewise_trace *whole;
+    struct request part;
+};
+
+static struct lanewise_error *call_select(void *context)
+{
+    struct selecting *selecting = context;
+    struct lanewise_options options = {.size = sizeof options, .within = "cudaLaunchKernel"};
+    return lanewise_select(selecting->whole, &options, &selecting->part.trace);
+}
+
+static void a_failed_selection_can_be_tried_again(void **state)
+{
+    struct selecting fed = {0}, starved = {0};
+    assert_null(lanewise_open(recordings, 1, NULL, &fed.whole));
+    assert_null(lanewise_open(recordings, 1, NULL, &starved.whole));
+    assert_null(call_select(&fed));
+    assert_null(starve(call_select, &starved));
+    compare_views(fed.part, starved.part);
+    lanewise_close(fed.part.trace);
+    lanewise_close(starved.part.trace);
+    lanewise_close(fed.whole);
+    lanewise_close(starved.whole);
 }
 
 static void files_that_are_read_on_several_threads_fail_together(void **state)
@@ -320,6 +351,7 @@ int main(void)
                                   restore_memory),
         cmocka_unit_test_teardown(a_trace_answers_as_before_after_every_failure, restore_memory),
         cmocka_unit_test_teardown(a_selection_answers_as_before_too, restore_memory),
+        cmocka_unit_test_teardown(a_failed_selection_can_be_tried_again, restore_memory),
         cmocka_unit_test_teardown(files_that_are_read_on_several_threads_fail_together,
                                   restore_memory),
         cmocka_unit_test_teardown(every_format_is_written_and_read_without_leaving_files,

@@ -8,12 +8,31 @@
 #include "model/merge.h"
 #include "model/schema.h"
 
+static void unprepare(struct lens *lens)
+{
+    for (size_t device = 0; lens->unseen && device < lens->whole->devices.count; device++)
+        VECTOR_FREE(&lens->unseen[device]);
+    memory_release(&lens->launches);
+    memory_release(&lens->has_launches);
+    memory_release(&lens->traced_lives);
+    memory_release(&lens->unseen);
+    VECTOR_FREE(&lens->gaps);
+}
+
+static void forget_names(struct lens *lens)
+{
+    for (size_t i = 0; i < lens->spans_by_name.count; i++)
+        VECTOR_FREE((row_list *)map_value(&lens->spans_by_name, i));
+    map_deinit(&lens->spans_by_name);
+}
+
+// Like all that the lens keeps, this starts afresh if memory ran out during an earlier try.
 static void prepare(struct lens *lens)
 {
     const struct trace *whole = lens->whole;
     if (lens->is_prepared)
         return;
-    lens->is_prepared = true;
+    unprepare(lens);
     lens->launches = launchers_find(whole);
     lens->traced_lives = memory_new(whole->threads.count, sizeof *lens->traced_lives);
     for (uint32_t thread = 0; thread < whole->threads.count; thread++)
@@ -26,26 +45,19 @@ static void prepare(struct lens *lens)
         unseen_find(whole, device, &lens->unseen[device]);
         idle_gaps_between_operations(whole, device, &lens->gaps);
     }
+    lens->is_prepared = true;
 }
 
 void lens_deinit(struct lens *lens)
 {
-    for (size_t device = 0; lens->unseen && device < lens->whole->devices.count; device++)
-        VECTOR_FREE(&lens->unseen[device]);
+    unprepare(lens);
+    forget_names(lens);
     VECTOR_EACH (index, &lens->table_indexes)
         time_index_deinit(index);
-    for (size_t i = 0; i < lens->spans_by_name.count; i++)
-        VECTOR_FREE((row_list *)map_value(&lens->spans_by_name, i));
-    free(lens->launches);
-    free(lens->has_launches);
-    free(lens->traced_lives);
-    free(lens->unseen);
-    VECTOR_FREE(&lens->gaps);
+    VECTOR_FREE(&lens->table_indexes);
     VECTOR_FREE(&lens->path);
     time_index_deinit(&lens->gap_index);
     time_index_deinit(&lens->path_index);
-    VECTOR_FREE(&lens->table_indexes);
-    map_deinit(&lens->spans_by_name);
 }
 
 // A job's other ranks are usually not even read.
@@ -136,7 +148,7 @@ static struct interval extent_of_segment(const void *context, size_t row)
 void lens_find_segments(struct lens *lens, struct interval period, row_list *segments)
 {
     if (!lens->path_index.nodes) {
-        lens->path.count = 0; // An earlier try may have run out of memory.
+        lens->path.count = 0;
         critical_path_find(lens->whole, &lens->path);
         time_index_init(&lens->path_index, lens->path.count, extent_of_segment, lens);
     }
@@ -149,19 +161,25 @@ static void list_span(struct lens *lens, string_id name, uint32_t row)
     VECTOR_PUSH(rows, row);
 }
 
-row_list lens_spans_named(struct lens *lens, string_id name)
+static void index_names(struct lens *lens)
 {
     const struct trace *whole = lens->whole;
-    if (!lens->spans_by_name.count) {
-        lens->spans_by_name = MAP_OF(string_id, row_list);
-        for (uint32_t row = 0; row < whole->spans.count; row++) {
-            const struct span *span = &whole->spans.items[row];
-            string_id group = span_group_name(whole, span);
-            list_span(lens, span->name, row);
-            if (group != span->name)
-                list_span(lens, group, row);
-        }
+    forget_names(lens);
+    lens->spans_by_name = MAP_OF(string_id, row_list);
+    for (uint32_t row = 0; row < whole->spans.count; row++) {
+        const struct span *span = &whole->spans.items[row];
+        string_id group = span_group_name(whole, span);
+        list_span(lens, span->name, row);
+        if (group != span->name)
+            list_span(lens, group, row);
     }
+    lens->has_names = true;
+}
+
+row_list lens_spans_named(struct lens *lens, string_id name)
+{
+    if (!lens->has_names)
+        index_names(lens);
     const row_list *rows = map_find(&lens->spans_by_name, &name);
     return rows ? *rows : (row_list){0};
 }

@@ -25,7 +25,7 @@ struct table_schema;
 struct lens {
     const struct trace *whole;
 
-    bool is_prepared;
+    bool is_prepared, has_names;
     bool *launches;                // By thread: it launches device work.
     bool *has_launches;            // By device: some operation has a known launch.
     struct interval *traced_lives; // By thread: see `host_traced_life`.

@@ -1,6 +1,8 @@
 #include "analysis/edges/producers.h"
 #include "model/row_sort.h"
 
+#include <assert.h>
+
 #define NAME_PRODUCER(name) name,
 static void (*const producers[])(struct edges *) = {EDGE_PRODUCERS(NAME_PRODUCER)};
 
@@ -21,6 +23,9 @@ static bool is_possible(const struct trace *trace, const struct edge *edge)
 
 void edges_add(struct edges *edges, struct edge edge)
 {
+    assert(edge.kind->to != END_OPERATION || edge.kind->latency_name);
+    if (edge.kind->from == END_OPERATION && edge.kind->to == END_OPERATION)
+        edge.time_ns = edges->trace->operations.items[edge.from].end_ns;
     if (is_possible(edges->trace, &edge))
         VECTOR_PUSH(&edges->rows, edge);
 }

@@ -38,7 +38,7 @@ struct edge {
     // too, with a time before `since_ns`: it held nothing up, but might in a faster run.
     int64_t time_ns;
     // When the wait began. For an edge from the host to an operation, when the host handed it
-    // over. An edge between operations has no use for it.
+    // over.
     int64_t since_ns;
     // Between threads, how far before `since_ns` the wait may be blamed on `from`:
     int64_t lead_ns;  // for how long it had been at work;
@@ -77,6 +77,6 @@ static inline bool edge_held_up(const struct edge *edge)
 uint32_t edge_end_thread(const struct trace *trace, enum edge_end end, uint32_t row);
 
 // For producers, which may add in any order and may read the rows of those before them. An edge
-// between host and device is dropped if their clocks are disjoint, as is one from an operation that
-// starts after its waiter.
+// between operations needs no times: it gets the end of `from`, and is dropped if that starts after
+// `to`. One between host and device is dropped if their clocks are disjoint.
 void edges_add(struct edges *edges, struct edge edge);

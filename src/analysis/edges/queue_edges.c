@@ -11,13 +11,6 @@ static const struct edge_kind event = {
 static const struct edge_kind unstated_event = {
     .from = END_OPERATION, .to = END_OPERATION, .latency_name = "inferred dependency"};
 
-// The edge takes its time from the end of `from`.
-static void add_after(struct edges *edges, struct edge edge)
-{
-    edge.time_ns = edges->trace->operations.items[edge.from].end_ns;
-    edges_add(edges, edge);
-}
-
 // An operation follows the last to end of those before it on its stream.
 void add_stream_edges(struct edges *edges)
 {
@@ -27,7 +20,7 @@ void add_stream_edges(struct edges *edges)
     for (uint32_t row = 0; row < trace->operations.count; row++) {
         uint32_t stream = operations[row].stream, last = lasts[stream] - 1;
         if (last != NO_ROW && !trace->streams.items[stream].is_out_of_order)
-            add_after(edges, (struct edge){.kind = &queue_order, .from = last, .to = row});
+            edges_add(edges, (struct edge){.kind = &queue_order, .from = last, .to = row});
         if (last == NO_ROW || operations[row].end_ns >= operations[last].end_ns)
             lasts[stream] = row + 1;
     }
@@ -36,7 +29,7 @@ void add_stream_edges(struct edges *edges)
 void add_event_edges(struct edges *edges)
 {
     VECTOR_EACH (link, &edges->trace->dependencies)
-        add_after(edges,
+        edges_add(edges,
                   (struct edge){.kind = &event, .from = link->awaited, .to = link->operation});
 }
 
@@ -90,6 +83,6 @@ void add_unstated_queue_edges(struct edges *edges)
         struct edge edge = {.from = last->operation, .to = row, .is_inferred = true};
         edge.kind = infer_kind(trace, &trace->operations.items[edge.from], operation);
         if (edge.kind)
-            add_after(edges, edge);
+            edges_add(edges, edge);
     }
 }

@@ -175,22 +175,31 @@ static int64_t idle_time_in(const struct trace *trace, stack_id stack)
     return total_ns;
 }
 
-// The idle time is too brief to be a stratum, and the nearest readings are those of unseen time.
-static void what_ran_while_a_device_was_unseen_is_not_blamed_for_idleness(void **state)
+static void check_unseen(struct phase paused)
 {
-    for (int each = 0; each < 2 * SIMULATED_SAMPLER_COUNT; each++) {
-        const struct phase *paused =
-            PHASES(WORK("step", 20000),
-                   WORK("paused", 200000, .kind = each % 2 ? PHASE_SLEEP : PHASE_USER,
-                        .device = WHILE_UNSEEN),
-                   WORK("step", 1000, .device = WHILE_IDLE));
+    paused.device = WHILE_UNSEEN;
+    const struct phase *phases =
+        PHASES(WORK("step", 50000), SLEEP("step", 2000), WORK("step", 50000), paused,
+               WORK("step", 1000, .device = WHILE_IDLE));
+    for (unsigned seed = 0; seed < 8 * SIMULATED_SAMPLER_COUNT; seed++) {
         SCOPED(simulation) run;
-        simulation_init(&run, &(struct scenario){
-                                  .phases = paused, .sampler = (unsigned)each / 2, .seconds = 3});
+        simulation_init(&run, &(struct scenario){.phases = phases,
+                                                 .sampler = seed % SIMULATED_SAMPLER_COUNT,
+                                                 .seed = seed,
+                                                 .seconds = 1});
         trace_finish(&run.trace);
-        assert_int_equal(idle_time_in(&run.trace, sketch_stack(&run.trace, "paused")), 0);
+        assert_int_equal(idle_time_in(&run.trace, sketch_stack(&run.trace, paused.function)), 0);
         assert_true(idle_time_in(&run.trace, sketch_stack(&run.trace, "step")) > 0);
     }
+}
+
+// The idle time is too brief to be a stratum, and the nearest readings are those of unseen time.
+// Needs: a stratum of unseen time, however brief, which no polled sleep is drawn out of.
+static void what_ran_while_a_device_was_unseen_is_not_blamed_for_idleness(void **state)
+{
+    check_unseen((struct phase)WORK("paused", 200000));
+    check_unseen((struct phase)WORK("paused", 1500));
+    check_unseen((struct phase)SLEEP("paused", 50000));
 }
 
 // A thread is preempted late in its turn, where perf takes no more samples than elsewhere, and

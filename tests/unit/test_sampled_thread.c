@@ -51,6 +51,24 @@ static void time_in_the_kernel_is_not_spread_over_the_samples(void **state)
     assert_int_equal(time_in(&trace, STATE_RUNNING, ANY_STACK), 100 * MS);
 }
 
+// As when a stop is refused for a while.
+static void a_long_lack_of_samples_leaves_no_stack_even_if_the_kernel_is_seen(void **state)
+{
+    SCOPED(sampled_thread) thread = {0};
+    SCOPED(trace) trace;
+    struct known_times nothing = {0};
+    struct placement placement = {.sampler = {.period_ns = MS, .sees_kernel_time = true},
+                                  .time = {.end_ns = 100 * MS},
+                                  .seen = &thread,
+                                  .known = &nothing};
+    change(&thread, 0, SEEN_RUNNING);
+    for (int64_t tick = 0; tick < 30; tick++)
+        add_reading(&thread.samples, tick * MS, MS, STACK_A);
+    trace_init(&trace);
+    sampled_thread_place(&placement, &trace);
+    assert_int_equal(time_in(&trace, STATE_RUNNING, STACK_A), 33 * MS);
+}
+
 static void uneven_gaps_alone_hide_nothing(void **state)
 {
     SCOPED(sampled_thread) thread = {0};
@@ -133,6 +151,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(time_in_the_kernel_is_not_spread_over_the_samples),
+        cmocka_unit_test(a_long_lack_of_samples_leaves_no_stack_even_if_the_kernel_is_seen),
         cmocka_unit_test(uneven_gaps_alone_hide_nothing),
         cmocka_unit_test(a_missed_sleep_borrows_only_from_one_of_like_length),
         cmocka_unit_test(a_reading_during_which_the_thread_ran_is_discarded),

@@ -31,7 +31,7 @@ static struct raw_action find_next_action(const ucontext_t *context)
 {
     uint64_t pending = 0;
     RAW_CALL(rt_sigpending, (long)&pending, RAW_MASK_BYTES);
-    pending &= ~context->uc_sigmask.__val[0] & ~(UINT64_C(1) << (TIMER_SIGNAL - 1));
+    pending &= ~context->uc_sigmask.__val[0] & ~TIMER_SIGNAL_BIT;
     for (; pending; pending &= pending - 1) {
         struct raw_action action = {0};
         RAW_CALL(rt_sigaction, __builtin_ctzll(pending) + 1, 0, (long)&action, RAW_MASK_BYTES);
@@ -67,6 +67,35 @@ static bool is_ring_wait(const ucontext_t *context)
            (unsigned long)descriptor <= INT_MAX && is_ring(descriptor);
 }
 
+// Then an EINTR may be its own, from a handler that has just returned. Faults interrupt no call.
+static bool program_has_handlers(void)
+{
+    const uint64_t exempt = 1 << (SIGILL - 1) | 1 << (SIGTRAP - 1) | 1 << (SIGABRT - 1) |
+                            1 << (SIGBUS - 1) | 1 << (SIGFPE - 1) | 1 << (SIGSEGV - 1) |
+                            TIMER_SIGNAL_BIT | TIMER_SIGNAL_BIT >> 1;
+    for (int number = 1; number < NSIG; number++) {
+        struct raw_action action = {0};
+        if (!(exempt >> (number - 1) & 1))
+            RAW_CALL(rt_sigaction, number, 0, (long)&action, RAW_MASK_BYTES);
+        if ((uintptr_t)action.handler > (uintptr_t)SIG_IGN || action.flags & SA_RESETHAND)
+            return true;
+    }
+    return false;
+}
+
+// Returns -1 unless the call is one that the kernel would have started again.
+static long find_restartable_call(const ucontext_t *context)
+{
+    static const short numbers[] = {SYS_poll,      SYS_ppoll,           SYS_select, SYS_pselect6,
+                                    SYS_nanosleep, SYS_clock_nanosleep, SYS_pause,  SYS_futex,
+                                    SYS_msgrcv,    SYS_rt_sigsuspend,   SYS_msgsnd};
+    long number = context_find_call_number(context);
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        if (number == numbers[i])
+            return number;
+    return -1;
+}
+
 bool interrupted_call_repair(ucontext_t *context)
 {
     if (context_will_restart(context) && may_fail_with_eintr(context)) {
@@ -75,9 +104,21 @@ bool interrupted_call_repair(ucontext_t *context)
             context_return(context, -EINTR);
         return false;
     }
-    if (!context_has_returned(context) || !is_ring_wait(context))
+    // The kernel's note of how to go on with a call does not outlast a handler.
+    if (context_will_restart(context) && context_result(context) == SYS_restart_syscall) {
+        long number = find_restartable_call(context);
+        context_return(context, -EINTR);
+        if (number >= 0)
+            context_restart(context, number);
+        return true;
+    }
+    if (!context_has_returned(context))
         return false;
-    if (context_result(context) == -EINTR && !find_next_action(context).handler)
-        context_restart(context, SYS_io_uring_enter);
+    bool waits_on_ring = is_ring_wait(context);
+    if (context_result(context) != -EINTR || find_next_action(context).handler)
+        return waits_on_ring;
+    long number = waits_on_ring ? SYS_io_uring_enter : find_restartable_call(context);
+    if (number >= 0 && !program_has_handlers())
+        context_restart(context, number);
     return true;
 }

@@ -84,6 +84,19 @@ static inline bool context_will_restart(const ucontext_t *context)
            context->uc_mcontext.gregs[REG_RIP] + SYSCALL_INSTRUCTION_BYTES;
 }
 
+// The number of a call that has returned or will start again, if `mov $NUMBER, %eax` comes just
+// before it; else -1. Bytes on another page may not be there to read.
+static inline long context_find_call_number(const ucontext_t *context)
+{
+    enum { MOVE_BYTES = 5, MOVE_TO_EAX = 0xb8 };
+    uintptr_t after = (uintptr_t)context->uc_mcontext.gregs[REG_RCX];
+    const uint8_t *move = (const uint8_t *)after - SYSCALL_INSTRUCTION_BYTES - MOVE_BYTES;
+    if ((uintptr_t)move / PAGE_BYTES != (after - 1) / PAGE_BYTES || move[0] != MOVE_TO_EAX ||
+        move[3] || move[4])
+        return -1;
+    return move[1] | move[2] << 8;
+}
+
 // Turns a call that has returned into one that will start again, and the other way round.
 static inline void context_restart(ucontext_t *context, long number)
 {

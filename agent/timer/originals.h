@@ -15,6 +15,9 @@
 struct originals {
     __typeof__(pthread_create) *pthread_create;
     int (*thrd_create)(pthread_t *handle, void *(*start)(void *), void *argument);
+    __typeof__(pthread_key_create) *pthread_key_create;
+    __typeof__(sigaction) *sigaction;
+    int (*mlockall)(int flags);
     __typeof__(sigaltstack) *sigaltstack;
     __typeof__(execve) *execve, *execvpe;
     __typeof__(fexecve) *fexecve;

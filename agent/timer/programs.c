@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_VARIABLES = 4096, MAX_COMMAND_BYTES = 16 << 10, DESCRIPTOR_PATH_BYTES = 32 };
+enum { MAX_COMMAND_BYTES = 16 << 10, DESCRIPTOR_PATH_BYTES = 32 };
 
 // One call that starts a program, less its environment.
 struct start {
@@ -26,34 +26,38 @@ struct start {
     const posix_spawnattr_t *attributes;
 };
 
-static bool write_list(const char *file, bool searches_path, char *const *environment,
-                       char list[PRELOAD_TEXT_BYTES])
+// Returns the calling thread's memory, with the list in it; or NULL to leave the library out. A
+// child of vfork may use its parent's, who waits meanwhile.
+static struct thread_memory *write_list(const char *file, bool searches_path,
+                                        char *const *environment)
 {
-    char found[PATH_MAX];
+    const struct timed_thread *thread = threads_find_own();
+    if (!file || !thread || !timer_is_wanted())
+        return NULL;
+    struct thread_memory *memory = thread->memory;
     int error_number = errno;
-    bool is_written =
-        file && timer_is_wanted() &&
-        preload_write_list(&timer_preload, searches_path ? preload_search_path(file, found) : file,
-                           environment, list);
+    const char *path = searches_path ? preload_search_path(file, memory->found_path) : file;
+    bool is_written = preload_write_list(&timer_preload, path, environment, memory->preload_list);
     errno = error_number;
-    return is_written;
+    return is_written ? memory : NULL;
 }
 
 static int start_program(const struct start *start, char *const *environment)
 {
-    char list[PRELOAD_TEXT_BYTES];
     size_t count = 0;
     while (environment && environment[count])
         count++;
-    if (count > MAX_VARIABLES || !write_list(start->file, start->searches_path, environment, list))
+    struct thread_memory *memory = count <= TIMER_VARIABLE_LIMIT
+                                       ? write_list(start->file, start->searches_path, environment)
+                                       : NULL;
+    if (!memory)
         return start->call(start, environment);
-    char *longer[count + 3];
     for (size_t i = 0; i < count; i++)
-        longer[i] = environment[i];
-    longer[count] = list;
-    longer[count + 1] = timer_preload.variable;
-    longer[count + 2] = NULL;
-    int failure = start->call(start, longer);
+        memory->environment[i] = environment[i];
+    memory->environment[count] = memory->preload_list;
+    memory->environment[count + 1] = timer_preload.variable;
+    memory->environment[count + 2] = NULL;
+    int failure = start->call(start, memory->environment);
     return failure == E2BIG ? start->call(start, environment) : failure;
 }
 
@@ -186,13 +190,14 @@ static char *append_assignment(char *at, const char *variable)
 // the program's own ends. Returns NULL to leave the command as it is.
 static char *wrap_command(const char *command)
 {
-    char list[PRELOAD_TEXT_BYTES];
-    if (!command || *command == '-' || strlen(command) > MAX_COMMAND_BYTES ||
-        !write_list("/bin/sh", false, environ, list))
+    bool is_plain = command && *command != '-' && strlen(command) <= MAX_COMMAND_BYTES;
+    struct thread_memory *memory = is_plain ? write_list("/bin/sh", false, environ) : NULL;
+    if (!memory)
         return NULL;
+    char *list = memory->preload_list;
     const char *own = getenv("LD_PRELOAD");
-    if (own && snprintf(list, sizeof list, PRELOAD_LIST_PREFIX "%s %s", own,
-                        timer_preload.library) >= (int)sizeof list)
+    if (own && snprintf(list, PRELOAD_TEXT_BYTES, PRELOAD_LIST_PREFIX "%s %s", own,
+                        timer_preload.library) >= PRELOAD_TEXT_BYTES)
         return NULL;
     char *wrapped = malloc(sizeof "'\\''" * (strlen(command) + 2 * PRELOAD_TEXT_BYTES));
     if (!wrapped)

@@ -1,14 +1,15 @@
 // sandbox.c: stops the library before a program does what it could not live with.
 //
 // A seccomp filter may kill the program for any call that we make. A raw rt_sigaction, as process
-// launchers make for every signal, would leave our signal to kill it. Both functions end in a jump,
-// so that stacks are as they would be, and so that `syscall` can still start a thread.
+// launchers make for every signal, would leave our signal to kill it. These functions end in a
+// jump, so that stacks are as they would be, and so that `syscall` can still start a thread.
 #include "timer/machine_x86_64.h"
 #include "timer/timer.h"
 
 #include <errno.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
+#include <sys/resource.h>
 
 // Libraries find out what the kernel supports with calls that are sure to fail.
 static bool installs_filter(long number, long first, long second, long third)
@@ -55,4 +56,16 @@ REPLACEMENT(int, prctl, long option, long second, long third, long fourth, long 
     if (!originals.prctl)
         return (int)call_early(SYS_prctl, option, second, third, fourth, fifth, 0);
     return originals.prctl(option, second, third, fourth, fifth);
+}
+
+// Our mappings would count against a limit on locked memory.
+REPLACEMENT(int, mlockall, int flags)
+{
+    struct rlimit limit = {0};
+    if (timer_is_on() && threads_owns_timers() && geteuid() && !getrlimit(RLIMIT_MEMLOCK, &limit) &&
+        limit.rlim_cur != RLIM_INFINITY) {
+        threads_stop(TIMER_MET_LOCKING);
+        threads_release_memory();
+    }
+    return libc()->mlockall(flags);
 }

@@ -39,8 +39,8 @@ __attribute__((constructor)) static void start(int count, char **words, char **e
     char *list = find_last(environment, PRELOAD_LIST_PREFIX);
     if (!settings || !list || !preload_parse(&timer_preload, settings))
         return;
-    char *space = strrchr(list, ' ');
-    if (space && !strcmp(space + 1, timer_preload.library)) {
+    char *space = list + strlen(list) - strlen(timer_preload.library) - 1;
+    if (space > list && *space == ' ') {
         *space = '\0'; // What is left is the program's own: see `wrap_command`.
         list = NULL;
     }

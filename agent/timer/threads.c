@@ -4,12 +4,9 @@
 #include "timer/machine_x86_64.h"
 #include "timer/timer.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
-
-// The program's own handlers may run there too, if they ask for an alternate stack and have none.
-enum { SIGNAL_STACK_BYTES = 256 << 10, HANDLER_BYTES = 1024, OLDEST_SIGNAL_FRAME_BYTES = 4096 };
 
 // How Linux numbers two of the calling thread's clocks. Both count the kernel's ticks that find it
 // running, so every such tick is as likely to be sampled. The exact clock would mostly run out
@@ -32,15 +29,19 @@ struct timer_row *threads_find_row(const struct timed_thread *thread)
     return &lanewise_timer_table.rows[thread - threads];
 }
 
-static void delete_timer(struct timed_thread *thread)
+struct timed_thread *threads_find_own(void)
+{
+    return has_started ? pthread_getspecific(own_thread_key) : NULL;
+}
+
+void threads_delete_timer(struct timed_thread *thread)
 {
     int timer_plus_one = atomic_exchange(&thread->timer_plus_one, 0);
     if (timer_plus_one)
         RAW_CALL(timer_delete, timer_plus_one - 1);
 }
 
-// A child of vfork or of a raw clone has our memory, but none of our timers.
-static bool owns_timers(void)
+bool threads_owns_timers(void)
 {
     return RAW_CALL(getpid, 0) == lanewise_timer_table.header.pid;
 }
@@ -54,7 +55,7 @@ void threads_set_timer(struct timed_thread *thread, bool skips_kernel)
     struct itimerspec times = {.it_interval = clock_timespec(timer_preload.settings.period_ns),
                                .it_value = clock_timespec(FIRST_EXPIRY_NS)};
     int timer = 0;
-    delete_timer(thread);
+    threads_delete_timer(thread);
     if (RAW_CALL(timer_create, skips_kernel ? OWN_USER_CLOCK : OWN_PROCESSOR_CLOCK, (long)&event,
                  (long)&timer))
         return;
@@ -62,29 +63,47 @@ void threads_set_timer(struct timed_thread *thread, bool skips_kernel)
     RAW_CALL(timer_settime, timer, 0, (long)&times);
     thread->timer_plus_one = timer + 1;
     if (!timer_is_on()) // Another thread stopped them all meanwhile.
-        delete_timer(thread);
+        threads_delete_timer(thread);
 }
 
 void threads_stop(enum timer_state state)
 {
     uint32_t on = TIMER_IS_ON;
-    if (!timer_is_on() || !owns_timers() ||
+    if (!timer_is_on() || !threads_owns_timers() ||
         !atomic_compare_exchange_strong(&lanewise_timer_table.header.state, &on, state))
         return;
     for (size_t i = 0; i < lanewise_timer_table.header.row_count; i++)
-        delete_timer(&threads[i]);
+        threads_delete_timer(&threads[i]);
     handler_wait_for_others();
 }
 
+void threads_release_memory(void)
+{
+    const struct timed_thread *own = threads_find_own();
+    for (size_t i = 0; i < lanewise_timer_table.header.row_count; i++) {
+        const struct timed_thread *thread = &threads[i];
+        if (thread->memory && (!thread->is_taken || (thread == own && signal_stack_remove(own))))
+            RAW_CALL(munmap, (long)thread->memory, sizeof *thread->memory);
+        else if (thread->memory)
+            RAW_CALL(munmap, (long)thread->memory->ring, TIMER_RING_BYTES);
+    }
+}
+
+// It is unlocked before it is opened up, or a program that locks all its memory would fill it.
 static bool map_memory(struct timed_thread *thread)
 {
-    const long size = SIGNAL_STACK_BYTES + TIMER_RING_BYTES;
-    long address = RAW_CALL(mmap, 0, size, PROT_READ | PROT_WRITE,
+    const long size = sizeof *thread->memory;
+    long address = RAW_CALL(mmap, 0, size, PROT_NONE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1);
     if (address < 0)
         return false;
-    thread->signal_stack = (char *)address;
-    threads_find_row(thread)->ring = (uint64_t)address + SIGNAL_STACK_BYTES;
+    RAW_CALL(munlock, address, size);
+    if (RAW_CALL(mprotect, address + PAGE_BYTES, size - PAGE_BYTES, PROT_READ | PROT_WRITE)) {
+        RAW_CALL(munmap, address, size);
+        return false;
+    }
+    thread->memory = (struct thread_memory *)address;
+    threads_find_row(thread)->ring = (uint64_t)thread->memory->ring;
     return true;
 }
 
@@ -96,7 +115,7 @@ static struct timed_thread *take_row(void)
         struct timed_thread *thread = &threads[i];
         if (thread->is_taken || atomic_exchange(&thread->is_taken, true))
             continue;
-        if (!thread->signal_stack && !map_memory(thread)) {
+        if (!thread->memory && !map_memory(thread)) {
             thread->is_taken = false;
             return NULL;
         }
@@ -107,19 +126,13 @@ static struct timed_thread *take_row(void)
     return NULL;
 }
 
-static void use_own_signal_stack(const struct timed_thread *thread)
-{
-    stack_t stack = {.ss_sp = thread->signal_stack, .ss_size = SIGNAL_STACK_BYTES};
-    RAW_CALL(sigaltstack, (long)&stack);
-}
-
 static void begin_thread(struct timed_thread *thread, uintptr_t stack_top)
 {
     if (!timer_is_on() || pthread_setspecific(own_thread_key, thread))
         return;
     thread->tid = (int)RAW_CALL(gettid, 0);
     thread->stack_top = stack_top;
-    use_own_signal_stack(thread);
+    signal_stack_install(thread);
     threads_set_timer(thread, timer_preload.settings.skips_kernel);
 }
 
@@ -127,13 +140,10 @@ static void begin_thread(struct timed_thread *thread, uintptr_t stack_top)
 static void end_thread(void *row)
 {
     struct timed_thread *thread = row;
-    if (!timer_is_on() || !owns_timers())
+    if (!timer_is_on() || !threads_owns_timers())
         return;
-    delete_timer(thread);
-    stack_t found = {0};
-    RAW_CALL(sigaltstack, 0, (long)&found);
-    if (found.ss_sp == thread->signal_stack)
-        RAW_CALL(sigaltstack, (long)&(stack_t){.ss_flags = SS_DISABLE});
+    threads_delete_timer(thread);
+    signal_stack_remove(thread);
     thread->is_taken = false;
 }
 
@@ -150,7 +160,7 @@ static void *run_thread(void *row)
 
 static struct timed_thread *prepare_thread(void *(*start)(void *), void *argument)
 {
-    struct timed_thread *thread = timer_is_on() && owns_timers() ? take_row() : NULL;
+    struct timed_thread *thread = timer_is_on() && threads_owns_timers() ? take_row() : NULL;
     if (thread) {
         thread->start = start;
         thread->argument = argument;
@@ -185,41 +195,27 @@ REPLACEMENT(int, thrd_create, pthread_t *handle, void *(*start)(void *), void *a
     return note_creation(thread, libc()->thrd_create(handle, run_thread, thread));
 }
 
-static bool has_room_for_handler(const stack_t *stack)
-{
-    size_t frame_bytes = getauxval(AT_MINSIGSTKSZ);
-    return stack->ss_flags & SS_DISABLE ||
-           stack->ss_size >=
-               (frame_bytes ? frame_bytes : OLDEST_SIGNAL_FRAME_BYTES) + HANDLER_BYTES;
-}
+// These start threads of libc's own, which get no timers. But the first takes our handler away.
+#define REPLACE_THREAD_STARTER(name)                                         \
+    REPLACEMENT(int, name, long first, long second, long third, long fourth) \
+    {                                                                        \
+        static int (*original)(long, long, long, long);                      \
+        original = original ? original : dlsym(RTLD_NEXT, #name);            \
+        int result = original(first, second, third, fourth);                 \
+        if (timer_is_on())                                                   \
+            handler_install();                                               \
+        return result;                                                       \
+    }
 
-// Keeps the timer off while the thread's alternate stack is too small, and puts ours back when it
-// has none.
-static void follow_signal_stack(struct timed_thread *thread)
-{
-    stack_t found = {0};
-    RAW_CALL(sigaltstack, 0, (long)&found);
-    if (found.ss_flags & SS_DISABLE)
-        use_own_signal_stack(thread);
-    if (has_room_for_handler(&found))
-        threads_set_timer(thread, thread->flags & TIMER_SAMPLE_SKIPS_KERNEL);
-}
-
-// A runtime that saw our stack would take it for its own, and AddressSanitizer would unmap it.
-REPLACEMENT(int, sigaltstack, const stack_t *wanted, stack_t *former)
-{
-    struct timed_thread *thread = has_started ? pthread_getspecific(own_thread_key) : NULL;
-    bool is_timed = thread && wanted && timer_is_on() && owns_timers();
-    if (is_timed)
-        delete_timer(thread);
-    int failure = libc()->sigaltstack(wanted, former);
-    if (!failure && thread && former && former->ss_sp == thread->signal_stack &&
-        !(former->ss_flags & SS_ONSTACK))
-        *former = (stack_t){.ss_flags = SS_DISABLE};
-    if (is_timed)
-        follow_signal_stack(thread);
-    return failure;
-}
+REPLACE_THREAD_STARTER(timer_create)
+REPLACE_THREAD_STARTER(mq_notify)
+REPLACE_THREAD_STARTER(getaddrinfo_a)
+REPLACE_THREAD_STARTER(aio_read)
+REPLACE_THREAD_STARTER(aio_read64)
+REPLACE_THREAD_STARTER(aio_write)
+REPLACE_THREAD_STARTER(aio_write64)
+REPLACE_THREAD_STARTER(lio_listio)
+REPLACE_THREAD_STARTER(lio_listio64)
 
 static void begin_process(void)
 {
@@ -255,12 +251,14 @@ void threads_start(void)
     bool is_sandboxed = preload_read_sandbox_depth() != timer_preload.settings.sandbox_depth;
     header->state = is_sandboxed ? TIMER_MET_SANDBOX : TIMER_IS_OFF;
     header->magic = TIMER_MAGIC;
-    if (is_sandboxed || pthread_key_create(&own_thread_key, end_thread) ||
+    if (is_sandboxed || libc()->pthread_key_create(&own_thread_key, end_thread) ||
         pthread_atfork(NULL, NULL, restart_in_child))
         return;
     has_started = true;
     begin_process();
     handler_install();
+    // It is blocked if a handler started this program.
+    RAW_CALL(rt_sigprocmask, SIG_UNBLOCK, (long)&(uint64_t){TIMER_SIGNAL_BIT}, 0, RAW_MASK_BYTES);
     header->state = TIMER_IS_ON;
     struct timed_thread *thread = take_row();
     if (thread)

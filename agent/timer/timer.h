@@ -5,7 +5,7 @@
 //
 // - Linux raises such a timer's signal only on the way back to user mode, so it cuts no system call
 //   short. Before 5.10 it did so at once; there the timers count only time in user mode, which
-//   comes to the same. interrupted_call.h has the two cases that are left.
+//   comes to the same. interrupted_call.h has the cases that are left.
 // - The signal is one that glibc keeps for itself, to change the user of all threads. glibc lets no
 //   program block it, wait for it or handle it, so no mask and no handler needs guarding. Those
 //   that are glibc's own are passed on.
@@ -21,10 +21,23 @@
 
 #include <signal.h>
 
-enum { TIMER_SIGNAL = 33 };
+enum { TIMER_SIGNAL = 33, TIMER_VARIABLE_LIMIT = 4096 };
+
+#define TIMER_SIGNAL_BIT (UINT64_C(1) << (TIMER_SIGNAL - 1))
 
 extern struct timer_table lanewise_timer_table;
 extern struct preload timer_preload;
+
+// What a row maps. Only the pages that are used take memory.
+struct thread_memory {
+    char guard[PAGE_BYTES];
+    // The program's own handlers run here too, if they ask for an alternate stack and have none.
+    char signal_stack[1 << 20];
+    char ring[TIMER_RING_BYTES];
+    // For starting a program, which may be done on a very small stack.
+    char found_path[PATH_MAX], preload_list[PRELOAD_TEXT_BYTES];
+    char *environment[TIMER_VARIABLE_LIMIT + 3];
+};
 
 // A thread's own part of its row.
 struct timed_thread {
@@ -33,8 +46,8 @@ struct timed_thread {
     int tid;
     uint32_t flags; // For its next sample.
     uint32_t signals;
-    uintptr_t stack_top; // Of the stack that it began on.
-    char *signal_stack;  // Stays, with the ring that follows it, for the row's next thread.
+    uintptr_t stack_top;          // Of the stack that it began on.
+    struct thread_memory *memory; // Stays for the row's next thread.
     void *(*start)(void *);
     void *argument;
 };
@@ -46,11 +59,22 @@ static inline bool timer_is_on(void)
 
 // threads.c
 void threads_start(void);
+struct timed_thread *threads_find_own(void); // NULL if it has no row.
+bool threads_owns_timers(
+    void); // False in a child of vfork or of a raw clone, which has only our memory.
+void threads_delete_timer(struct timed_thread *thread);
 struct timer_row *threads_find_row(const struct timed_thread *thread);
 void threads_set_timer(struct timed_thread *thread, bool skips_kernel); // For the calling thread.
 
 // Deletes every timer, and waits for handlers that are under way.
 void threads_stop(enum timer_state state);
+
+// After a stop, unmaps what no handler can still be using.
+void threads_release_memory(void);
+
+// signal_stack.c. Both are for the calling thread; the latter fails while the stack is in use.
+void signal_stack_install(const struct timed_thread *thread);
+bool signal_stack_remove(const struct timed_thread *thread);
 
 // handler.c
 void handler_begin_process(bool runs_python);

@@ -43,7 +43,7 @@ static struct error *run(struct invocation *invocation)
     TRY(display_init(&display, &settings->plan));
 
     struct recorder_hooks hooks = {request->command ? recording_announce : NULL, display_follow,
-                                   &display};
+                                   &display, .uses_standard_output = true};
     struct recorder_result result;
     struct error *error = recording_run(request, display.feed.path, &hooks, &result);
     struct error *display_error = display_finish(&display);

@@ -98,8 +98,9 @@ void check_timer_sampler(struct diagnosis *diagnosis)
         diagnose(diagnosis, HEALTH_ABSENT, NULL,
                  "they would interrupt system calls under this kernel, so they are not used");
     else if (!timer_sees_kernel_time())
-        diagnose(diagnosis, HEALTH_LIMITED, NULL,
-                 "before Linux 5.10, they count time inside system calls without its stack");
+        diagnose(
+            diagnosis, HEALTH_LIMITED, NULL,
+            "with this kernel and glibc, they count time inside system calls without its stack");
     else
         diagnose(diagnosis, HEALTH_OK, NULL,
                  "they sample a launched program where perf events are refused");

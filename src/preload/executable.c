@@ -9,12 +9,11 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-enum { MAX_INTERPRETERS = 4, MAX_SEGMENTS = 24, MAX_DYNAMIC_ENTRIES = 1024 };
+enum { MAX_INTERPRETERS = 4, MAX_SEGMENTS = 64, MAX_DYNAMIC_ENTRIES = 1024 };
 
 struct elf_file {
     int descriptor;
-    size_t segment_count;
-    Elf64_Phdr segments[MAX_SEGMENTS];
+    Elf64_Ehdr header;
 };
 
 static bool read_at(int file, uint64_t offset, void *bytes, size_t size)
@@ -28,13 +27,19 @@ static void read_text(int file, uint64_t offset, char text[EXECUTABLE_NAME_BYTES
     text[size > 0 ? size : 0] = '\0';
 }
 
+static bool read_segment(const struct elf_file *file, size_t index, Elf64_Phdr *segment)
+{
+    return index < file->header.e_phnum &&
+           read_at(file->descriptor, file->header.e_phoff + index * sizeof *segment, segment,
+                   sizeof *segment);
+}
+
 static uint64_t find_offset(const struct elf_file *file, uint64_t address)
 {
-    for (size_t i = 0; i < file->segment_count; i++) {
-        const Elf64_Phdr *segment = &file->segments[i];
-        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
-            return address - segment->p_vaddr + segment->p_offset;
-    }
+    Elf64_Phdr segment;
+    for (size_t i = 0; read_segment(file, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
+            return address - segment.p_vaddr + segment.p_offset;
     return 0;
 }
 
@@ -73,19 +78,18 @@ static void read_libraries(const struct elf_file *file, const Elf64_Phdr *dynami
 
 static bool read_elf(int descriptor, struct executable *executable)
 {
-    Elf64_Ehdr header;
-    if (!read_at(descriptor, 0, &header, sizeof header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_machine != MACHINE_ELF_TYPE || header.e_phnum > MAX_SEGMENTS)
+    struct elf_file file = {.descriptor = descriptor};
+    const Elf64_Ehdr *header = &file.header;
+    if (!read_at(descriptor, 0, &file.header, sizeof file.header) ||
+        memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64 ||
+        header->e_machine != MACHINE_ELF_TYPE || header->e_phnum > MAX_SEGMENTS)
         return false;
-    struct elf_file file = {.descriptor = descriptor, .segment_count = header.e_phnum};
-    if (!read_at(descriptor, header.e_phoff, file.segments, header.e_phnum * sizeof(Elf64_Phdr)))
-        return false;
-    for (size_t i = 0; i < file.segment_count; i++) {
-        if (file.segments[i].p_type == PT_INTERP)
-            read_text(descriptor, file.segments[i].p_offset, executable->loader);
-        else if (file.segments[i].p_type == PT_DYNAMIC)
-            read_libraries(&file, &file.segments[i], executable);
+    Elf64_Phdr segment;
+    for (size_t i = 0; read_segment(&file, i, &segment); i++) {
+        if (segment.p_type == PT_INTERP)
+            read_text(descriptor, segment.p_offset, executable->loader);
+        else if (segment.p_type == PT_DYNAMIC)
+            read_libraries(&file, &segment, executable);
     }
     return true;
 }

@@ -83,9 +83,11 @@ bool preload_parse(struct preload *preload, const char *variable)
 
 static int64_t find_number(const char *text, const char *label)
 {
-    const char *at = strstr(text, label);
-    at = at ? at + strlen(label) : "";
-    return take_number(&at);
+    size_t length = strlen(label);
+    while (*text && strncmp(text, label, length) != 0)
+        text++;
+    text += *text ? length : 0;
+    return take_number(&text);
 }
 
 // Linux counts the filters only from 5.9. Before that, just the first changes the sum.

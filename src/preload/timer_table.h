@@ -49,7 +49,7 @@ struct timer_row {
     _Atomic uint64_t end, samples; // The position after the last sample, and their number.
 };
 
-enum timer_state { TIMER_IS_OFF, TIMER_IS_ON, TIMER_MET_SANDBOX };
+enum timer_state { TIMER_IS_OFF, TIMER_IS_ON, TIMER_MET_SANDBOX, TIMER_MET_LOCKING };
 
 struct timer_header {
     uint64_t magic;

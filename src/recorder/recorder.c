@@ -288,6 +288,8 @@ static void await_program(struct recorder *recorder)
 static struct error *record_started(struct recorder *recorder, struct recorder_result *result)
 {
     const struct record_request *request = recorder->request;
+    if (request->command && !recorder->hooks->uses_standard_output)
+        launch_leave_pipes_to_program();
     TRY(request->delay_ns ? NULL : publish(recorder));
     writer_flush(&recorder->output.writer); // So that the file reads from its first moment.
     if (!request->command && !request->duration_ns)

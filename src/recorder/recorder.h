@@ -15,6 +15,7 @@ struct recorder_hooks {
     // Called after each flush, a few times a second. Returning false ends the recording.
     bool (*flushed)(void *context, const char *path);
     void *context;
+    bool uses_standard_output; // Otherwise a launched program is left as its pipes' only holder.
     // All signals stay blocked on return, as they always do after a launch.
     bool leaves_signals_blocked;
 };

@@ -1,6 +1,8 @@
 #include "recorder/signal_relay.h"
 
 #include "base/clock.h"
+#include "recorder/terminal_loan.h"
+#include "target/process.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -59,8 +61,18 @@ static bool follow_program(struct signal_relay *relay)
     return false;
 }
 
+static bool is_repeat(int64_t last_ns[NSIG], int number, int64_t now_ns)
+{
+    if (number < SIGRTMIN && now_ns - last_ns[number] < MERGING_NS)
+        return true;
+    last_ns[number] = now_ns;
+    return false;
+}
+
 static void note_witnessed(struct signal_relay *relay, int number, int64_t now_ns)
 {
+    if (is_repeat(relay->reported_ns, number, now_ns))
+        return;
     for (size_t i = relay->held.count; i--;) {
         struct held_signal *held = &relay->held.items[i];
         if (held->number == number) {
@@ -77,15 +89,27 @@ static void note_arrival(struct signal_relay *relay, const struct signalfd_sigin
 {
     int number = (int)arrival->ssi_signo;
     if ((number == SIGXCPU && arrival->ssi_code == SI_KERNEL) ||
-        (number < SIGRTMIN && now_ns - relay->arrived_ns[number] < MERGING_NS))
+        is_repeat(relay->arrived_ns, number, now_ns))
         return;
-    relay->arrived_ns[number] = now_ns;
     if (now_ns - relay->witnessed_ns[number] < WITNESS_PATIENCE_NS)
         relay->witnessed_ns[number] = 0;
     else
         VECTOR_PUSH(&relay->held, (struct held_signal){.number = number,
+                                                       .is_from_program = (pid_t)arrival->ssi_pid ==
+                                                                          relay->program,
                                                        .value.sival_ptr = (void *)arrival->ssi_ptr,
                                                        .due_ns = now_ns + WITNESS_PATIENCE_NS});
+}
+
+// A server may signal its parent that it is ready. That is meant for ours, if ours expects it.
+static pid_t choose_receiver(const struct signal_relay *relay, const struct held_signal *held)
+{
+    pid_t parent = getppid();
+    if (!held->is_from_program || !parent)
+        return relay->program;
+    uint64_t expected =
+        process_read_signal_set(parent, "\nSigCgt:") | process_read_signal_set(parent, "\nSigBlk:");
+    return expected != UINT64_MAX && expected >> (held->number - 1) & 1 ? parent : relay->program;
 }
 
 static void pass_on_due(struct signal_relay *relay, int64_t now_ns)
@@ -93,9 +117,9 @@ static void pass_on_due(struct signal_relay *relay, int64_t now_ns)
     struct held_signal *first = relay->held.items;
     while (relay->held.count && first->due_ns <= now_ns) {
         if (first->value.sival_ptr)
-            sigqueue(relay->program, first->number, first->value);
+            sigqueue(choose_receiver(relay, first), first->number, first->value);
         else
-            kill(relay->program, first->number);
+            kill(choose_receiver(relay, first), first->number);
         memmove(first, first + 1, --relay->held.count * sizeof *first);
     }
 }
@@ -130,10 +154,14 @@ static void *run_relay(void *context)
             relay->held.count ? MAX(relay->held.items->due_ns - clock_now_ns(), 0) : FOLLOWING_NS;
         struct timespec wait = clock_timespec(wait_ns);
         if (ppoll(watched, COUNT_OF(watched), &wait, NULL) > 0 && watched[2].revents)
-            return NULL;
+            break;
         if (!take_news(relay))
             watched[1].fd = -1;
+        if (relay->is_witness_apart)
+            relay->borrower = terminal_loan_follow(relay->program, relay->borrower);
     }
+    terminal_loan_end(relay->borrower);
+    return NULL;
 }
 
 struct error *signal_relay_init(struct signal_relay *relay, pid_t program, char *const *command)

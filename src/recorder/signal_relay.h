@@ -24,13 +24,16 @@ struct signal_relay {
     int arrivals, bell; // A signalfd, and an eventfd that ends the thread.
     struct helper_process witness;
     bool is_witness_apart; // It has left our process group, as the program did.
+    pid_t borrower;        // See terminal_loan.h.
 
     VECTOR(struct held_signal {
         int number;
         union sigval value;
+        bool is_from_program;
         int64_t due_ns;
     }) held;
-    int64_t arrived_ns[NSIG], witnessed_ns[NSIG]; // The latter until our own copy has come.
+    int64_t arrived_ns[NSIG], reported_ns[NSIG]; // When each last came to us, and to the witness.
+    int64_t witnessed_ns[NSIG];                  // The latter, until our own copy has come.
 };
 
 // Adds the signals that are passed on to a set. They must be blocked in every thread.

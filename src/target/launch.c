@@ -3,10 +3,12 @@
 #include "target/helper_process.h"
 #include "target/process.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -145,6 +147,22 @@ static bool is_stop(const siginfo_t *event)
 {
     return event->si_code == CLD_TRAPPED ||
            (event->si_code != CLD_EXITED && event->si_status >= NSIG);
+}
+
+// Our own descriptors are all close-on-exec.
+void launch_leave_pipes_to_program(void)
+{
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    DIR *folder = opendir("/proc/self/fd");
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        int descriptor = *entry->d_name == '.' ? -1 : (int)strtol(entry->d_name, NULL, 10);
+        struct stat file;
+        if (descriptor != STDERR_FILENO && !fcntl(descriptor, F_GETFD) &&
+            !fstat(descriptor, &file) && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)))
+            dup2(nothing, descriptor);
+    }
+    if (folder)
+        closedir(folder);
 }
 
 void launch_reap_others(const struct launch *launch)

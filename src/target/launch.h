@@ -42,6 +42,10 @@ MUST_CHECK struct error *launch_release(struct launch *launch);
 // Returns `has_ended`, without waiting. Leaves a ptrace stop to whoever caused it.
 bool launch_poll(struct launch *launch);
 
+// Gives up the pipes and sockets that we only inherited, but for standard error, so that their
+// other ends see the program close them.
+void launch_leave_pipes_to_program(void);
+
 // Reaps the orphans that come to us as process 1, or as a subreaper.
 void launch_reap_others(const struct launch *launch);
 

@@ -73,6 +73,12 @@ static bool writes_to_stream(pid_t tid, const struct user_regs_struct *piece)
     return !S_ISREG(inspect(tid, piece->rdi).st_mode) && is_blocking(tid, piece->rdi);
 }
 
+// With no offset and no flags, pwritev2 is writev.
+static bool writes_plainly(pid_t tid, const struct user_regs_struct *piece)
+{
+    return (long)piece->r10 == NONE && !(int)piece->r9 && writes_to_stream(tid, piece);
+}
+
 static bool sends_plainly(pid_t tid, const struct user_regs_struct *piece)
 {
     return !(piece->r10 & ~(unsigned)(MSG_NOSIGNAL | MSG_MORE)) && is_blocking(tid, piece->rdi);
@@ -101,6 +107,7 @@ static bool sends_whole_file(pid_t tid, const struct user_regs_struct *piece)
 static const struct call_form forms[] = {
     {SYS_write, SYS_write, ONE_PIECE, 1, 2, NONE, writes_to_stream},
     {SYS_writev, SYS_write, VECTORS, 1, 2, NONE, writes_to_stream},
+    {SYS_pwritev2, SYS_write, VECTORS, 1, 2, NONE, writes_plainly},
     {SYS_read, SYS_read, ONE_PIECE, 1, 2, NONE, reads_endless_device},
     {SYS_readv, SYS_read, VECTORS, 1, 2, NONE, reads_endless_device},
     {SYS_sendto, SYS_sendto, ONE_PIECE, 1, 2, 3, sends_plainly},

@@ -56,16 +56,18 @@ def test_before_linux_5_10_only_time_in_user_mode_is_sampled():
 @pytest.mark.parametrize("name", [
     "waits_for_all", "sets_every_handler", "changes_user", "uses_standard_threads",
     "has_tiny_stack", "has_own_signal_stack", "expects_eintr", "waits_on_ring",
-    "reads_auxiliary_vector"])
+    "reads_auxiliary_vector", "is_suspended_often", "handles_on_small_stack",
+    "execs_on_small_stack", "has_libc_start_a_thread"])
 def test_a_program_cannot_tell_that_it_has_timers(name):
     path, said = record([hazards(), name], "-F", 997, user=without_perf())
     assert said == {"noticed": 0} and not absences(path)
     assert under(rows(path, "stacks"), "in_thread", "spin")
 
 
-@pytest.mark.parametrize("name, cause", [("has_sandbox", "seccomp"),
+@pytest.mark.parametrize("name, cause", [("has_sandbox", "seccomp"), ("locks_memory", "locks"),
+                                         ("leaves_no_room", "no room"),
                                          ("resets_signals_past_libc", "past libc")])
-def test_timers_stand_down_where_they_would_kill(name, cause):
+def test_timers_stand_down_where_they_would_do_harm(name, cause):
     path, said = record([hazards(), name], user=without_perf())
     (line,) = absences(path)
     assert said == {"noticed": 0} and cause in line
@@ -99,6 +101,14 @@ def test_a_program_with_address_sanitizer_passes_its_leak_check(compiler, sample
         assert under(rows(path, "stacks"), "in_thread", "spin")
     else:
         assert "leak check" in absences(path)[0]
+
+
+def test_a_runtime_that_replaces_libc_is_not_called_before_it_is_ready():
+    program = hazards("-fsanitize=thread", "-static-libtsan")
+    if run([program, "threads"], status=None).returncode:
+        pytest.skip("needs a ThreadSanitizer that works on this kernel")
+    path, said = record([program, "threads"], user=without_perf())
+    assert said == {"noticed": 0} and under(rows(path, "stacks"), "in_thread", "spin")
 
 
 @needs_root

@@ -1,12 +1,14 @@
 """lanewise as a wrapper, under schedulers, shells and container runtimes."""
 import os
 import pathlib
+import select
 import signal
 
 import pytest
 
 from harness import (LANEWISE, PYTHON, lanewise, needs_root, quality, rows, run, scratch, started,
                      under)
+from terminal import Terminal, needs_terminal
 
 # It outlasts the time for which lanewise holds a signal back, so a second copy would show.
 JOB = """
@@ -98,3 +100,32 @@ def test_as_process_1_it_reaps_orphans_and_passes_on_the_status():
               "while [ -e /proc/$orphan ]; do sleep 0.01; done; kill -TERM 1; sleep 30")
     lanewise("record", "-o", scratch(), "--", "sh", "-c", script, user=container, status=143,
              timeout=20)
+
+
+def test_a_signal_from_the_job_to_its_parent_goes_to_ours():
+    script = 'trap "echo ready" USR1; "$0" record -qo "$1" sh -c \'kill -USR1 $PPID; sleep 1\''
+    assert run(["sh", "-c", f"{script}; echo $?", LANEWISE, scratch()]).stdout == "ready\n0\n"
+
+
+def test_a_pipe_that_the_job_closes_is_closed():
+    command = [LANEWISE, "record", "-o", scratch(), "--", "sh", "-c", "exec >&-; read go"]
+    with started(command, stdin=-1) as recorder:
+        assert select.select([recorder.stdout], [], [], 30)[0] and not recorder.stdout.read()
+
+
+@needs_terminal
+def test_a_job_with_a_group_of_its_own_can_read_the_terminal_and_be_suspended():
+    with Terminal("bash", "--norc") as terminal:
+        job = "timeout 60 sh -c 'echo up$?; sed s/in/out/'"
+        terminal.press(f"{LANEWISE} record -qo {scratch()} {job}", "Enter")
+        terminal.wait_for("up0")
+        terminal.press("in1", "Enter")
+        terminal.wait_for("out1")
+        terminal.press("C-z")
+        terminal.wait_for("Stopped")
+        terminal.press("fg; echo status $?", "Enter")
+        terminal.wait_for(r"fg; echo.*\n.*record")
+        terminal.press("in2", "Enter")
+        terminal.wait_for("out2")
+        terminal.press("C-d")
+        terminal.wait_for("status 0")

@@ -26,7 +26,8 @@ struct polled_thread {
     int64_t python_sleep; // The stack last read in its sleep, where only Python's can be.
 
     bool has_timer, has_sample;
-    int64_t unsampled_ns; // For which it was awake, and no native stack could be had.
+    int64_t running_at_sample_ns; // The running total at its last one.
+    int64_t unsampled_ns;         // For which it was awake, and no native stack could be had.
 
     int refusals; // Of a stop, in a row.
     bool traces_itself;

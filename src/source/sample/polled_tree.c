@@ -78,6 +78,7 @@ static void add_thread(struct polled_tree *tree, pid_t pid, pid_t tid, int64_t s
     VECTOR_PUSH(&tree->newcomers, tid);
     if (since_ns == tree->session->start_ns)
         polled->has_schedule = thread_read_schedule(&polled->files, &polled->schedule);
+    polled->running_at_sample_ns = polled->schedule.running_ns;
 }
 
 void polled_tree_add_process(struct polled_tree *tree, pid_t pid, int64_t since_ns)

@@ -155,6 +155,7 @@ static void end_thread(struct polling *polling, struct live_thread *thread, int6
         polled_tree_end_thread(&polling->tree, thread, polling->tick_before_ns);
         return;
     }
+    running_stacks_end_thread(&polling->running, thread);
     bool is_stood_for = polled->has_timer && !polled->has_sample && polled->is_awake &&
                         polled->looks == 1 && thread->tid != thread->process->pid;
     polled_tree_end_thread(&polling->tree, thread,
@@ -279,9 +280,13 @@ static void finish_polling(void *state)
     polling->is_finishing = true;
     polling->tick_before_ns = polling->last_tick_ns;
     polling->last_tick_ns = clock_now_ns();
-    for (size_t i = 0; i < census->all_threads.count; i++)
-        if (census->all_threads.items[i]->sampling)
-            look_at(polling, census->all_threads.items[i], clock_now_ns());
+    for (size_t i = 0; i < census->all_threads.count; i++) {
+        struct live_thread *thread = census->all_threads.items[i];
+        if (thread->sampling)
+            look_at(polling, thread, clock_now_ns());
+        if (thread->sampling)
+            running_stacks_end_thread(&polling->running, thread);
+    }
 }
 
 static void close_polling(void *state)

@@ -8,6 +8,8 @@
 // A launched program's brief helpers are not worth a word.
 static const int64_t NOTABLE_ABSENCE_NS = 50 * MILLISECOND_NS;
 
+static const int64_t SILENCE_NS = 200 * MILLISECOND_NS;
+
 struct error *running_stacks_init(struct running_stacks *running, struct polled_tree *tree,
                                   enum running_method method)
 {
@@ -67,12 +69,29 @@ static const char *sample_natively(struct running_stacks *running, struct live_t
                                               : "only a program that lanewise launches has timers";
 }
 
+// It may only be in one long system call, so nothing is said of that before the thread's end.
+static bool is_timer_silent(const struct running_stacks *running,
+                            const struct polled_thread *polled)
+{
+    return polled->has_timer && running->timers.sees_kernel_time &&
+           polled->schedule.running_ns - polled->running_at_sample_ns >
+               SILENCE_NS + 4 * sampler_period_ns(running->session);
+}
+
+void running_stacks_end_thread(struct running_stacks *running, const struct live_thread *thread)
+{
+    if (!running->has_told_of_absence && is_timer_silent(running, thread->sampling))
+        tell_of_absence(running, thread, "it was started past libc, or left our timer no room");
+}
+
 void running_stacks_sample(struct running_stacks *running, struct live_thread *thread,
                            const struct running_look *look)
 {
     struct polled_thread *polled = thread->sampling;
     const char *absence = sample_natively(running, thread, look);
     polled->has_timer = running->method == RUNNING_BY_TIMERS && !absence;
+    if (is_timer_silent(running, polled) && look->is_awake)
+        sample_python(running, thread, look->elapsed_ns);
     if (!absence || !look->is_awake)
         return;
     sample_python(running, thread, look->elapsed_ns);

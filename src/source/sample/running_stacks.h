@@ -29,4 +29,7 @@ struct running_look {
 
 void running_stacks_sample(struct running_stacks *running, struct live_thread *thread,
                            const struct running_look *look);
+
+// Call it when the thread ends, or the recording does.
+void running_stacks_end_thread(struct running_stacks *running, const struct live_thread *thread);
 void running_stacks_end_tick(struct running_stacks *running);

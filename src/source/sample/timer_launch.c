@@ -7,16 +7,20 @@
 #include "source/sample/sampler.h"
 
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 // The recording begins a little after the launch is prepared.
 static const int64_t START_UP_NS = 5 * SECOND_NS;
 
+// From glibc 2.41 all calls that sleep share one instruction, so the handler could not tell which
+// to start again: see agent/timer/interrupted_call.h.
 bool timer_sees_kernel_time(void)
 {
     struct utsname system;
-    return !uname(&system) && strverscmp(system.release, "5.10") >= 0;
+    return !uname(&system) && strverscmp(system.release, "5.10") >= 0 &&
+           strverscmp(gnu_get_libc_version(), "2.41") < 0;
 }
 
 static struct timer_settings choose_settings(const struct session *session)

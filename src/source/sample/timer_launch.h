@@ -2,7 +2,7 @@
 #pragma once
 #include "source/source.h"
 
-// Whether this kernel's timers can count time in the kernel without cutting a system call short.
+// Whether timers can count time in the kernel here, and leave system calls as they are.
 bool timer_sees_kernel_time(void);
 
 // Call it before the launch. It fails if the library cannot be used at all, and not for a program

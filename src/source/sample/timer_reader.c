@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "preload/timer_table.h"
 #include "source/sample/sampler.h"
+#include "source/sample/timer_launch.h"
 #include "source/sample/timer_samples.h"
 
 #include <sys/param.h>
@@ -80,8 +81,8 @@ static const struct timer_sample *copy_sample(struct timer_reader *reader, pid_t
 
 static void note_sample(struct timer_reader *reader, const struct timer_sample *sample)
 {
-    if (sample->flags & TIMER_SAMPLE_SKIPS_KERNEL && !reader->has_skipped_kernel) {
-        reader->has_skipped_kernel = true;
+    if (sample->flags & TIMER_SAMPLE_SKIPS_KERNEL && reader->sees_kernel_time) {
+        reader->sees_kernel_time = false;
         RECORD_WRITE(reader->session->writer, RECORD_SAMPLER,
                      (struct record_sampler){.period_ns = reader->session->tick_ns,
                                              .estimates_states = true});
@@ -151,6 +152,8 @@ static const char *read_process(struct timer_reader *reader, struct timed_proces
     timed->own_pid = timed->own_pid ? timed->own_pid : process_read_own_id(thread->process->pid);
     if (header.pid == timed->own_pid)
         read_rings(reader, timed, thread, &header);
+    if (header.state == TIMER_MET_LOCKING)
+        return "it locks its memory, and our timers would count against its limit";
     if (header.state == TIMER_MET_SANDBOX)
         return "it has a seccomp filter of its own, which might forbid our timers";
     return header.state == TIMER_IS_ON && header.pid == timed->own_pid
@@ -227,6 +230,7 @@ struct error *timer_reader_init(struct timer_reader *reader, struct polled_tree 
     sigprocmask(SIG_BLOCK, &call, NULL);
     *reader = (struct timer_reader){.session = tree->session,
                                     .tree = tree,
+                                    .sees_kernel_time = timer_sees_kernel_time(),
                                     .processes = MAP_OF(int64_t, struct timed_process),
                                     .scratch = memory_new(TIMER_SAMPLE_LIMIT_BYTES, 1),
                                     .calls = signalfd(-1, &call, SFD_CLOEXEC | SFD_NONBLOCK),

@@ -8,7 +8,7 @@ struct timer_reader {
     struct polled_tree *tree;
     struct map processes; // From a process's number to how far it has been read.
     struct timer_sample *scratch;
-    bool has_skipped_kernel;
+    bool sees_kernel_time; // In every thread.
 
     int calls;          // A signalfd for TIMER_CALL_SIGNAL.
     struct map callers; // From a pid to when it last called.

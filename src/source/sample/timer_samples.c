@@ -92,8 +92,11 @@ void timer_sample_write(struct polled_tree *tree, struct live_process *process, 
         return;
     if (thread->ended_ns && thread->ended_ns < sample->time_ns)
         extend_life(session->writer, thread, since_ns, sample->time_ns);
-    if (thread->sampling)
-        ((struct polled_thread *)thread->sampling)->has_sample = true;
+    struct polled_thread *polled = thread->sampling;
+    if (polled) {
+        polled->has_sample = true;
+        polled->running_at_sample_ns = polled->schedule.running_ns;
+    }
     struct recorded_stack stack = record_stack(session->capture, thread, sample);
     int64_t spacing_ns = MAX(sampler_period_ns(session), clock_kernel_tick_ns());
     int64_t copies = sample->flags & TIMER_SAMPLE_ENDS_CALL

@@ -117,7 +117,7 @@ static void merge_trials(struct merger *merger, struct translation *ids)
         *(uint32_t *)map_ensure(&merger->trial_rows, &original->number) =
             (uint32_t)into->trials.count;
         struct trial trial = *original;
-        translate_row(ids, table_schema_of(TABLE_ID(trials))->fields, &trial);
+        translate_rows(ids, table_schema_of(TABLE_ID(trials)), &trial, 1);
         VECTOR_PUSH(&into->trials, trial);
     }
     if (repeats)
@@ -237,7 +237,7 @@ void trace_adopt_job(struct trace *trace, const struct trace *job)
         VECTOR_PUSH(&trace->facts, translate_argument(&ids, *fact));
     VECTOR_EACH (original, &job->warnings) {
         struct warning warning = *original;
-        translate_row(&ids, table_schema_of(TABLE_ID(warnings))->fields, &warning);
+        translate_rows(&ids, table_schema_of(TABLE_ID(warnings)), &warning, 1);
         VECTOR_PUSH(&trace->warnings, warning);
     }
 }

@@ -111,7 +111,7 @@ void merge_notes(struct merger *merger, struct translation *ids)
     VECTOR_EACH (original, &from->warnings) {
         struct warning warning = *original;
         warning.file = warning.file ? warning.file : from->path;
-        translate_row(ids, table_schema_of(TABLE_ID(warnings))->fields, &warning);
+        translate_rows(ids, table_schema_of(TABLE_ID(warnings)), &warning, 1);
         merge_warning(merger, warning);
     }
     VECTOR_EACH (rule, &from->span_rules)

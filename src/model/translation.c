@@ -67,23 +67,29 @@ arguments_id translate_arguments(struct translation *ids, arguments_id id)
     return trace_add_arguments(ids->into, items, list.count);
 }
 
-void translate_row(struct translation *ids, const struct field *fields, void *row)
+static shape_id translate_shape(struct translation *ids, shape_id id)
 {
-    FIELD_EACH (field, fields) {
-        uint32_t *id = (void *)((char *)row + field->offset);
-        if (field->derive)
+    return id ? trace_add_shape(ids->into, trace_shape(ids->from, id)) : 0;
+}
+
+void translate_rows(struct translation *ids, const struct table_schema *table, void *rows,
+                    size_t count)
+{
+    static uint32_t (*const translators[FIELD_VALUE + 1])(struct translation *, uint32_t) = {
+        [FIELD_TEXT] = translate_string,         [FIELD_FRAME] = translate_frame,
+        [FIELD_STACK] = translate_stack,         [FIELD_SHAPE] = translate_shape,
+        [FIELD_ARGUMENTS] = translate_arguments,
+    };
+    FIELD_EACH (field, table->fields) {
+        uint32_t (*translate)(struct translation *, uint32_t) = translators[field->kind];
+        if (field->derive || (!translate && field->kind != FIELD_VALUE))
             continue;
-        if (field->kind == FIELD_TEXT)
-            *id = translate_string(ids, *id);
-        else if (field->kind == FIELD_FRAME)
-            *id = translate_frame(ids, *id);
-        else if (field->kind == FIELD_STACK)
-            *id = translate_stack(ids, *id);
-        else if (field->kind == FIELD_ARGUMENTS)
-            *id = translate_arguments(ids, *id);
-        else if (field->kind == FIELD_SHAPE && *id)
-            *id = trace_add_shape(ids->into, trace_shape(ids->from, *id));
-        else if (field->kind == FIELD_VALUE)
-            translate_value(ids, row);
+        for (size_t row = 0; row < count; row++) {
+            void *member = (char *)rows + row * table->row_size + field->offset;
+            if (translate)
+                *(uint32_t *)member = translate(ids, *(uint32_t *)member);
+            else
+                translate_value(ids, member);
+        }
     }
 }

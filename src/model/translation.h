@@ -21,5 +21,6 @@ stack_id translate_stack(struct translation *ids, stack_id id);
 struct argument translate_argument(struct translation *ids, struct argument argument);
 arguments_id translate_arguments(struct translation *ids, arguments_id id);
 
-// Translates every string, frame, stack, shape and argument of a row, in place.
-void translate_row(struct translation *ids, const struct field *fields, void *row);
+// Translates every string, frame, stack, shape and list of arguments in `count` rows, in place.
+void translate_rows(struct translation *ids, const struct table_schema *table, void *rows,
+                    size_t count);

@@ -53,9 +53,10 @@ struct record_schema {
     struct record_field fields[RECORD_DESCRIBED_FIELD_LIMIT + 1];
 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a declared name takes no parentheses.
+// NOLINTBEGIN(bugprone-macro-parentheses): a declared name takes no parentheses.
 #define RECORD_FIELD_EACH(field, schema) \
     for (const struct record_field *field = (schema)->fields; field->kind; field++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 extern const struct record_schema record_schemas[RECORD_TYPE_LIMIT];
 

@@ -16,3 +16,12 @@ void vector_release(void *vector)
     free(untyped.items);
     memset(vector, 0, sizeof untyped);
 }
+
+void vectors_release(void *vector_of_vectors)
+{
+    VECTOR(VECTOR(void)) outer;
+    memcpy(&outer, vector_of_vectors, sizeof outer);
+    for (size_t i = 0; i < outer.count; i++)
+        vector_release(&outer.items[i]);
+    vector_release(vector_of_vectors);
+}

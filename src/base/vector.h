@@ -60,9 +60,13 @@
 // Marks a vector that is freed when it leaves scope.
 #define AUTO_VECTOR __attribute__((cleanup(vector_release)))
 
+// The same for a vector of vectors, which are all freed.
+#define AUTO_VECTORS __attribute__((cleanup(vectors_release)))
+
 // -1, 0 or 1, for comparison functions.
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
 __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity, size_t wanted,
                                                    size_t item_size);
 void vector_release(void *vector);
+void vectors_release(void *vector_of_vectors);

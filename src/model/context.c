@@ -133,10 +133,15 @@ static void give_context(struct context_sweep *sweep, struct span *call, struct 
     call->flags |= SPAN_HAS_CONTEXT;
 }
 
+static void context_sweep_deinit(struct context_sweep *sweep)
+{
+    VECTOR_FREE(&sweep->open);
+}
+
 void finish_call_contexts(struct trace *trace)
 {
     SCOPED(map) joined = MAP_OF(stack_id[2], stack_id);
-    struct context_sweep sweep = {trace};
+    SCOPED(context_sweep) sweep = {trace};
     uint32_t thread = NO_ROW;
     VECTOR_EACH (span, &trace->spans) {
         close_spans(&sweep, span->thread == thread ? span->start_ns : INT64_MAX);
@@ -146,7 +151,6 @@ void finish_call_contexts(struct trace *trace)
         if (is_part_of_contexts(span))
             open_span(&sweep, span);
     }
-    VECTOR_FREE(&sweep.open);
     VECTOR_EACH (operation, &trace->operations)
         if (!operation->stack && operation->launch != NO_ROW)
             operation->stack = trace->spans.items[operation->launch].stack;

@@ -311,9 +311,17 @@ bool pickle_recognizes(const uint8_t *head, size_t size)
            head[1] <= NEWEST_PROTOCOL;
 }
 
+static void machine_deinit(struct machine *machine)
+{
+    VECTOR_FREE(&machine->stack);
+    VECTOR_FREE(&machine->marks);
+    map_deinit(&machine->memo);
+    buffer_deinit(&machine->text);
+}
+
 struct error *pickle_read(struct pickle *pickle, struct input *input, const char *const *classes)
 {
-    struct machine machine = {pickle, input, classes, .memo = MAP_OF(uint64_t, uint32_t)};
+    SCOPED(machine) machine = {pickle, input, classes, .memo = MAP_OF(uint64_t, uint32_t)};
     VECTOR_PUSH(&pickle->values, (struct pickle_value){PICKLE_NONE});
     for (enum opcode opcode;
          (opcode = (enum opcode)read_number(&machine, 1)) != OP_STOP && !machine.fault;) {
@@ -324,10 +332,6 @@ struct error *pickle_read(struct pickle *pickle, struct input *input, const char
             fail(&machine, "the pickle passes the limit of 16 million values");
     }
     pickle->root = top(&machine);
-    VECTOR_FREE(&machine.stack);
-    VECTOR_FREE(&machine.marks);
-    map_deinit(&machine.memo);
-    buffer_deinit(&machine.text);
     return machine.fault;
 }
 

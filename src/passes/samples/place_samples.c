@@ -59,8 +59,9 @@ static double place_threads(struct trace *trace)
     struct sampling *sampling = &trace->sampling;
     double borrowed_ns = 0;
     SCOPED(known_times) known = {0};
-    AUTO_FREE interval_list *awaited = memory_new(sampling->threads.count, sizeof *awaited);
-    list_awaited_times(trace, awaited);
+    AUTO_VECTORS VECTOR(interval_list) awaited = {0};
+    VECTOR_EXTEND(&awaited, sampling->threads.count);
+    list_awaited_times(trace, awaited.items);
     list_unseen_times(trace, &known.unseen);
     for (uint32_t row = 0; row < sampling->threads.count; row++) {
         struct placement placement = {
@@ -70,7 +71,8 @@ static double place_threads(struct trace *trace)
             .seen = &sampling->threads.items[row],
             .known = &known};
         uint32_t first = (uint32_t)trace->activities.count;
-        known.awaited = awaited[row];
+        known.awaited = awaited.items[row];
+        awaited.items[row] = (interval_list){0};
         list_spans(trace, row, &known.spans);
         borrowed_ns += (double)sampled_thread_place(&placement, trace);
         trace->threads.items[row].activities =

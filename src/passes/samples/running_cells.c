@@ -25,6 +25,18 @@ struct axis {
     double gap_factor;
 };
 
+struct axes {
+    struct axis *items; // By stratum.
+    size_t count;
+};
+
+static void axes_deinit(struct axes *axes)
+{
+    for (size_t i = 0; i < axes->count; i++)
+        VECTOR_FREE(&axes->items[i].samples);
+    free(axes->items);
+}
+
 static void lay_out_samples(struct axis *axes, const stretch_list *stretches,
                             const reading_list *samples)
 {
@@ -119,12 +131,13 @@ static void divide(const struct axis *axis, double real_share, running_cell_list
 void running_cells_divide(const struct placement *placement, const stretch_list *stretches,
                           running_cell_list *cells, size_t stratum_count)
 {
-    AUTO_FREE struct axis *axes = memory_new(stratum_count, sizeof *axes);
-    lay_out_samples(axes, stretches, &placement->seen->samples);
-    double real_share = find_real_share(axes, stratum_count);
+    SCOPED(axes) axes = {.items = memory_new(stratum_count, sizeof *axes.items),
+                         .count = stratum_count};
+    lay_out_samples(axes.items, stretches, &placement->seen->samples);
+    double real_share = find_real_share(axes.items, stratum_count);
     for (size_t i = 0; i < stratum_count; i++) {
-        axes[i].gap_factor = placement->sampler.sees_kernel_time ? SUSPECT_GAP_FACTOR : 1;
-        divide(&axes[i], real_share, &cells[i]);
-        VECTOR_FREE(&axes[i].samples);
+        axes.items[i].gap_factor = placement->sampler.sees_kernel_time ? SUSPECT_GAP_FACTOR : 1;
+        divide(&axes.items[i], real_share, &cells[i]);
+        VECTOR_FREE(&axes.items[i].samples);
     }
 }

@@ -127,15 +127,14 @@ int64_t sampled_thread_place(const struct placement *placement, struct trace *tr
         polled_states_mend(placement, count, &stretches);
     int64_t borrowed_ns = sleep_readings_lend(&placement->sampler, &stretches);
 
-    AUTO_FREE running_cell_list *cells = memory_new(count, sizeof *cells);
+    AUTO_VECTORS VECTOR(running_cell_list) cells = {0};
+    VECTOR_EXTEND(&cells, count);
     AUTO_FREE struct progress *progress = memory_new(count, sizeof *progress);
-    running_cells_divide(placement, &stretches, cells, count);
+    running_cells_divide(placement, &stretches, cells.items, count);
     for (size_t i = 0; i < count; i++)
         progress[i] =
-            (struct progress){.cell = cells[i].items, .call.stack = strata.calls.items[i]};
+            (struct progress){.cell = cells.items[i].items, .call.stack = strata.calls.items[i]};
     add_stretches(&(struct builder){.trace = trace, .thread = placement->thread}, &stretches,
                   progress);
-    for (size_t i = 0; i < count; i++)
-        VECTOR_FREE(&cells[i]);
     return borrowed_ns;
 }

@@ -67,9 +67,17 @@ static const struct stack_reading *borrow(const struct map *by_class, struct sle
     return found;
 }
 
+static void free_lenders(struct map *by_class)
+{
+    for (size_t i = 0; i < by_class->count; i++)
+        VECTOR_FREE(&((struct lenders *)map_value(by_class, i))->readings);
+    map_deinit(by_class);
+}
+
 int64_t sleep_readings_lend(const struct sampler_traits *sampler, stretch_list *stretches)
 {
-    SCOPED(map) by_class = MAP_OF(struct sleep_class, struct lenders);
+    __attribute__((cleanup(free_lenders))) struct map by_class =
+        MAP_OF(struct sleep_class, struct lenders);
     int64_t longest_ns =
         MAX(LONGEST_BORROWER_NS, MIN(sampler->period_ns, SECOND_NS) * LONGEST_BORROWER_PERIODS);
     VECTOR_EACH (stretch, stretches) {
@@ -87,7 +95,5 @@ int64_t sleep_readings_lend(const struct sampler_traits *sampler, stretch_list *
         stretch->reading = borrow(&by_class, classify(sampler, stretch), middle_of(stretch));
         borrowed_ns += stretch->reading ? stretch_length_ns(stretch) : 0;
     }
-    for (size_t i = 0; i < by_class.count; i++)
-        VECTOR_FREE(&((struct lenders *)map_value(&by_class, i))->readings);
     return borrowed_ns;
 }

@@ -84,6 +84,12 @@ void python_merge(const struct python_native_frame *natives, size_t native_count
                   const struct python_frame *frames, size_t frame_count,
                   void (*emit)(void *context, bool is_python, size_t index), void *context)
 {
+    // Frames beyond the end of a cut stack are not run by its outermost native frame, unless that
+    // is the interpreter's.
+    const struct python_native_frame *outermost = native_count ? &natives[native_count - 1] : NULL;
+    while (outermost && !outermost->is_interpreters && frame_count &&
+           frames[frame_count - 1].anchor >= outermost->stack_pointer)
+        emit(context, true, --frame_count);
     while (native_count--) {
         const struct python_native_frame *native = &natives[native_count];
         size_t before = frame_count;

@@ -126,3 +126,12 @@ def test_an_unknown_version_gives_native_frames_and_says_so():
     found = table(path, "stacks")
     assert under(found["rows"], "main", "_PyEval_EvalFrameDefault")
     assert any("3.99" in text and "native frames only" in text for text in found["warnings"])
+
+
+def test_a_leaf_without_unwind_tables_keeps_its_time_under_its_python_line():
+    library = build("record/no_tables.c", "-shared")
+    calls = f"import ctypes\nctypes.CDLL('{library}').crunch(1_000_000_000)\nprint('{{}}')"
+    found = where(rows(record([PYTHON, "-c", calls])[0], "stacks"), state="running")
+    top = max(found, key=lambda row: row["time_ns"])
+    assert [frame["function"] for frame in top["stack"]] == ["<module>", "crunch"]
+    assert top["unwind"] == "cut"

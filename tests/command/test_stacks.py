@@ -175,3 +175,13 @@ def test_a_program_in_another_mount_namespace_is_named(sampler):
     command = ["unshare", "--mount", "sh", "-c", script, build("record/turns.c")]
     path, _ = record(command, "--sampler", sampler)
     assert not list(folder.iterdir()) and under(rows(path, "stacks"), "main", "work")
+
+
+def test_the_delay_after_a_wake_up_is_runnable_time():
+    path, said = record([build("record/late_waker.c")], "--sampler", "perf")
+    if not said["waited"]:
+        pytest.skip("needs the scheduler's totals")
+    waiting = where(rows(path, "stacks"), tid=said["pid"], state="runnable")
+    # Each of its 40 sleeps may hide a delay too short to be recorded.
+    assert total(waiting) >= said["waited"] - 40 * 100_000
+    assert total(under(waiting, "doze", "usleep")) > 0

@@ -26,7 +26,8 @@ static bool is_in_interpreter(const struct merge *merge, uint64_t address)
     return region && region->module == merge->process->module;
 }
 
-// A stack that ends before any evaluator is this thread's if it starts where it did before.
+// A stack that ends before any evaluator is this thread's if it starts where it did before, or if
+// its state names the thread.
 static bool read_own_frames(struct merge *merge, uint64_t state)
 {
     const native_frame_list *natives = &merge->capture->frames;
@@ -38,7 +39,8 @@ static bool read_own_frames(struct merge *merge, uint64_t state)
         return false;
     uint64_t outermost = reading->frames[reading->count - 1].anchor;
     if (reading->frames[merge->first].anchor >= VECTOR_LAST(natives)->stack_pointer &&
-        outermost != merge->thread->python.outermost_anchor)
+        outermost != merge->thread->python.outermost_anchor &&
+        state != python_process_find_state(merge->process, merge->thread))
         return false;
     merge->thread->python.state = state;
     merge->thread->python.outermost_anchor = outermost;
@@ -74,6 +76,8 @@ static bool search_thread_states(struct merge *merge)
 static bool find_frames(struct merge *merge, bool is_cut)
 {
     bool runs_python = merge->evaluator;
+    if (is_cut && !runs_python && !merge->thread->python.state)
+        python_process_find_state(merge->process, merge->thread);
     for (int tries = 0;
          merge->thread->python.state && (runs_python || is_cut) && tries < READ_TRIES; tries++) {
         if (read_own_frames(merge, merge->thread->python.state))

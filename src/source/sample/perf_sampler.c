@@ -273,6 +273,7 @@ static void tick_perf(void *state, int64_t now_ns)
 {
     struct perf_state *perf = state;
     drain(perf);
+    perf_threads_write_states(&perf->threads, false);
     int64_t allowed_ns =
         MIN((now_ns - perf->ticked_ns) / SLEEP_READING_DIVISOR, LONGEST_SLEEP_READING_NS);
     perf->ticked_ns = now_ns;
@@ -308,6 +309,7 @@ static void finish_perf(void *state)
     perf_threads_read_sleeps(&perf->threads, INT64_MAX, INT64_MAX);
     drain(perf);
     note_untold_losses(perf);
+    perf_threads_write_states(&perf->threads, true);
 }
 
 const struct sampler perf_sampler = {.name = "perf",

@@ -2,16 +2,19 @@
 
 #include "base/clock.h"
 #include "source/sample/sampler.h"
+#include "source/sample/wake_delays.h"
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/sysmacros.h>
 
-enum { SHORT_LIFE_PERIODS = 4, SLEEPS_READ_REGARDLESS = 8 };
+enum { SHORT_LIFE_PERIODS = 4, SLEEPS_READ_REGARDLESS = 8, TOTALS_READ_PER_TICK = 32 };
 
 // A thread's switch is reported slightly before /proc stops calling it running.
 static const int64_t SETTLING_NS = 100 * MICROSECOND_NS;
+
+static const int64_t LONGEST_HOLD_NS = 100 * MILLISECOND_NS;
 
 // Hangs from a live_thread, from its first record to its end.
 struct followed {
@@ -19,20 +22,26 @@ struct followed {
     enum recorded_state state;
     int64_t since_ns, running_ns;
     int64_t period_ns; // Of its last sample that was of the chosen period.
+    struct wake_delays delays;
+    int64_t waited_ns, totals_read_ns; // The scheduler's total of waiting, and when it was read.
     bool is_queued, is_hidden, was_read;
 };
 
 void perf_threads_init(struct perf_threads *threads, struct session *session)
 {
-    *threads = (struct perf_threads){.session = session, .period_ns = sampler_period_ns(session)};
+    *threads = (struct perf_threads){.session = session,
+                                     .period_ns = sampler_period_ns(session),
+                                     .has_totals = thread_schedules_are_kept()};
     sleeps_init(&threads->sleeps, session->capture);
 }
 
 static void unfollow(struct live_thread *thread)
 {
     struct followed *followed = thread->sampling;
-    if (followed)
+    if (followed) {
         thread_files_deinit(&followed->files);
+        VECTOR_FREE(&followed->delays.held);
+    }
     memory_release(&thread->sampling);
 }
 
@@ -46,6 +55,7 @@ void perf_threads_deinit(struct perf_threads *threads)
     VECTOR_EACH (thread, &census_of(threads)->all_threads)
         unfollow(*thread);
     sleeps_deinit(&threads->sleeps);
+    VECTOR_FREE(&threads->switched);
     VECTOR_FREE(&threads->unread);
     VECTOR_FREE(&threads->exited);
 }
@@ -82,12 +92,61 @@ static void change_state(struct perf_threads *threads, struct live_thread *threa
         followed->is_queued = true;
         VECTOR_PUSH(&threads->unread, thread->tid);
     }
-    sampler_write_state(threads->session->writer, thread, state, time_ns);
+    if (!followed->delays.held.count)
+        VECTOR_PUSH(&threads->switched, thread->tid);
+    wake_delays_add(&followed->delays, state, time_ns);
+}
+
+// Returns by how much the scheduler's total of waiting has grown.
+static int64_t read_waiting(struct perf_threads *threads, struct followed *followed)
+{
+    struct thread_schedule schedule;
+    int64_t before_ns = followed->waited_ns;
+    if (threads->has_totals && thread_read_schedule(&followed->files, &schedule))
+        followed->waited_ns = schedule.runnable_ns;
+    return followed->waited_ns - before_ns;
+}
+
+static void write_states(struct perf_threads *threads, struct live_thread *thread,
+                         int64_t waited_ns)
+{
+    struct writer *writer = threads->session->writer;
+    struct wake_delays *delays = &follow(thread)->delays;
+    wake_delays_share(delays, waited_ns);
+    VECTOR_EACH (point, &delays->held) {
+        if (point->delay_ns)
+            sampler_write_state(writer, thread, RECORDED_WOKEN, point->time_ns - point->delay_ns);
+        sampler_write_state(writer, thread, point->state, point->time_ns);
+    }
+    delays->held.count = 0;
+}
+
+// Among many threads, each has its states held for several ticks, so that few totals are read at
+// one.
+void perf_threads_write_states(struct perf_threads *threads, bool is_last)
+{
+    int64_t now_ns = clock_now_ns();
+    int64_t pause_ns =
+        MIN((int64_t)threads->switched.count / TOTALS_READ_PER_TICK * threads->session->tick_ns,
+            LONGEST_HOLD_NS);
+    size_t kept = 0;
+    VECTOR_EACH (tid, &threads->switched) {
+        struct live_thread *thread = census_find_thread(census_of(threads), *tid);
+        struct followed *followed = thread ? thread->sampling : NULL;
+        if (followed && !is_last && now_ns - followed->totals_read_ns < pause_ns) {
+            threads->switched.items[kept++] = *tid;
+        } else if (followed) {
+            followed->totals_read_ns = now_ns;
+            write_states(threads, thread, read_waiting(threads, followed));
+        }
+    }
+    threads->switched.count = kept;
 }
 
 static void end_thread(struct perf_threads *threads, struct live_thread *thread, int64_t time_ns)
 {
     change_state(threads, thread, RECORDED_GONE, time_ns);
+    write_states(threads, thread, 0);
     int64_t running_ns = follow(thread)->running_ns;
     if (running_ns < SHORT_LIFE_PERIODS * sampler_period_ns(threads->session))
         threads->short_lived_ns += running_ns;
@@ -110,6 +169,7 @@ void perf_threads_adopt(struct perf_threads *threads, pid_t pid, pid_t tid, int6
     struct address_space *space = &thread->process->space;
     if (!space->regions.count)
         address_space_reload(space, &threads->session->capture->modules, tid);
+    read_waiting(threads, follow(thread));
     ask_state(threads, thread, since_ns);
 }
 
@@ -117,8 +177,10 @@ void perf_threads_recover(struct perf_threads *threads)
 {
     struct capture *capture = threads->session->capture;
     VECTOR_EACH (thread, &capture->census.all_threads)
-        if ((*thread)->sampling && follow(*thread)->state == RECORDED_UNKNOWN)
+        if ((*thread)->sampling && follow(*thread)->state == RECORDED_UNKNOWN) {
+            read_waiting(threads, follow(*thread));
             ask_state(threads, *thread, clock_now_ns());
+        }
     VECTOR_EACH (process, &capture->census.all_processes)
         if ((*process)->running_thread_count)
             address_space_reload(&(*process)->space, &capture->modules, (*process)->pid);
@@ -312,10 +374,9 @@ static bool read_sleep(struct perf_threads *threads, struct live_thread *thread)
         struct record_sleep record = sleeps_read(&threads->sleeps, thread, &sleep, seen_ns);
         sleeps_write(&threads->sleeps, thread, &record);
         followed->was_read = true;
+        followed->delays.seen_asleep_ns = seen_ns + record.reading_ns;
     } else if (sight == THREAD_IS_AWAKE) {
-        if (seen_ns - followed->since_ns < SETTLING_NS)
-            return false;
-        sampler_write_state(writer, thread, RECORDED_WOKEN, seen_ns);
+        return seen_ns - followed->since_ns >= SETTLING_NS;
     } else if (sight == THREAD_IS_HIDDEN && !followed->is_hidden) {
         followed->is_hidden = true;
         sampler_remark_hidden(writer, thread);

@@ -9,6 +9,8 @@ struct perf_threads {
     struct session *session;
     struct sleeps sleeps;
     int64_t period_ns; // Of the events whose samples are wanted.
+    bool has_totals;
+    pid_list switched; // Threads whose changes of state are not yet written.
     pid_list unread;   // Threads that fell asleep, oldest first.
     pid_list exited;   // Processes whose events ended. The caller empties it.
     int64_t lost_records;
@@ -35,6 +37,9 @@ void perf_threads_note_loss(struct perf_threads *threads, int64_t count, int64_t
 
 // Asks /proc for every thread's state again, after records were lost.
 void perf_threads_recover(struct perf_threads *threads);
+
+// Call it at each tick, after a drain. See wake_delays.h.
+void perf_threads_write_states(struct perf_threads *threads, bool is_last);
 
 // Reads sleeps that have not been read, oldest first, for `allowed_ns`. A thread's first, from
 // which its others can borrow, is read for up to `longest_ns`.

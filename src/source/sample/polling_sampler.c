@@ -171,6 +171,8 @@ static void follow_change(struct polling *polling, struct live_thread *thread,
     enum thread_sight sight = thread_read_sleep(&polled->files, &sleep);
     struct running_look look = {.tick_ns = polling->last_tick_ns,
                                 .elapsed_ns = now_ns - polled->looked_ns};
+    look.running_ns =
+        schedule ? schedule->running_ns - polled->schedule.running_ns : look.elapsed_ns;
     sleeps_end(&polling->sleeps, thread->tid);
     if (sight == THREAD_IS_GONE) {
         end_thread(polling, thread, now_ns);

@@ -95,7 +95,7 @@ void running_stacks_sample(struct running_stacks *running, struct live_thread *t
     if (!absence || !look->is_awake)
         return;
     sample_python(running, thread, look->elapsed_ns);
-    polled->unsampled_ns += look->elapsed_ns;
+    polled->unsampled_ns += look->running_ns;
     if (!running->has_told_of_absence &&
         (polled->unsampled_ns >= NOTABLE_ABSENCE_NS || !running->session->request->command))
         tell_of_absence(running, thread, absence);

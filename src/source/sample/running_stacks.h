@@ -24,6 +24,7 @@ void running_stacks_deinit(struct running_stacks *running);
 struct running_look {
     int64_t tick_ns;    // The same for all looks of one tick.
     int64_t elapsed_ns; // Since the last look.
+    int64_t running_ns; // The part of that for which it had a processor.
     bool is_awake;
 };
 

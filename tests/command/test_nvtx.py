@@ -207,7 +207,7 @@ def test_the_transport_is_free_of_races_and_deaf_to_strangers():
     recorder = ["source/agent/link", "source/agent/listener", "source/agent/tick_clock",
                 "source/agent/lifeline", "source/session", "base/buffer", "base/error",
                 "base/file", "base/hash_index", "base/map", "base/memory", "base/vector",
-                "target/process"]
+                "base/memory_guard", "target/process"]
     program = build("agents/transport.c", "-O1", "-fsanitize=thread", "-Wl,--wrap=mmap",
                     f"-I{ROOT}/agent", f"-I{ROOT}/src", *ROOT.glob("agent/core/*.c"),
                     *ROOT.glob("src/python/*.c"),

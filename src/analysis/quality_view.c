@@ -19,7 +19,7 @@ static struct error *build(const struct trace *trace, const struct view_options 
     bool has_timeline = trace->abilities & TRACE_HAS_TIMELINE;
     int64_t unlinked = 0;
     VECTOR_EACH (operation, &trace->operations)
-        unlinked += operation->launch == NO_ROW;
+        unlinked += operation_is_unlinked(operation);
     add_derived(table, "format", cell_text(trace->format));
     VECTOR_EACH (fact, &trace->facts)
         TABLE_ADD(table, cell_text(fact->name), cell_value(table, fact));
@@ -32,6 +32,7 @@ static struct error *build(const struct trace *trace, const struct view_options 
     add_derived(table, "complete_stack_share", cell_share(stacks.complete_share));
     add_derived(table, "unseen_time_share", cell_share(stacks.unseen_share));
     add_derived(table, "unlinked_ops", cell_count(unlinked));
+    add_derived(table, "launches_without_ops", cell_count(0));
     return NULL;
 }
 

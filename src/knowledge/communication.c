@@ -10,6 +10,7 @@ const struct communication_library communication_libraries[] = {
     {"oneCCL", .kernels = ANY("oneccl*", "ccl::*"),
      .calls = ANY("xccl:*", "ccl::*", "oneccl_bindings_for_pytorch::*"),
      .modules = ANY("libccl.*")},
+    {"HCCL", .kernels = ANY("hcom_*"), .modules = ANY("libhccl*")},
     {"DeepEP", .kernels = ANY("deep_ep::*", "dpsk::ep::*"),
      .calls = ANY("deep_ep::*", "dpsk::ep::*"), .modules = ANY("deep_ep_cpp*")},
     {"NVSHMEM and rocSHMEM",

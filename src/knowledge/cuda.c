@@ -14,6 +14,22 @@ const struct rule cuda_rules[] = {
     {OF_SPAN, .name = ANY("*Synchronize*"), .means.synchronizes = true},
     {OF_SPAN, .name = ANY("*Query*"), .means.polls = true},
     {OF_SPAN, .name = ANY("*Graph*"), .means.uses_graph = true},
+    {OF_SPAN,
+     .name = ANY("*LaunchKernel*", "*LaunchCooperativeKernel*", "*GraphLaunch*", "cudaLaunch",
+                 "cudaLaunch_ptsz", "cuLaunchGrid*"),
+     .means.launches_kernels = true},
+    {OF_SPAN, .name = ANY("*StreamBeginCapture*"), .means.begins_capture = true},
+    {OF_SPAN, .name = ANY("*StreamEndCapture*"), .means.ends_capture = true},
+    {OF_SPAN, .name = ANY("*DeviceSynchronize*", "*CtxSynchronize*"), .means.drains_device = true},
+    {OF_SPAN, .name = ANY("*ModuleLoad*", "*LibraryLoad*"), .means.loads_device_code = true},
+
+    // CUPTI's kinds of overhead, as Kineto and Nsight Systems spell them.
+    {OF_SPAN, .name = ANY("*module loading*", "lazy function loading*", "driver*compiler*"),
+     .ignores_case = true, .means.loads_device_code = true},
+    {OF_SPAN,
+     .name = ANY("*buffer flush*", "activity buffer request", "instrumentation", "resource"),
+     .ignores_case = true, .means.is_tracing_overhead = true},
+    {OF_COPY, .name = ANY("Unified memory migration*"), .means.is_migration = true},
 
     {OF_SPAN, .name = ANY("cudaFree"), .means.synchronizes_implicitly = true},
     {OF_NATIVE, .module_name = ANY(LIBRARIES, "libnvidia-*"),

@@ -9,6 +9,7 @@ enum name_kind {
     NAME_PYTHON,        // A Python function.
     NAME_SPAN,          // An operator, an annotation, or a call to a device's runtime.
     NAME_KERNEL,        // As a file gives it, with any signature, or mangled.
+    NAME_COPY,          // A copy on a device.
     NAME_COLLECTIVE,    // What a file calls a kernel's collective: "allreduce", "send".
     NAME_SYSCALL,       // As Linux calls it.
     NAME_THREAD,        // As the thread calls itself.
@@ -69,6 +70,13 @@ struct meaning {
     bool synchronizes_implicitly; // One that waits for it as a side effect.
     bool polls;                   // One that asks whether work has ended, and does not wait.
     bool uses_graph;              // One that builds or launches a graph.
+    bool launches_kernels;        // One that always queues a kernel or a graph, unless it fails.
+    bool begins_capture;          // One after which launches go into a graph, and do not run.
+    bool ends_capture;            // One after which they run again.
+    bool drains_device;           // One that waits for all of a device's work.
+    bool loads_device_code;       // A call, or a runtime's note, of loading or compiling kernels.
+    bool is_tracing_overhead;     // A profiler's note of its own work.
+    bool is_migration;            // A move of unified memory.
     bool is_cuda_library;         // CUDA's runtime, its driver or CUPTI.
     bool is_cuda_api;             // An entry point of the first two.
     bool is_launch_stub;          // What nvcc generates to launch one kernel.

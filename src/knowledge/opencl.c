@@ -5,6 +5,8 @@ const struct rule opencl_rules[] = {
     {OF_CODE, .name = ANY("*clFinish*", "*clWaitForEvents*"),
      .means = {.wait = WAIT_DEVICE, .synchronizes = true}},
     {OF_CODE, .name = ANY("*clEnqueueRead*", "*clEnqueueMap*"), .means.wait = WAIT_DEVICE},
+    {OF_SPAN, .name = ANY("clEnqueueNDRangeKernel", "clEnqueueTask"),
+     .means.launches_kernels = true},
     {OF_NATIVE, .module_name = ANY("libOpenCL*", "libpocl*", "libMesaOpenCL*", "libRusticlOpenCL*"),
      .means = {.owner = CODE_SYSTEM, .is_device_runtime = true}},
     // The kernels that PoCL compiles, in its cache.

@@ -36,6 +36,9 @@ enum operation_flag {
     OPERATION_AWAITS_EVENT = 2,     // Set by `trace_finish`, from the waits.
     OPERATION_IS_PAGEABLE = 4,      // A copy from or to pageable host memory.
     OPERATION_IS_FROM_GRAPH = 8,
+    // Why it has no launch. Set by `unlinked_explain`.
+    OPERATION_PREDATES_TRACE = 16, // It was launched before the trace began.
+    OPERATION_IS_MIGRATION = 32,   // The driver moved unified memory of its own accord.
 };
 
 // A kernel, copy or set.
@@ -55,6 +58,12 @@ struct operation {
     uint8_t kind;        // enum operation_kind
     uint8_t flags;       // enum operation_flag
 };
+
+// Whether a call launched it, but the trace lacks that call.
+static inline bool operation_is_unlinked(const struct operation *operation)
+{
+    return operation->launch == NO_ROW && !(operation->flags & OPERATION_IS_MIGRATION);
+}
 
 // What the file says of a communication kernel, to match it across ranks.
 struct collective {

@@ -60,6 +60,7 @@ static struct idle_gap gap_before(const struct trace *trace, uint32_t row, int64
 struct gap_search {
     idle_gap_list *gaps;
     unseen_list unseen;
+    struct map lost_launches; // From its start to the call; empty unless there is unseen time.
     size_t next_unseen;
     int64_t until_ns; // INT64_MIN before the device's span begins.
     uint32_t device;
@@ -70,7 +71,27 @@ static bool has_gap_before(const struct gap_search *search, int64_t time_ns)
     return search->until_ns != INT64_MIN && time_ns > search->until_ns;
 }
 
-// Nothing is known of the work that ends a gap before unseen time.
+static void find_lost_launches(const struct trace *trace, struct gap_search *search)
+{
+    int32_t rank = trace->devices.items[search->device].rank;
+    VECTOR_EACH (call, &trace->spans)
+        if (call->flags & SPAN_LOST_ITS_WORK &&
+            (rank == NO_RANK || rank == trace_thread_process(trace, call->thread)->rank))
+            *(const struct span **)map_ensure(&search->lost_launches, &call->start_ns) = call;
+}
+
+// Nothing is known of the work that ends it, unless the unseen time begins with a lost launch.
+static struct idle_gap gap_before_unseen(const struct gap_search *search, int64_t end_ns)
+{
+    const struct span *const *launch = map_find(&search->lost_launches, &end_ns);
+    return (struct idle_gap){.start_ns = search->until_ns,
+                             .end_ns = end_ns,
+                             .launch_ns = launch ? end_ns : NO_NUMBER,
+                             .device = search->device,
+                             .operation = NO_ROW,
+                             .thread = launch ? (*launch)->thread : NO_ROW};
+}
+
 static void pass_unseen_until(struct gap_search *search, int64_t time_ns)
 {
     for (; search->next_unseen < search->unseen.count; search->next_unseen++) {
@@ -78,12 +99,7 @@ static void pass_unseen_until(struct gap_search *search, int64_t time_ns)
         if (stretch->start_ns >= time_ns)
             return;
         if (has_gap_before(search, stretch->start_ns))
-            VECTOR_PUSH(search->gaps, (struct idle_gap){.start_ns = search->until_ns,
-                                                        .end_ns = stretch->start_ns,
-                                                        .launch_ns = NO_NUMBER,
-                                                        .device = search->device,
-                                                        .operation = NO_ROW,
-                                                        .thread = NO_ROW});
+            VECTOR_PUSH(search->gaps, gap_before_unseen(search, stretch->start_ns));
         search->until_ns = MAX(search->until_ns, stretch->end_ns);
     }
 }
@@ -91,8 +107,13 @@ static void pass_unseen_until(struct gap_search *search, int64_t time_ns)
 void idle_gaps_between_operations(const struct trace *trace, uint32_t device, idle_gap_list *out)
 {
     struct row_range rows = trace->devices.items[device].operations;
-    struct gap_search search = {.gaps = out, .until_ns = INT64_MIN, .device = device};
+    struct gap_search search = {.gaps = out,
+                                .lost_launches = MAP_OF(int64_t, const struct span *),
+                                .until_ns = INT64_MIN,
+                                .device = device};
     unseen_stated(trace, device, &search.unseen);
+    if (search.unseen.count)
+        find_lost_launches(trace, &search);
     for (uint32_t row = rows.first, end = rows.first + rows.count; row < end; row++) {
         const struct operation *operation = &trace->operations.items[row];
         pass_unseen_until(&search, operation->start_ns);
@@ -102,4 +123,5 @@ void idle_gaps_between_operations(const struct trace *trace, uint32_t device, id
     }
     pass_unseen_until(&search, INT64_MAX);
     VECTOR_FREE(&search.unseen);
+    map_deinit(&search.lost_launches);
 }

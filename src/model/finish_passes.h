@@ -19,7 +19,8 @@ void finish_extent(struct trace *trace);
 
 // sorting.c
 void finish_sort(struct trace *trace);
-void finish_sort_shared_lanes(struct trace *trace); // Only the tables that go by time alone.
+void finish_sort_table(struct trace *trace, size_t table); // By its TABLE_ID.
+void finish_sort_shared_lanes(struct trace *trace);        // Only the tables that go by time alone.
 
 // context.c: also gives each operation that has no stack that of its launch.
 void finish_call_contexts(struct trace *trace);

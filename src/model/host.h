@@ -65,11 +65,14 @@ enum span_kind {
 };
 
 enum span_flag {
-    SPAN_IS_ASYNC = 1,      // It need not nest with its neighbours, so is in no calling context.
-    SPAN_IS_UNCLOSED = 2,   // It never ended. `trace_finish` makes it run to the trace's end.
-    SPAN_HAS_OWN_STACK = 4, // `stack` was captured or given, rather than made from open spans.
-    SPAN_IS_BLOCKING = 8,   // A call that returns only when its own operations have ended.
-    SPAN_HAS_CONTEXT = 16,  // `stack` is a whole calling context. Set by `trace_finish`.
+    SPAN_IS_ASYNC = 1,        // It need not nest with its neighbours, so is in no calling context.
+    SPAN_IS_UNCLOSED = 2,     // It never ended. `trace_finish` makes it run to the trace's end.
+    SPAN_HAS_OWN_STACK = 4,   // `stack` was captured or given, rather than made from open spans.
+    SPAN_IS_BLOCKING = 8,     // A call that returns only when its own operations have ended.
+    SPAN_HAS_CONTEXT = 16,    // `stack` is a whole calling context. Set by `trace_finish`.
+    SPAN_MAY_LACK_WORK = 32,  // A call that its file says failed, or was not sure to queue any.
+    SPAN_HAS_WORK = 64,       // The launch of an operation. Set by `trace_finish`.
+    SPAN_LOST_ITS_WORK = 128, // A launch whose kernels are missing. Set by `trace_finish`.
 };
 
 // A named interval on a thread.

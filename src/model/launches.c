@@ -58,6 +58,8 @@ static void link_operations(struct trace *trace, const struct call_index *calls)
 {
     VECTOR_EACH (operation, &trace->operations) {
         operation->launch = call_index_find(calls, operation->correlation);
+        if (operation->launch != NO_ROW)
+            trace->spans.items[operation->launch].flags |= SPAN_HAS_WORK;
     }
 }
 

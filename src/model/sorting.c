@@ -36,6 +36,11 @@ static void sort_table(struct trace *trace, const struct table_schema *table)
     row_sort(trace_rows(trace, table->id), &order);
 }
 
+void finish_sort_table(struct trace *trace, size_t table)
+{
+    sort_table(trace, table_schema_of(table));
+}
+
 void finish_sort_shared_lanes(struct trace *trace)
 {
     TABLE_EACH (table)

@@ -5,8 +5,10 @@
 #include "model/finish_passes.h"
 #include "passes/backward_callers.h"
 #include "passes/classify.h"
+#include "passes/lost_work.h"
 #include "passes/probe_spans.h"
 #include "passes/samples/place_samples.h"
+#include "passes/unlinked.h"
 
 void trace_finish(struct trace *trace)
 {
@@ -21,6 +23,8 @@ void trace_finish(struct trace *trace)
     SCOPED(call_index) calls = {0};
     call_index_init(&calls, trace);
     finish_launches(trace, &calls);
+    unlinked_explain(trace);
+    lost_work_find(trace, &calls);
     place_samples(trace);
     backward_callers_join(trace);
 

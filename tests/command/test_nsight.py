@@ -6,11 +6,11 @@ import sqlite3
 import pytest
 
 from chrome_events import exported, functions, saved
-from harness import CORPUS, lanewise, needs_corpus, rows, scratch, table, total, where
+from harness import CORPUS, lanewise, needs_corpus, quality, rows, scratch, table, total, where
 
 STRINGS = {1: "gemm<half>", 2: "cudaLaunchKernel_v7000", 3: "trainer", 4: "forward",
            5: "API_TOKEN=hunter2", 6: "cudaStreamWaitEvent_v3020", 7: "cudaEventRecord_v3020",
-           8: "pread"}
+           8: "pread", 9: "Lazy function loading"}
 
 
 def process(pid):
@@ -148,8 +148,8 @@ def test_a_compressed_export_reads_and_the_environment_in_it_is_never_passed_on(
 def test_a_cut_export_gives_its_intact_rows_and_a_warning():
     whole = database(runtime=[call(10 * turn, turn + 1) for turn in range(3000)]).read_bytes()
     found = table(saved(whole[:len(whole) // 2]), "spans")
-    (calls,), (warning,) = found["rows"], found["warnings"]
-    assert 1000 < calls["count"] < 2000 and "cut or corrupt" in warning
+    (calls,), (damage, loss) = found["rows"], found["warnings"]
+    assert 1000 < calls["count"] < 2000 and "cut or corrupt" in damage and "no kernel" in loss
 
 
 def test_a_view_in_the_file_never_runs():
@@ -174,3 +174,53 @@ def test_a_real_export_agrees_with_sql():
             found = where(rows(path, "kernels"), kind=kind)
             assert (total(found, "count"), total(found, "total_ns")) == connection.execute(
                 f"SELECT count(*), sum(end - start) FROM CUPTI_ACTIVITY_KIND_{name}").fetchone()
+
+
+def copy(start, correlation=None, kind=1, **more):
+    return dict(start=start, end=start + 100, deviceId=0, streamId=7, bytes=4096, copyKind=kind,
+                correlationId=correlation, globalPid=process(50), **more)
+
+
+def test_an_export_with_no_kernel_table_has_lost_its_kernels_and_is_not_idle():
+    path = database(runtime=[call(1200, 2), call(1300, 3)], memcpy=[copy(1000), copy(5000)])
+    assert quality(path)["launches_without_ops"] == 2
+    (device,) = rows(path, "devices")
+    assert (device["idle_ns"], device["unseen_ns"]) == (100, 3800)
+
+
+def test_a_kernel_table_of_another_name_is_read_or_named():
+    for name in "concurrent_kernel", "kernel_v2":
+        path = database(runtime=[call(900, 1)], **{name: [kernel(1000, 1)]})
+        assert total(rows(path, "kernels"), "total_ns") == 100
+    path = database(runtime=[call(900, 1)], novel_kernel=[kernel(1000, 1)])
+    assert "KIND_NOVEL_KERNEL was not understood" in str(table(path, "devices")["warnings"])
+    assert quality(path)["launches_without_ops"] == 1
+
+
+def test_a_launch_that_failed_has_lost_nothing():
+    for status, missing in (0, 1), (9, 0):
+        calls = [{**call(start, start), "returnValue": status if start == 2000 else 0}
+                 for start in (900, 2000, 2900)]
+        path = database(runtime=calls, kernel=[kernel(1000, 900), kernel(3000, 2900)])
+        assert quality(path)["launches_without_ops"] == missing
+
+
+def test_migrations_of_unified_memory_are_named_and_need_no_launch():
+    path = database(runtime=[call(900, 1)], kernel=[kernel(1000, 1)],
+                    memcpy=[copy(1200, kind=11, migrationCause=2, srcKind=0),
+                            copy(1400, kind=12, migrationCause=4, srcKind=7)])
+    for each in path, exported(path):
+        assert {row["name"] for row in where(rows(each, "kernels"), kind="copy")} == {
+            "Unified memory migration HtoD (page fault)", "Unified memory migration DtoH (eviction)"}
+        assert quality(each)["unlinked_ops"] == rows(each, "devices")[0]["unlinked_ops"] == 0
+        summary = rows(each, "summary")
+        assert total(where(summary, kind="migrations")) == 200
+        assert not where(summary, kind="pageable_copies") and "no launch" not in str(summary)
+
+
+def test_overhead_explains_an_outlier_of_launch_latency():
+    starts = range(1000, 11_000, 1000)
+    path = database(runtime=[call(start, start) for start in (*starts, 11_000)],
+                    kernel=[kernel(start + 500, start) for start in starts] + [kernel(911_000, 11_000)],
+                    overhead=[{**call(12_000, 0, name=9), "end": 900_000, "overheadType": 7}])
+    assert "launch latency (outliers: loading code)" in lanewise("report", path).stdout

@@ -29,7 +29,8 @@ struct device_use device_use_measure(const struct trace *trace, uint32_t device)
     struct coverage busy = {INT64_MIN}, kernels = busy, compute = busy, communication = busy;
     for (uint32_t i = 0; i < rows.count; i++) {
         const struct operation *operation = &trace->operations.items[rows.first + i];
-        use.unlinked_operations += operation->launch == NO_ROW;
+        use.unlinked_operations += operation_is_unlinked(operation);
+        use.early_operations += (operation->flags & OPERATION_PREDATES_TRACE) != 0;
         cover(&busy, windows, operation);
         if (operation->kind != OPERATION_KERNEL)
             continue;

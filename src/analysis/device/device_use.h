@@ -4,7 +4,8 @@
 
 struct device_use {
     int64_t operations, unlinked_operations;
-    int64_t span_ns; // The sum of the next three.
+    int64_t early_operations; // The unlinked ones that were launched before the trace began.
+    int64_t span_ns;          // The sum of the next three.
     int64_t busy_ns, idle_ns, unseen_ns;
     int64_t compute_ns, communication_ns;
     int64_t overlapped_ns; // Communication while compute was running too.

@@ -127,6 +127,15 @@ static const struct edge *find_last_edge(const struct walk *walk, bool *has_laun
     return last;
 }
 
+static const char *name_unlinked_gap(const struct walk *walk)
+{
+    unsigned flags = walk->trace->operations.items[walk->at.row].flags;
+    if (flags & OPERATION_PREDATES_TRACE)
+        return "gap in work launched before the trace began";
+    return flags & OPERATION_IS_MIGRATION ? "gap before a migration"
+                                          : "gap with no recorded launch";
+}
+
 static void take_edge_to_operation(struct walk *walk, const struct edge *edge, bool has_launch)
 {
     struct cursor source = source_of(walk, edge);
@@ -135,7 +144,7 @@ static void take_edge_to_operation(struct walk *walk, const struct edge *edge, b
     int64_t gap_ns = walk->trace->operations.items[walk->at.row].start_ns - edge->time_ns;
     latency.kind = SEGMENT_LATENCY;
     latency.cause = has_launch || gap_ns <= ORDINARY_GAP_NS ? edge->kind->latency_name
-                                                            : "gap with no recorded launch";
+                                                            : name_unlinked_gap(walk);
     latency.is_inferred = edge->is_inferred;
     add_segment(walk, latency);
     walk->at = source;

@@ -101,6 +101,20 @@ static struct evidence measure_pageable_copies(struct summary *summary)
     return found;
 }
 
+static struct evidence measure_migrations(struct summary *summary)
+{
+    struct evidence found = {.sites = SITE_TALLY};
+    int64_t bytes = 0;
+    VECTOR_EACH (copy, &summary->trace->operations) {
+        if (!(copy->flags & OPERATION_IS_MIGRATION))
+            continue;
+        add_operation(summary, &found, (struct tally_key){.subject = copy->name}, copy);
+        total_add(&bytes, MAX(copy->bytes, 0));
+    }
+    evidence_add_value(&found, "bytes", cell_bytes(bytes));
+    return found;
+}
+
 static struct evidence measure_copying(struct summary *summary)
 {
     struct device_use use = summary->use;
@@ -190,6 +204,18 @@ const struct finding_rule device_advice[] = {
         .sentence = "Pageable copies: {count} took {time}[{?bytes} ({bytes} at {rate}/s)]" MOST_FROM
                     ". From pinned memory they would be faster, and could overlap with kernels.",
         .description = "Copies from or to pageable memory",
+    },
+    {
+        .kind = "migrations",
+        .view = "kernels",
+        .measure = measure_migrations,
+        .least = {.share = 0.03, .run_share = 0.02},
+        .whole = "the device's span",
+        .sentence = "Unified memory: {count} migration{count:s} took {time}[{?bytes} ({bytes})][, "
+                    "above all {function}]. "
+                    "A page fault also stalls the code that caused it. Prefetch the data, and keep "
+                    "it on one side.",
+        .description = "Migrations of unified memory that no call launched",
     },
     {
         .kind = "copy_bound",

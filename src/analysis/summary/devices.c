@@ -3,9 +3,12 @@
 #include "analysis/names/short_name.h"
 #include "analysis/summary/idle_tally.h"
 #include "analysis/summary/site_words.h"
+#include "model/span_frame.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
+
+#define EARLY_SITE "(launched before the trace began)"
 
 enum { IDLE_RULE, WORK_RULE, UNSEEN_RULE };
 
@@ -87,6 +90,7 @@ static void add_use(struct device_use *total, struct device_use use)
 {
     total->operations += use.operations;
     total->unlinked_operations += use.unlinked_operations;
+    total->early_operations += use.early_operations;
     total_add(&total->span_ns, use.span_ns);
     total_add(&total->busy_ns, use.busy_ns);
     total_add(&total->idle_ns, use.idle_ns);
@@ -163,10 +167,10 @@ static struct finding describe_idle_cause(struct summary *summary, const struct 
         finding.subject = 0;
         finding.detail = site_count_and_mean(summary->trace, site);
     }
-    if (site->subject == trace_intern(summary->trace, LATENCY_NAME) &&
-        finding.share >= cause->least.share)
+    if (site->subject && finding.share >= cause->least.share)
         finding.breakdown =
-            summary_judge(summary, cause, latency_measure_cause(latency, summary, finding.time_ns));
+            summary_judge(summary, cause,
+                          latency_measure_cause(latency, summary, site->subject, finding.time_ns));
     return finding;
 }
 
@@ -204,13 +208,17 @@ static bool report_idle(struct summary *summary, struct device_extremes extremes
 static void tally_launches(struct summary *summary, struct map *tally)
 {
     string_id unnamed = trace_intern(summary->trace, "(unnamed)");
+    struct span label = {.name = trace_intern(summary->trace, EARLY_SITE), .kind = SPAN_ANNOTATION};
+    stack_id early = span_push(summary->trace, 0, &label);
     VECTOR_EACH (operation, &summary->trace->operations) {
         widen(&summary->device_period, operation->start_ns, operation->end_ns);
-        site_tally_add(tally,
-                       (struct tally_key){summary_launch_site(summary, operation->stack),
-                                          operation->name ? operation->name : unnamed},
-                       (struct interval){operation->start_ns, operation->end_ns},
-                       selected_operation_ns(summary->trace, operation));
+        bool is_early = operation->flags & OPERATION_PREDATES_TRACE && !operation->stack;
+        site_tally_add(
+            tally,
+            (struct tally_key){is_early ? early : summary_launch_site(summary, operation->stack),
+                               operation->name ? operation->name : unnamed},
+            (struct interval){operation->start_ns, operation->end_ns},
+            selected_operation_ns(summary->trace, operation));
     }
 }
 
@@ -221,8 +229,9 @@ static void hoist_common_site(const struct trace *trace, struct finding_section 
     const size_t site_size = (FINDING_NAME_LIMIT - 1) * sizeof(string_id);
     struct site common = {0};
     size_t count = 0;
+    string_id early = trace_intern(trace, EARLY_SITE);
     VECTOR_EACH (row, &section->findings) {
-        if (!row->names[1])
+        if (!row->names[1] || row->names[1] == early)
             continue;
         if (count++ &&
             (memcmp(common.names, row->names + 1, site_size) != 0 || common.place != row->place))
@@ -237,6 +246,8 @@ static void hoist_common_site(const struct trace *trace, struct finding_section 
         trace_intern_format(trace, "%.*s for %s:", (int)strlen(heading) - 1, heading,
                             trace_text(trace, site_short_label(trace, &common).text));
     VECTOR_EACH (row, &section->findings) {
+        if (row->names[1] == early)
+            continue;
         bool had_site = row->names[1];
         memset(row->names + 1, 0, site_size);
         row->names[1] = had_site ? 0 : trace_intern(trace, "(unknown site)");
@@ -284,7 +295,8 @@ static void tally_unseen(struct summary *summary, struct map *by_cause)
     }
 }
 
-// It only informs: nobody is known to have lost that time.
+// Nobody is known to have lost that time. Where it is most of the span it comes first all the same,
+// since the other sections then tell of little.
 static void report_unseen(struct summary *summary, struct cell devices)
 {
     const struct trace *trace = summary->trace;
@@ -293,7 +305,11 @@ static void report_unseen(struct summary *summary, struct cell devices)
     if (!by_cause.count)
         return;
     const struct finding_rule *rule = &device_findings[UNSEEN_RULE];
-    struct finding_section *section = summary_add_section(summary, rule, 0, &(struct evidence){0});
+    struct device_use use = summary->use;
+    int64_t cost_ns =
+        use.unseen_ns > use.span_ns / 2 ? use.unseen_ns / (int64_t)summary->device_count : 0;
+    struct finding_section *section =
+        summary_add_section(summary, rule, cost_ns, &(struct evidence){0});
     for (size_t i = 0; i < by_cause.count; i++) {
         int64_t time_ns = *(const int64_t *)map_value(&by_cause, i);
         struct finding finding = {.share = share_of(time_ns, summary->use.span_ns)};
@@ -311,7 +327,6 @@ void summarize_devices(struct summary *summary)
     struct device_extremes extremes = measure_devices(summary);
     if (!summary->device_count)
         return;
-    SCOPED(latency) latency = {SITE_TALLY, SITE_TALLY};
     summary->device_period = (struct interval){INT64_MAX, INT64_MIN};
     for (uint32_t device = 0; device < summary->trace->devices.count; device++) {
         struct interval in_use = selected_device_period(summary->trace, device);
@@ -320,6 +335,8 @@ void summarize_devices(struct summary *summary)
     }
     VECTOR_EACH (gap, &summary->gaps)
         widen(&summary->device_period, gap->start_ns, gap->end_ns);
+    SCOPED(latency) latency = {0};
+    latency_init(&latency, summary);
     idle_tally_fill(summary, &latency);
     bool has_named_device = report_idle(summary, extremes, &latency);
     struct cell devices = name_devices(summary, extremes.idlest, !has_named_device);

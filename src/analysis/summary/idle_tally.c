@@ -40,14 +40,22 @@ static void tally_host(struct summary *summary, edge_list *edges)
     }
 }
 
+// For the part of a gap that is neither the host's nor launch latency.
+static const char *name_cause(const struct trace *trace, const struct idle_gap *gap,
+                              enum idle_cause cause)
+{
+    unsigned flags = gap->operation == NO_ROW ? 0 : trace->operations.items[gap->operation].flags;
+    if (cause == IDLE_DEPENDENCY)
+        return "an event dependency";
+    if (flags & OPERATION_PREDATES_TRACE)
+        return "work launched before the trace began";
+    return flags & OPERATION_IS_MIGRATION ? "whatever led to a migration of unified memory"
+                                          : "work with no recorded launch";
+}
+
 void idle_tally_fill(struct summary *summary, struct latency *latency)
 {
     const struct trace *trace = summary->trace;
-    const string_id causes[] = {
-        [IDLE_LAUNCH] = trace_intern(trace, LATENCY_NAME),
-        [IDLE_DEPENDENCY] = trace_intern(trace, "an event dependency"),
-        [IDLE_UNKNOWN] = trace_intern(trace, "work with no recorded launch"),
-    };
     AUTO_VECTOR edge_list edges = {0};
     VECTOR_EACH (gap, &summary->gaps) {
         struct idle_part rest = idle_gap_after_launch(gap);
@@ -58,10 +66,11 @@ void idle_tally_fill(struct summary *summary, struct latency *latency)
         }
         if (rest.start_ns == rest.end_ns)
             continue;
-        site_tally_add(&summary->idle_tally, (struct tally_key){.subject = causes[rest.cause]},
-                       time, time.end_ns - time.start_ns);
-        if (rest.cause == IDLE_LAUNCH)
-            latency_add(latency, summary, gap, time);
+        string_id cause = rest.cause == IDLE_LAUNCH
+                              ? latency_add(latency, summary, gap, time)
+                              : trace_intern(trace, name_cause(trace, gap, rest.cause));
+        site_tally_add(&summary->idle_tally, (struct tally_key){.subject = cause}, time,
+                       time.end_ns - time.start_ns);
     }
     tally_host(summary, &edges);
 }

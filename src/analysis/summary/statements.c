@@ -90,8 +90,12 @@ const struct finding_rule quality_findings[] = {
             .sentence = "[{?is_cut}the file is cut short; ]"
                         "[{?lost}{lost} event{lost:s} lost; ]"
                         "[{?skipped}{skipped} event{skipped:s} skipped; ]"
+                        "[{?missing}{missing} launched kernel{missing:s} missing; ]"
                         "[{?is_whole}[{?is_damaged}the file has damage (see the warnings)|no "
                         "events lost]; ]"
+                        "[{?early}{early} of {operations} operations were launched before the "
+                        "trace began; ]"
+                        "[{?late}{late} kernel{late:s} launched at the end not seen to run; ]"
                         "[{?unlinked}{unlinked} of {operations} operations have no launch; ]",
             .description = "What was lost or cut",
         },
@@ -117,16 +121,22 @@ static struct evidence measure_losses(const struct summary *summary)
 {
     const struct trace *trace = summary->trace;
     int64_t lost = count_of(trace, "lost_events"), skipped = count_of(trace, "skipped_events");
+    int64_t missing = count_of(trace, "launches_without_ops");
+    struct device_use use = summary->use;
     bool is_cut = trace_fact(trace, "complete") && !count_of(trace, "complete"), is_damaged = false;
     VECTOR_EACH (warning, &trace->warnings)
         is_damaged |= warning->is_damage;
-    return (struct evidence){.values = {{"is_cut", cell_boolean(is_cut)},
-                                        {"lost", cell_count(lost)},
-                                        {"skipped", cell_count(skipped)},
-                                        {"is_whole", cell_boolean(!is_cut && !lost && !skipped)},
-                                        {"is_damaged", cell_boolean(is_damaged)},
-                                        {"unlinked", cell_count(summary->use.unlinked_operations)},
-                                        {"operations", cell_count(summary->use.operations)}}};
+    return (struct evidence){
+        .values = {{"is_cut", cell_boolean(is_cut)},
+                   {"lost", cell_count(lost)},
+                   {"skipped", cell_count(skipped)},
+                   {"is_whole", cell_boolean(!is_cut && !lost && !skipped && !missing)},
+                   {"missing", cell_count(missing)},
+                   {"early", cell_count(use.early_operations)},
+                   {"late", cell_count(count_of(trace, "launches_past_end"))},
+                   {"is_damaged", cell_boolean(is_damaged)},
+                   {"unlinked", cell_count(use.unlinked_operations - use.early_operations)},
+                   {"operations", cell_count(use.operations)}}};
 }
 
 static struct cell rate_of(int64_t period_ns)

@@ -62,6 +62,8 @@ static const struct known_key argument_keys[] = {
     KNOWN("given context", ARGUMENT_GIVEN_CONTEXT),
     KNOWN("kernel", ARGUMENT_KERNEL),
     KNOWN("correlation_id", ARGUMENT_CORRELATION_ID),
+    KNOWN("connection_id", ARGUMENT_CORRELATION_ID),
+    KNOWN("Task Type", ARGUMENT_TASK_TYPE),
     KNOWN("kernel_details", ARGUMENT_KERNEL_DETAILS),
     KNOWN("memcpy_details", ARGUMENT_TRANSFER_DETAILS),
     KNOWN("memset_details", ARGUMENT_TRANSFER_DETAILS),

@@ -271,6 +271,13 @@ static void add_device_range(struct chrome_reader *reader, const struct event *e
     push_device_span(reader, event, DEVICE_SPAN_OTHER);
 }
 
+// MTIA's events mix work with waits, and nothing that is published tells them apart.
+static void add_unread_device_event(struct chrome_reader *reader, const struct event *event)
+{
+    reader->unread_device_events++;
+    add_device_range(reader, event);
+}
+
 static void add_device_annotation(struct chrome_reader *reader, const struct event *event)
 {
     push_device_span(reader, event, DEVICE_SPAN_ANNOTATION);
@@ -341,6 +348,9 @@ const struct category kineto_categories[] = {
     {"User", add_early_device_annotation},
     {"cuda_sync", add_synchronization},
     {"gpu_unseen", add_unseen},
+    {"mtia_ccp_events", add_unread_device_event},
+    {"mtia_insight", add_unread_device_event},
+    {"device_event", add_device_range},
     {"cuda_event", add_device_range},
     {"cuda_profiler_range", add_device_range},
     {0},

@@ -151,7 +151,7 @@ static void add_without_category(struct chrome_reader *reader, const struct even
         chrome_push_span(reader, event)->kind = SPAN_WINDOW;
     else if (strchr(trace_text(reader->trace, chrome_process_name(reader, event->lane)), '/'))
         xla_add_event(reader, event);
-    else
+    else if (!ascend_add_event(reader, event))
         chrome_add_span(reader, event);
 }
 
@@ -256,6 +256,7 @@ void chrome_reader_finish(struct chrome_reader *reader, bool is_unfinished)
     stack_samples_finish(reader);
     chrome_finish_edges(reader);
     chrome_finish_lanes(reader);
+    accelerators_finish(reader);
     chrome_finish_header(reader);
     own_export_finish(reader);
     chrome_finish_moments(reader);

@@ -70,6 +70,7 @@ void nsight_deinit(struct nsight *nsight)
     map_deinit(&nsight->gpus);
     map_deinit(&nsight->ordinals);
     VECTOR_FREE(&nsight->event_records);
+    VECTOR_FREE(&nsight->kernel_tables);
     map_deinit(&nsight->ranks);
 }
 

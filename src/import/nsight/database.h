@@ -29,7 +29,8 @@ struct nsight {
     struct map ordinals;   // (pid, CUDA's number in that process) to a GPU's id.
     bool numbers_conflict; // Processes give one number to different GPUs.
     VECTOR(struct event_record) event_records;
-    struct map ranks; // The set of MPI ranks that it holds.
+    VECTOR(string_id) kernel_tables; // Those with such a name, if the usual one is missing.
+    struct map ranks;                // The set of MPI ranks that it holds.
 
     // The row being read.
     sqlite3_stmt *statement;

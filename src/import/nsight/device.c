@@ -2,8 +2,9 @@
 #include "import/nsight/database.h"
 
 #include "base/bisect.h"
+#include "base/text.h"
 
-enum { WARP_THREADS = 32, MEMORY_PAGEABLE = 0 };
+enum { WARP_THREADS = 32, MEMORY_PAGEABLE = 0, FIRST_MIGRATION_KIND = 11, MOST_KERNEL_TABLES = 4 };
 enum sync_type { SYNC_EVENT = 1, SYNC_STREAM_WAIT_EVENT, SYNC_STREAM, SYNC_CONTEXT };
 
 // 0 for what is unknown or out of range.
@@ -158,12 +159,30 @@ static const char *memory_kind(struct nsight *nsight, const char *column)
     return kind < COUNT_OF(kinds) ? kinds[kind] : "Unknown";
 }
 
+static void add_migration(struct nsight *nsight, const char *direction)
+{
+    static const char *const causes[] = {"",
+                                         " (prefetch)",
+                                         " (page fault)",
+                                         " (speculative prefetch)",
+                                         " (eviction)",
+                                         " (access counters)"};
+    uint32_t cause = small_number(nsight, "migrationCause");
+    string_id name = trace_intern_format(nsight->trace, "Unified memory migration %s%s", direction,
+                                         causes[cause < COUNT_OF(causes) ? cause : 0]);
+    add_operation(nsight, (struct operation){.name = name, .kind = OPERATION_COPY});
+}
+
 static void read_copy(struct nsight *nsight)
 {
     static const char *const directions[] = {"Unknown", "HtoD", "DtoH", "HtoA", "AtoH",
                                              "AtoA",    "AtoD", "DtoA", "DtoD", "HtoH",
                                              "PtoP",    "HtoD", "DtoH", "DtoD"};
     uint32_t direction = small_number(nsight, "copyKind");
+    if (direction >= FIRST_MIGRATION_KIND && direction < COUNT_OF(directions)) {
+        add_migration(nsight, directions[direction]);
+        return;
+    }
     bool is_pageable = nsight_integer(nsight, "srcKind") == MEMORY_PAGEABLE ||
                        nsight_integer(nsight, "dstKind") == MEMORY_PAGEABLE;
     string_id name =
@@ -249,6 +268,36 @@ static void read_synchronization(struct nsight *nsight)
     VECTOR_PUSH(&trace->device_spans, span);
 }
 
+// A name with any other letters could not be put in a query as it is.
+static void note_kernel_table(struct nsight *nsight)
+{
+    const char *name = nsight_text(nsight, "name");
+    if (!strcmp(nsight_text(nsight, "type"), "table") && strstr(name, "KERNEL") &&
+        !text_starts_with(name, "ENUM_") &&
+        !name[strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")] &&
+        nsight->kernel_tables.count < MOST_KERNEL_TABLES)
+        VECTOR_PUSH(&nsight->kernel_tables, trace_intern(nsight->trace, name));
+}
+
+// CUPTI has had other names and versions for the same record. Only one is read, as two may repeat
+// each other.
+static void read_other_kernel_table(struct nsight *nsight)
+{
+    bool has_read = false;
+    nsight_read_table(nsight, "sqlite_master", note_kernel_table);
+    VECTOR_EACH (table, &nsight->kernel_tables) {
+        AUTO_FREE char *name = memory_copy_text(trace_text(nsight->trace, *table));
+        if (!has_read && (!strcmp(name, "CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL") ||
+                          text_starts_with(name, "CUPTI_ACTIVITY_KIND_KERNEL_V"))) {
+            has_read = nsight_read_table(nsight, name, read_kernel);
+            continue;
+        }
+        AUTO_FREE char *message = memory_format(
+            "the table %.100s was not understood, so any kernels in it are missing", name);
+        trace_remark(nsight->trace, message, 0);
+    }
+}
+
 void nsight_read_devices(struct nsight *nsight)
 {
     if (!nsight_read_table(nsight, "TARGET_INFO_CUDA_GPU", read_gpu)) {
@@ -256,7 +305,8 @@ void nsight_read_devices(struct nsight *nsight)
         if (!nsight_read_table(nsight, "TARGET_INFO_CUDA_DEVICE", read_ordinal))
             nsight_read_table(nsight, "TARGET_INFO_GPU", read_shared_ordinal);
     }
-    nsight_read_table(nsight, "CUPTI_ACTIVITY_KIND_KERNEL", read_kernel);
+    if (!nsight_read_table(nsight, "CUPTI_ACTIVITY_KIND_KERNEL", read_kernel))
+        read_other_kernel_table(nsight);
     nsight_read_table(nsight, "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", read_graph);
     nsight_read_table(nsight, "CUPTI_ACTIVITY_KIND_MEMCPY", read_copy);
     nsight_read_table(nsight, "CUPTI_ACTIVITY_KIND_MEMSET", read_set);

@@ -3,7 +3,7 @@
 #include "import/emit_nvtx.h"
 #include "import/nsight/database.h"
 
-enum { EVENT_CLASS_DRIVER = 1 };
+enum { EVENT_CLASS_DRIVER = 1, OVERHEAD_COMMAND_BUFFER_FULL = 8 };
 
 // The second of each pair comes from an NVTXT file.
 enum nvtx_type {
@@ -40,6 +40,7 @@ static void read_call(struct nsight *nsight)
         .name = call_name(nsight),
         .category = trace_intern(nsight->trace, is_driver ? "cuda_driver" : "cuda_runtime"),
         .kind = SPAN_CALL,
+        .flags = nsight_integer(nsight, "returnValue") > 0 ? SPAN_MAY_LACK_WORK : 0,
     };
     if (nsight_interval(nsight, &span.start_ns, &span.end_ns))
         VECTOR_PUSH(&nsight->trace->spans, span);
@@ -57,6 +58,18 @@ static void read_library_call(struct nsight *nsight)
     };
     if (nsight_interval(nsight, &span.start_ns, &span.end_ns))
         VECTOR_PUSH(&nsight->trace->spans, span);
+}
+
+// What held a call up. A full queue is left out, as it never leaves the device idle.
+static void read_overhead(struct nsight *nsight)
+{
+    struct span span = {.category = trace_intern(nsight->trace, "overhead")};
+    if (nsight_integer(nsight, "overheadType") == OVERHEAD_COMMAND_BUFFER_FULL ||
+        !nsight_interval(nsight, &span.start_ns, &span.end_ns))
+        return;
+    span.thread = row_thread(nsight);
+    span.name = trace_intern(nsight->trace, nsight_string(nsight, "nameId"));
+    VECTOR_PUSH(&nsight->trace->spans, span);
 }
 
 static void name_range(struct nsight *nsight, const char *text, struct span *span)
@@ -130,6 +143,7 @@ void nsight_read_host(struct nsight *nsight)
         "MPI_P2P_EVENTS",  "MPI_COLLECTIVES_EVENTS", "MPI_START_WAIT_EVENTS",
         "MPI_OTHER_EVENTS"};
     nsight_read_table(nsight, "CUPTI_ACTIVITY_KIND_RUNTIME", read_call);
+    nsight_read_table(nsight, "CUPTI_ACTIVITY_KIND_OVERHEAD", read_overhead);
     nsight_read_table(nsight, "NVTX_EVENTS", read_nvtx);
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
         nsight_read_table(nsight, libraries[i], read_library_call);

@@ -52,6 +52,16 @@ static void read_diagnostic(struct nsight *nsight)
     trace_remark(nsight->trace, message, 0);
 }
 
+static struct error *explain_emptiness(const struct trace *trace)
+{
+    if (!trace->warnings.count)
+        return error_new("the export has no CUDA or NVTX events; profile with "
+                         "'nsys profile --trace cuda,nvtx'");
+    const struct warning *first = &trace->warnings.items[0];
+    return first->is_damage ? error_new("the SQLite database is too badly cut or corrupt to read")
+                            : error_new("%s", trace_text(trace, first->message));
+}
+
 static struct error *read_nsight(struct input *input, const struct import_options *options,
                                  struct trace *trace)
 {
@@ -76,10 +86,7 @@ static struct error *read_nsight(struct input *input, const struct import_option
     nsight_read_devices(&nsight);
     occupancy_estimate(trace);
     if (!trace->operations.count && !trace->spans.count && !trace->marks.count)
-        return trace->warnings.count
-                   ? error_new("the SQLite database is too badly cut or corrupt to read")
-                   : error_new("the export has no CUDA or NVTX events; profile with "
-                               "'nsys profile --trace cuda,nvtx'");
+        return explain_emptiness(trace);
     trace->abilities = TRACE_HAS_TIMELINE | TRACE_HAS_DURATIONS;
     nsight_read_table(&nsight, "DIAGNOSTIC_EVENT", read_diagnostic);
     nsight_read_table(&nsight, "MPI_RANKS", read_rank);

@@ -50,7 +50,8 @@ void device_work_add_call(struct device_reader *reader, struct replay *replay,
         span.category = trace_intern(replay->trace, "cuda_driver");
     span.flags = (span.stack ? SPAN_HAS_OWN_STACK : 0) |
                  (call->flags & RECORDED_IS_BLOCKING ? SPAN_IS_BLOCKING : 0) |
-                 (call->flags & RECORDED_IS_UNCLOSED ? SPAN_IS_UNCLOSED : 0);
+                 (call->flags & RECORDED_IS_UNCLOSED ? SPAN_IS_UNCLOSED : 0) |
+                 (call->flags & RECORDED_IS_LAUNCH ? 0 : SPAN_MAY_LACK_WORK);
     VECTOR_PUSH(&replay->trace->spans, span);
     if (call->flags & RECORDED_IS_LAUNCH)
         VECTOR_PUSH(&reader->launches, span.correlation);
@@ -217,6 +218,16 @@ static void add_wait(struct joiner *joiner, const struct record_wait *record)
     VECTOR_PUSH(&joiner->replay->trace->waits, wait);
 }
 
+// A call whose operation was queued did have work, whether or not it was flagged as a launch.
+static void expect_unfinished_work(struct joiner *joiner)
+{
+    if (!joiner->unfinished_count)
+        return;
+    VECTOR_EACH (call, &joiner->replay->trace->spans)
+        if (map_find(&joiner->outcomes, &call->correlation))
+            call->flags &= (uint8_t)~SPAN_MAY_LACK_WORK;
+}
+
 static void report_omissions(struct joiner *joiner)
 {
     struct trace *trace = joiner->replay->trace;
@@ -258,5 +269,6 @@ void device_work_finish(struct device_reader *reader, struct device_places *plac
         if (cuda_links_resolve_wait(&reader->cuda_links, wait))
             add_wait(&joiner, wait);
     device_unseen_finish(reader, places, &joiner.outcomes);
+    expect_unfinished_work(&joiner);
     report_omissions(&joiner);
 }

@@ -207,6 +207,14 @@ def test_an_ascend_npu_is_a_device_whose_work_counts_once():
     assert [row["name"] for row in rows(path, "spans")] == ["Node@launch"]
 
 
+def test_other_threads_are_shown_when_the_launching_one_only_passes_work_on():
+    events = [each for each in steps() if each["name"] != "prepare"]
+    for each in events:
+        each["dur"] = 5
+    assert "load_batch" in said(trace_file(
+        events + [complete("user_annotation", "load_batch", 10_200, 3000, tid=10)]))
+
+
 def test_an_npus_unknown_tasks_are_unseen():
     names, events = ascend(("novel", 700, 50, "NOVEL"))
     assert times(trace_file(names + events)) == (400, 450, 50)

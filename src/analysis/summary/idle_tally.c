@@ -34,6 +34,7 @@ static void tally_host(struct summary *summary, edge_list *edges)
             int64_t time_ns;
             if (__builtin_mul_overflow(part->end_ns - part->start_ns, waiting_count, &time_ns))
                 time_ns = INT64_MAX;
+            total_add(&summary->untraced_idle_ns, part->stack ? 0 : time_ns);
             site_tally_add(&summary->idle_tally, key,
                            (struct interval){part->start_ns, part->end_ns}, time_ns);
         }

@@ -22,6 +22,7 @@ struct summary {
     struct interval device_period; // From the first operation or unseen time to the last.
     idle_gap_list gaps;            // By device, then time.
     struct map idle_tally;         // A SITE_TALLY.
+    int64_t untraced_idle_ns;      // The part of it with no stack on the launching thread.
 
     uint8_t *thread_roles; // Set by `summarize_threads`.
 

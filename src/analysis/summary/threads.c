@@ -219,6 +219,7 @@ void summarize_threads(struct summary *summary)
                                                       {"run", cell_duration(summary->run_ns)}}});
     // A framework's helper threads are mostly asleep in spans that do not say so.
     if (summary->trace->activities.count ||
-        summary->use.unlinked_operations > summary->use.operations / 2)
+        summary->use.unlinked_operations > summary->use.operations / 2 ||
+        (summary->trace->threads.count > 1 && summary->untraced_idle_ns > summary->use.span_ns / 2))
         report_beside_device(summary);
 }

@@ -10,6 +10,9 @@
 
 enum { LARGE_BLOCK_BYTES = 128 << 10 };
 
+// With more of them than this beyond the ranks so far, the files are hardly a job with front ends.
+enum { FEW_BYSTANDERS = 2 };
+
 extern const struct view summary_view, ranks_view;
 
 struct rank_file {
@@ -22,7 +25,7 @@ struct job {
     const struct view_options *options;
     struct merger merger;
     struct table *table, *member_tables;
-    size_t member_count;
+    size_t member_count, bystanders;
     struct map files;     // By rank: struct rank_file.
     bool is_out_of_order; // Some rank's rows are not costliest first.
     bool needs_whole;     // A file is not a rank of its own.
@@ -55,10 +58,17 @@ static bool is_one_rank(const struct trace *trace)
     return trace_only_rank(trace) != NO_RANK && !(trace->abilities & TRACE_HAS_STEPS);
 }
 
+// Such as a server's front end. It keeps no rank if other files have one.
+static bool is_bystander(const struct trace *trace)
+{
+    return trace_first_rank(trace) == NO_RANK && !trace_uses_device(trace) &&
+           (trace->abilities & TRACE_HAS_TIMELINE) && !(trace->abilities & TRACE_HAS_STEPS);
+}
+
 static struct error *reduce(void *context, size_t member, struct trace *trace)
 {
     const struct job *job = context;
-    if (!is_one_rank(trace))
+    if (!is_one_rank(trace) && !is_bystander(trace))
         return NULL;
     if (uses_digests(job->view))
         rank_digest_collect(trace, &trace->other_ranks);
@@ -81,11 +91,13 @@ static struct error *take(void *context, size_t member, struct trace *trace)
 {
     struct job *job = context;
     int32_t rank = trace_first_rank(trace);
-    job->needs_whole = !is_one_rank(trace) || map_find(&job->files, &rank);
+    job->needs_whole = is_bystander(trace) ? ++job->bystanders > job->files.count + FEW_BYSTANDERS
+                                           : !is_one_rank(trace) || map_find(&job->files, &rank);
     if (job->needs_whole)
         return error_new("not a rank of its own");
-    *(struct rank_file *)map_ensure(&job->files, &rank) =
-        (struct rank_file){member, trace->end_ns - trace->start_ns};
+    if (rank != NO_RANK)
+        *(struct rank_file *)map_ensure(&job->files, &rank) =
+            (struct rank_file){member, trace->end_ns - trace->start_ns};
     if (!uses_digests(job->view)) {
         struct table *rows = &job->member_tables[member];
         const struct column *time = find_column(job->view, NULL, COLUMN_IS_TIME);
@@ -99,9 +111,10 @@ static struct error *take(void *context, size_t member, struct trace *trace)
 
 static size_t choose_member(const struct job *job)
 {
-    struct straggler straggler;
-    if (ranks_find_straggler(job->merger.into, &straggler))
-        return ((const struct rank_file *)map_find(&job->files, &straggler.total.rank))->member;
+    SCOPED(rank_comparison) comparison = {0};
+    rank_comparison_init(&comparison, job->merger.into, 2);
+    if (comparison.latest)
+        return ((const struct rank_file *)map_find(&job->files, &comparison.latest->rank))->member;
     const struct rank_file *longest = map_value(&job->files, 0);
     for (size_t i = 1; i < job->files.count; i++) {
         const struct rank_file *file = map_value(&job->files, i);
@@ -132,6 +145,9 @@ static struct error *reduce_files(struct job *job, struct file_set *files,
     table_init(job->table, trace, job->view->name, job->view->columns);
     TRY(file_set_visit(files, options,
                        &(struct file_visitor){FEW_FILES_AT_ONCE, reduce, take, job}));
+    job->needs_whole = !job->files.count;
+    if (job->needs_whole)
+        return NULL;
     merger_finish(&job->merger);
     file_set_note_skipped(files, trace);
     if (job->view == &summary_view)

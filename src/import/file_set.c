@@ -2,16 +2,13 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "import/coverage.h"
 #include "import/import.h"
 
-#include <dirent.h>
 #include <pthread.h>
-#include <sys/stat.h>
 
 // Beyond this many, skipped files are counted rather than named.
 enum { NAMED_SKIP_LIMIT = 10 };
-
-extern const struct importer folded_importer;
 
 struct visit {
     struct file_set *files;
@@ -23,151 +20,6 @@ struct visit {
     struct error *error;
     bool is_out_of_memory;
 };
-
-static void skip(struct file_set *files, struct member *member, const char *reason)
-{
-    member->skip_reason = memory_copy_text(reason);
-    files->trace_count--;
-}
-
-static const char *find_skip_reason(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status))
-        return NULL; // Reading it will say why.
-    if (!S_ISREG(status.st_mode))
-        return S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file";
-    if (text_ends_with(path, ".old") || text_ends_with(path, ".tmp"))
-        return "it is an older or unfinished copy";
-    return NULL;
-}
-
-// Returns the file's format. A file that is empty or cannot be opened is left for reading to
-// report.
-static const struct importer *screen(struct file_set *files, struct member *member)
-{
-    const char *reason = find_skip_reason(member->path);
-    const struct importer *importer = NULL;
-    struct input *input = NULL;
-    if (!reason)
-        error_free(input_open(member->path, &input));
-    if (input) {
-        size_t size;
-        input_peek(input, 1, &size);
-        importer = size ? import_recognize(input) : NULL;
-        reason = size && !importer ? "it is not a trace" : NULL;
-        input_close(input);
-    }
-    if (reason)
-        skip(files, member, reason);
-    return importer;
-}
-
-// Why a file that passes for a trace is skipped if its folder has another; else NULL.
-static const char *find_doubt(const struct member *member, const struct importer *importer)
-{
-    if (importer == &folded_importer) // A job's log, whose lines end in numbers, can pass for it.
-        return "it is not a trace";
-    bool is_copy = !strcmp(text_base_name(member->path), "perfetto_trace.json.gz");
-    return is_copy ? "it is JAX's copy of the trace beside it" : NULL;
-}
-
-static void screen_folder(struct file_set *files, size_t first)
-{
-    AUTO_FREE const char **doubts = memory_new(files->members.count - first, sizeof *doubts);
-    bool has_trace = false;
-    for (size_t i = first; i < files->members.count; i++) {
-        const struct importer *importer = screen(files, &files->members.items[i]);
-        doubts[i - first] = importer ? find_doubt(&files->members.items[i], importer) : NULL;
-        has_trace |= importer && !doubts[i - first];
-    }
-    for (size_t i = first; has_trace && i < files->members.count; i++)
-        if (doubts[i - first])
-            skip(files, &files->members.items[i], doubts[i - first]);
-}
-
-// The one folder among the members from `first` on; NULL if there are none or several.
-static const char *find_only_folder(const struct file_set *files, size_t first)
-{
-    const char *found = NULL;
-    for (size_t i = first; i < files->members.count; i++) {
-        struct stat status;
-        if (lstat(files->members.items[i].path, &status) || !S_ISDIR(status.st_mode))
-            continue;
-        if (found)
-            return NULL;
-        found = files->members.items[i].path;
-    }
-    return found;
-}
-
-static void drop_members(struct file_set *files, size_t first)
-{
-    for (; files->members.count > first; files->members.count--) {
-        free(VECTOR_LAST(&files->members)->path);
-        free(VECTOR_LAST(&files->members)->skip_reason);
-    }
-}
-
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-static struct error *add_folder(struct file_set *files, const char *folder)
-{
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_visible, versionsort);
-    if (count < 0)
-        return error_system("%s", folder);
-    audience_narrow(&files->folder_audience, audience_of_path(folder));
-    size_t first = files->members.count, known_count = files->trace_count;
-    for (int i = 0; i < count; i++) {
-        const char *separator = text_ends_with(folder, "/") ? "" : "/";
-        VECTOR_PUSH(
-            &files->members,
-            (struct member){memory_format("%s%s%s", folder, separator, entries[i]->d_name), true});
-        files->trace_count++;
-        free(entries[i]);
-    }
-    free(entries);
-    screen_folder(files, first);
-    if (files->trace_count > known_count)
-        return NULL;
-    // JAX and TensorFlow put a trace several folders below the one that they are given.
-    const char *only = find_only_folder(files, first);
-    if (!only)
-        return error_new("%s: the folder holds no recording or trace (name the folder that has the "
-                         "files directly in it)",
-                         folder);
-    AUTO_FREE char *inner = memory_copy_text(only);
-    drop_members(files, first);
-    return add_folder(files, inner);
-}
-
-struct error *file_set_init(struct file_set *files, const char *const *paths, size_t count)
-{
-    *files = (struct file_set){
-        .name = count ? paths[0] : "", .can_be_reread = true, .folder_audience = AUDIENCE_EVERYONE};
-    for (size_t i = 0; i < count; i++) {
-        struct stat status;
-        bool exists = strcmp(paths[i], "-") != 0 && !stat(paths[i], &status);
-        if (exists && S_ISDIR(status.st_mode)) {
-            TRY(add_folder(files, paths[i]));
-            continue;
-        }
-        VECTOR_PUSH(&files->members, (struct member){memory_copy_text(paths[i])});
-        files->trace_count++;
-        files->can_be_reread &= exists && S_ISREG(status.st_mode);
-    }
-    return NULL;
-}
-
-void file_set_deinit(struct file_set *files)
-{
-    drop_members(files, 0);
-    VECTOR_FREE(&files->members);
-}
 
 static struct error *take(struct visit *visit, size_t index, struct trace *trace)
 {
@@ -189,7 +41,7 @@ static struct error *excuse(struct visit *visit, struct member *member, struct e
         return error;
     bool names_file = text_starts_with(error->message, member->path);
     const char *reason = error->message + (names_file ? strlen(member->path) + 2 : 0);
-    skip(visit->files, member, is_damaged ? reason : "it is not a trace");
+    file_set_skip(visit->files, member, is_damaged ? reason : "it is not a trace");
     member->is_damaged = is_damaged;
     error_free(error);
     return NULL;
@@ -268,7 +120,7 @@ void file_set_note_skipped(const struct file_set *files, struct trace *trace)
 {
     size_t skipped = 0;
     VECTOR_EACH (member, &files->members) {
-        if (!member->skip_reason)
+        if (!member->skip_reason || !*member->skip_reason)
             continue;
         if (member->is_damaged)
             trace_set_boolean_fact(trace, "complete", false);
@@ -289,6 +141,8 @@ void file_set_note_skipped(const struct file_set *files, struct trace *trace)
 struct merging {
     struct merger merger;
     int32_t only_rank;
+    const struct file_set *files;
+    coverage_list *coverage;
 };
 
 static void merging_deinit(struct merging *merging)
@@ -298,8 +152,8 @@ static void merging_deinit(struct merging *merging)
 
 static struct error *merge_member(void *context, size_t member, struct trace *trace)
 {
-    (void)member;
     struct merging *merging = context;
+    TRY(coverage_add(merging->coverage, merging->files, member, trace));
     int32_t rank = trace_only_rank(trace);
     if (merging->only_rank != NO_RANK && rank != NO_RANK && rank != merging->only_rank)
         trace_drop_rows(trace);
@@ -307,11 +161,12 @@ static struct error *merge_member(void *context, size_t member, struct trace *tr
 }
 
 static struct error *merge_members(struct file_set *files, const struct import_options *options,
-                                   int32_t only_rank, struct trace *trace)
+                                   int32_t only_rank, coverage_list *coverage, struct trace *trace)
 {
     trace_init(trace);
     trace->path = trace_intern(trace, files->name);
-    SCOPED(merging) merging = {{trace}, only_rank};
+    SCOPED(merging) merging = {
+        .merger = {trace}, .only_rank = only_rank, .files = files, .coverage = coverage};
     struct file_visitor visitor = {only_rank == NO_RANK ? SIZE_MAX : FEW_FILES_AT_ONCE, NULL,
                                    merge_member, &merging};
     struct error *error = file_set_visit(files, options, &visitor);
@@ -337,7 +192,13 @@ struct error *file_set_import(struct file_set *files, const struct import_option
             only++;
         TRY(import_file(only->path, options, trace));
     } else {
-        TRY(merge_members(files, options, only_rank, trace));
+        AUTO_VECTOR coverage_list coverage = {0};
+        TRY(merge_members(files, options, only_rank, &coverage, trace));
+        if (files->can_be_reread && coverage_skip_repeats(&coverage, files)) {
+            trace_deinit(trace);
+            *trace = (struct trace){0};
+            return file_set_import(files, options, only_rank, trace);
+        }
     }
     file_set_note_skipped(files, trace);
     trace->audience = find_audience(files);

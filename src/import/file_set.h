@@ -6,8 +6,10 @@
 struct member {
     char *path;
     bool is_from_folder; // The user did not name it, so it may be skipped.
-    char *skip_reason;   // NULL unless it was skipped.
+    char *skip_reason;   // NULL unless it was skipped. Empty for a folder that was searched.
     bool is_damaged;     // It was skipped although it looked like a trace.
+    // One more than the member that is its folder, if that is one of several side by side; or 0.
+    uint32_t branch;
 };
 
 struct file_set {
@@ -18,11 +20,11 @@ struct file_set {
     struct audience folder_audience; // Who may look into all of the folders.
 };
 
-// A folder stands for the traces directly in it, in natural order of their names. One that has
-// none, but has a single folder in it, stands for that.
+// Finds the members, in natural order of their names. See file_search.c.
 MUST_CHECK struct error *file_set_init(struct file_set *files, const char *const *paths,
                                        size_t count);
 void file_set_deinit(struct file_set *files);
+void file_set_skip(struct file_set *files, struct member *member, const char *reason);
 
 // For readers that keep little of each file. More would be faster on a large machine, but memory
 // is what runs out first.

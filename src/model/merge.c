@@ -4,6 +4,7 @@
 #include "model/finish.h"
 #include "model/finish_passes.h"
 #include "model/merge_passes.h"
+#include "model/windows.h"
 
 #include <inttypes.h>
 
@@ -33,6 +34,28 @@ int32_t trace_only_rank(const struct trace *trace)
         if (process->rank != rank)
             return NO_RANK;
     return rank;
+}
+
+int64_t trace_rank_pid(const struct trace *trace, int32_t rank)
+{
+    int64_t pid = NO_NUMBER;
+    VECTOR_EACH (process, &trace->processes)
+        if (process->rank == rank && process->pid > pid && process->pid < FIRST_MADE_UP_ID)
+            pid = process->pid;
+    return pid;
+}
+
+static bool has_span(const struct trace *trace, enum span_kind kind)
+{
+    VECTOR_EACH (span, &trace->spans)
+        if (span->kind == kind)
+            return true;
+    return false;
+}
+
+bool trace_uses_device(const struct trace *trace)
+{
+    return trace->devices.count || has_span(trace, SPAN_CALL);
 }
 
 static bool is_in_range(int64_t time_ns, int64_t shift_ns)
@@ -131,6 +154,27 @@ static const char *describe_measure(const struct trace *trace)
     return trace->abilities & TRACE_HAS_DURATIONS ? "times" : "counts of samples";
 }
 
+// Says where `from` is about to go, and gives each of its ranks a window.
+static struct merged_part begin_part(struct merger *merger, const struct trace *from,
+                                     int64_t shift_ns)
+{
+    struct trace *into = merger->into;
+    struct merged_part part = {
+        .rank = trace_first_rank(from),
+        .processes = {(uint32_t)into->processes.count, (uint32_t)from->processes.count},
+        .devices = {(uint32_t)into->devices.count, (uint32_t)from->devices.count},
+        .windows = {.first = (uint32_t)into->windows.count},
+        .extent = {from->start_ns + shift_ns, from->end_ns + shift_ns},
+        .uses_device = trace_uses_device(from),
+        .first_window = (uint32_t)merger->parts.count,
+    };
+    part.pid = trace_rank_pid(from, part.rank);
+    part.runs_operators = part.rank == NO_RANK && has_span(from, SPAN_OPERATOR);
+    windows_of_file(from, part.extent, &into->windows);
+    part.windows.count = (uint32_t)into->windows.count - part.windows.first;
+    return part;
+}
+
 struct error *trace_merge(struct merger *merger, const struct trace *from)
 {
     struct trace *into = merger->into;
@@ -147,64 +191,17 @@ struct error *trace_merge(struct merger *merger, const struct trace *from)
         TRY(check_shard(merger, from));
 
     SCOPED(translation) ids = {from, into};
-    struct merged_part part = {
-        trace_first_rank(from),
-        {(uint32_t)into->processes.count, is_shard ? 0 : (uint32_t)from->processes.count},
-        {(uint32_t)into->devices.count, is_shard ? 0 : (uint32_t)from->devices.count},
-    };
     merge_extent(merger, &ids);
-    if (!is_shard)
+    struct merged_part part = {.rank = trace_first_rank(from),
+                               .first_window = (uint32_t)merger->parts.count};
+    if (!is_shard) {
+        part = begin_part(merger, from, clock_shift_ns(into, from));
         merge_rows(merger, &ids, clock_shift_ns(into, from));
+    }
     merge_trials(merger, &ids);
     merge_notes(merger, &ids);
     VECTOR_PUSH(&merger->parts, part);
     return NULL;
-}
-
-static void give_rank(struct trace *trace, const struct merged_part *part, int32_t rank)
-{
-    for (uint32_t i = 0; i < part->processes.count; i++)
-        trace->processes.items[part->processes.first + i].rank = rank;
-    for (uint32_t i = 0; i < part->devices.count; i++)
-        trace->devices.items[part->devices.first + i].rank = rank;
-}
-
-// `taken` maps a rank to the first part that has it. Returns whether an earlier part had any.
-static bool take_ranks(const struct trace *trace, const struct merged_part *part, struct map *taken)
-{
-    bool repeats = false;
-    for (uint32_t i = 0; i <= part->processes.count; i++) {
-        int32_t rank = i ? trace->processes.items[part->processes.first + i - 1].rank : part->rank;
-        const struct merged_part **first = map_ensure(taken, &rank);
-        *first = *first ? *first : part;
-        repeats |= rank != NO_RANK && *first != part;
-    }
-    return repeats;
-}
-
-static void settle_ranks(struct merger *merger)
-{
-    struct trace *into = merger->into;
-    SCOPED(map) taken = MAP_OF(int32_t, const struct merged_part *);
-    int64_t repeated = 0, numbered = 0;
-    VECTOR_EACH (part, &merger->parts)
-        repeated += take_ranks(into, part, &taken);
-    if (repeated)
-        trace_remark(into, "files have the same rank as another; all were kept under it", repeated);
-    if (!(into->abilities & TRACE_HAS_TIMELINE) || (into->abilities & TRACE_HAS_STEPS))
-        return;
-    int32_t rank = 0;
-    VECTOR_EACH (part, &merger->parts) {
-        if (part->rank != NO_RANK)
-            continue;
-        for (uint32_t ignored; map_find_number(&taken, &rank, &ignored);)
-            rank++;
-        give_rank(into, part, rank++);
-        numbered++;
-    }
-    if (numbered)
-        trace_remark(into, "files state no rank, and were given the lowest free ones in order",
-                     numbered);
 }
 
 static int compare_trials(const void *left, const void *right)
@@ -216,8 +213,11 @@ void merger_finish(struct merger *merger)
 {
     struct trace *into = merger->into;
     merge_notes_finish(merger);
-    if (merger->parts.count > 1)
-        settle_ranks(merger);
+    if (merger->parts.count > 1) {
+        merge_find_windows(merger);
+        merge_settle_ranks(merger);
+        merge_join_windows(merger);
+    }
     trace_count_ranks(into);
     trace_count_fact(into, "files", (int64_t)merger->parts.count);
     VECTOR_SORT(&into->trials, compare_trials);

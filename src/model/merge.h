@@ -6,7 +6,11 @@
 // Where one of the traces lies in the whole.
 struct merged_part {
     int32_t rank;
-    struct row_range processes, devices;
+    struct row_range processes, devices, windows;
+    struct interval extent;
+    int64_t pid;
+    bool uses_device, runs_operators;
+    uint32_t first_window; // The earliest part of which it is a later window; or itself.
 };
 
 // Start as `SCOPED(merger) merger = {into};`, with an initialised and empty trace.
@@ -21,11 +25,12 @@ struct merger {
 
 void merger_deinit(struct merger *merger);
 
-// Copies a trace in, on the first one's clock. Threads and devices stay apart even where their ids
-// are equal. It fails, having copied nothing, for traces that measure different things.
+// Copies a trace in, on the first one's clock. It fails, having copied nothing, for traces that
+// measure different things.
 MUST_CHECK struct error *trace_merge(struct merger *merger, const struct trace *from);
 
-// Leaves a finished trace. Timelines with no rank are given the lowest free ones, with a remark.
+// Leaves a finished trace. Threads and devices stay apart even where their ids are equal, unless
+// their files are windows of one rank. merge_ranks.c says what becomes of files with no rank.
 void merger_finish(struct merger *merger);
 
 // Copies the processes and the digest of every rank but `trace`'s own, and replaces its facts and
@@ -37,3 +42,9 @@ int32_t trace_first_rank(const struct trace *trace);
 
 // The same, but NO_RANK unless every process has it.
 int32_t trace_only_rank(const struct trace *trace);
+
+// The highest pid among a rank's processes, as Kineto gives its devices the lowest; or NO_NUMBER.
+int64_t trace_rank_pid(const struct trace *trace, int32_t rank);
+
+// Whether it has a device, or a call to a device's runtime.
+bool trace_uses_device(const struct trace *trace);

@@ -11,11 +11,15 @@ struct arrival {
     bool is_point; // A send or a receive, which is numbered apart from its group's collectives.
 };
 
-enum rank_work_kind {
-    RANK_WORK_HOST,
-    RANK_WORK_DEVICE,
-    RANK_WORK_PEER_WAIT, // Sampled inside a call that waits for other ranks.
+// Part of a rank's time.
+struct rank_stretch {
+    int64_t start_ns, end_ns;
+    int32_t rank;
 };
+
+typedef VECTOR(struct rank_stretch) rank_stretch_list;
+
+enum rank_work_kind { RANK_WORK_HOST, RANK_WORK_DEVICE };
 
 // The time that a rank gave to one function or operation, other than collectives.
 struct rank_work {
@@ -29,10 +33,12 @@ struct rank_work {
 struct rank_digest {
     VECTOR(struct arrival) arrivals;
     VECTOR(struct rank_work) work;
+    rank_stretch_list waits; // Sampled inside calls that wait for other ranks.
 };
 
 static inline void rank_digest_deinit(struct rank_digest *digest)
 {
     VECTOR_FREE(&digest->arrivals);
     VECTOR_FREE(&digest->work);
+    VECTOR_FREE(&digest->waits);
 }

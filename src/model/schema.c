@@ -200,6 +200,14 @@ const struct table_schema trace_tables[] = {
             {NULL, FIELD_TEXT, AT(rank_work, name)},
             {NULL, FIELD_STACK, AT(rank_work, stack)})},
 
+    {ROWS(other_ranks.waits), .scope = SCOPE_RANKS,
+     FIELDS({"rank", FIELD_INTEGER, AT(rank_stretch, rank), NOT_NEGATIVE},
+            {NULL, FIELD_INTERVAL, AT(rank_stretch, start_ns)})},
+
+    {ROWS(windows), .scope = SCOPE_RANKS,
+     FIELDS({"rank", FIELD_INTEGER, AT(rank_stretch, rank), NOT_NEGATIVE},
+            {NULL, FIELD_INTERVAL, AT(rank_stretch, start_ns)})},
+
     {ROWS(threads), .name = "threads",
      FIELDS({"process_id", FIELD_ROW, AT(thread, process), IN(processes)},
             {"tid", FIELD_INTEGER, AT(thread, tid)},

@@ -60,6 +60,8 @@ struct trace {
     int32_t detailed_rank;
     struct rank_digest other_ranks;
 
+    rank_stretch_list windows; // Of a trace that was merged from files. See windows.h.
+
     // Each table has an entry in schema.c.
     VECTOR(struct process) processes;
     VECTOR(struct thread) threads;

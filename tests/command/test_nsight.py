@@ -166,6 +166,16 @@ def test_what_is_no_export_is_refused_with_the_cure():
     assert "not an export of Nsight" in lanewise("report", other, status=1).stderr
 
 
+@pytest.mark.parametrize("name", ["run.sqlite", "export.sqlite"])
+def test_a_report_beside_its_export_is_no_damage_but_one_without_is(name):
+    (job := scratch()).mkdir()
+    database(kernel=[kernel(100, 1)]).rename(job / name)
+    (job / "run.nsys-rep").write_bytes(b"NVIDIA Tegra Profiler Report 2025@1v0.\n")
+    assert rows(job, "devices", "--strict") == rows(job / name, "devices", job / "run.nsys-rep")
+    (job / "other.nsys-rep").write_bytes((job / "run.nsys-rep").read_bytes())
+    assert "nsys export" in lanewise("report", job, "--strict", status=1).stderr
+
+
 @needs_corpus
 def test_a_real_export_agrees_with_sql():
     path = CORPUS / "nsys/h100_2gpu_1s.sqlite"

@@ -69,7 +69,7 @@ def test_a_page_of_one_rank_has_no_figures_for_those_that_it_left_out():
 
 def test_missing_and_repeated_ranks_lose_no_file():
     job = save_job([100, 200])
-    shutil.copy(job / "rank-1.json", job / "rank-1-again.json")
+    save(training_trace(1, pid=400), job / "rank-1-again.json")
     save(training_trace(), job / "unranked.json")
     found = table(job, "devices")
     assert sorted(row["rank"] for row in found["rows"]) == [0, 1, 1, 2]
@@ -148,7 +148,7 @@ def test_every_collective_of_a_real_job_has_one_last_rank():
     found = rows(CORPUS / "kineto-dlrm8", "ranks")
     assert total(found, "last_to_arrive") == found[0]["collectives"] == 8
     assert total(found, "waiting_ns") == total(found, "waited_for_ns")
-    assert where(found, straggler=True) == found[:1]
+    assert found[0]["start_up_ns"] > 4 * found[0]["delay_ns"] > 0
 
 
 def test_ranks_that_take_turns_at_being_late_are_not_blamed_on_one():
@@ -156,3 +156,78 @@ def test_ranks_that_take_turns_at_being_late_are_not_blamed_on_one():
                        for step in range(9)], distributedInfo={"rank": rank}) for rank in range(4)]
     (finding,) = where(rows(job[0], "summary", *job[1:]), kind="straggler")
     assert "take turns" in finding["finding"] and "rank 0" in finding["finding"]
+    assert not where(rows(job[0], "ranks", *job[1:]), straggler=True)
+
+
+def late_job(rank_count, steps, wait):
+    """Each step is (rank, function, us): the others wait while that rank is in that function."""
+    (job := scratch()).mkdir()
+    for rank in range(rank_count):
+        events, now = [], 1000
+        for number, (late, function, time_us) in enumerate(steps, 1):
+            start = now + time_us * (rank == late)
+            events += [complete("task", function, now, time_us)] * (rank == late)
+            events += [wait(start, now + time_us + 10 - start, number),
+                       complete("task", "compute", now + time_us + 10, 90)]
+            now += time_us + 100
+        trace_file(events, distributedInfo={"rank": rank}).rename(job / f"{rank}.json")
+    return job
+
+
+def in_kernel(start, length, number):
+    return kernel("ncclAllReduce", start, length, number)
+
+
+def in_call(start, length, number):
+    return complete("task", "c10d::Work::wait", start, length)
+
+
+@pytest.mark.parametrize("wait", [in_kernel, in_call])
+@pytest.mark.parametrize("starter", [0, 1])
+def test_a_skew_at_start_up_is_not_straggling_nor_its_cause(wait, starter):
+    job = late_job(3, [(starter, "load_weights", 9000)] + [(1, "augment", 200)] * 10, wait)
+    found = rows(job, "ranks")
+    assert [(row["rank"], row["delay_ns"], row["extra_work"])
+            for row in where(found, straggler=True)] == [(1, 2_000_000, "augment")]
+    assert [row["rank"] for row in where(found, start_up_ns=9_000_000)] == [starter]
+    assert total(found, "waiting_ns") == total(found, "waited_for_ns") == 22_000_000
+
+
+@pytest.mark.parametrize("wait", [in_kernel, in_call])
+def test_a_skew_at_start_up_alone_makes_no_straggler(wait):
+    job = late_job(2, [(1, "load_weights", 9000)] + [(1, "augment", 0)] * 10, wait)
+    found = rows(job, "summary")
+    assert not where(found, kind="straggler") and not where(rows(job, "ranks"), straggler=True)
+    assert total(where(found, kind="late_start")) == 9_000_000
+
+
+@pytest.mark.parametrize("wait", [in_kernel, in_call])
+@pytest.mark.parametrize("rank_count", [2, 8])
+def test_two_ranks_that_take_turns_are_both_named_whatever_their_start(wait, rank_count):
+    turns = [(0, "read", 300), (1, "read", 280)] * 6
+    job = late_job(rank_count, [(1, "load_weights", 9000)] + turns, wait)
+    assert [(row["rank"], row["delay_ns"], row["straggler"]) for row in rows(job, "ranks")[:2]] == [
+        (0, 1_800_000, False), (1, 1_680_000, False)]
+    (finding,) = where(rows(job, "summary"), kind="straggler")
+    assert "take turns" in finding["finding"] and "rank 1 by 1.68 ms" in finding["finding"]
+
+
+def test_brief_exchanges_before_it_do_not_hide_a_sampled_start_up():
+    steps = [(0, "connect", 0)] * 2 + [(1, "load_weights", 9000)] + [(0, "read", 200)] * 40
+    assert total(where(rows(late_job(2, steps, in_call), "ranks"), rank=1), "delay_ns") == 0
+
+
+def test_a_long_wait_in_the_middle_or_first_in_a_selection_is_no_start_up():
+    job = late_job(2, [(0, "read", 10)] * 5 + [(1, "save", 9000)] + [(0, "read", 10)] * 5,
+                   in_kernel)
+    for options in ([], ["--from", "0.00054"]):
+        assert rows(job, "ranks", *options)[0]["delay_ns"] == 9_000_000
+
+
+def test_the_summary_the_view_and_the_page_agree_on_a_straggler():
+    job = save_job([100, 100, 700, 200])
+    other_clock = {**training_trace(0, 100, 700), "baseTimeNanoseconds": 5 * 10**9}
+    save(other_clock, job / "rank-0.json")
+    (finding,) = where(rows(job, "summary"), kind="straggler")
+    assert finding["time_ns"] == rows(job, "ranks")[0]["delay_ns"] == 3_000_000
+    assert finding["finding"] in json.dumps(page_data(exported(job))[0])

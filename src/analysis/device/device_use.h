@@ -13,3 +13,9 @@ struct device_use {
 
 // Within the selection. All zero for a device that has nothing there.
 struct device_use device_use_measure(const struct trace *trace, uint32_t device);
+
+// What the summary's shares are of, so that the hours between two windows do not drown them.
+static inline int64_t device_seen_ns(struct device_use use)
+{
+    return use.span_ns - use.unseen_ns;
+}

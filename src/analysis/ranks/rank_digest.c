@@ -73,14 +73,33 @@ static void add_host_work(struct named_costs *costs, peer_use_list *uses, uint32
         host_activity_during(&costs->host, thread, times.start_ns, times.end_ns);
     for (size_t i = 0; i < list.count; i++) {
         const struct activity *activity = &list.items[i];
-        if (!activity->stack)
+        if (!activity->stack || peer_use_of(trace, uses, activity->stack) == PEER_USE_WAIT)
             continue;
-        bool is_wait = peer_use_of(trace, uses, activity->stack) == PEER_USE_WAIT;
-        struct cost_key key = {trace_thread_process(trace, thread)->rank,
-                               is_wait ? RANK_WORK_PEER_WAIT : RANK_WORK_HOST,
+        struct cost_key key = {trace_thread_process(trace, thread)->rank, RANK_WORK_HOST,
                                named_costs_site_name(costs, activity->stack)};
         named_costs_add(costs, key, activity->stack,
                         sign * activity_overlap_ns(activity, times.start_ns, times.end_ns));
+    }
+}
+
+static void add_peer_waits(struct named_costs *costs, peer_use_list *uses, uint32_t thread,
+                           rank_stretch_list *waits)
+{
+    const struct trace *trace = costs->trace;
+    struct activity_list list =
+        host_activity_during(&costs->host, thread, trace->start_ns, trace->end_ns);
+    for (size_t i = 0, first = waits->count; i < list.count; i++) {
+        const struct activity *activity = &list.items[i];
+        if (peer_use_of(trace, uses, activity->stack) != PEER_USE_WAIT ||
+            activity->start_ns >= activity->end_ns)
+            continue;
+        if (waits->count > first && VECTOR_LAST(waits)->end_ns == activity->start_ns)
+            VECTOR_LAST(waits)->end_ns = activity->end_ns;
+        else
+            VECTOR_PUSH(waits,
+                        (struct rank_stretch){.start_ns = activity->start_ns,
+                                              .end_ns = activity->end_ns,
+                                              .rank = trace_thread_process(trace, thread)->rank});
     }
 }
 
@@ -96,7 +115,7 @@ static bool *find_leading_threads(const struct trace *trace, peer_use_list *uses
 }
 
 // Time spent waiting for the device is left out: it is the device's, or another rank's.
-static void add_threads_work(struct named_costs *costs)
+static void add_threads_work(struct named_costs *costs, rank_stretch_list *waits)
 {
     const struct trace *trace = costs->trace;
     AUTO_VECTOR peer_use_list uses = {0};
@@ -105,6 +124,7 @@ static void add_threads_work(struct named_costs *costs)
     for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
         if (!is_leading[thread] || trace_thread_process(trace, thread)->rank == NO_RANK)
             continue;
+        add_peer_waits(costs, &uses, thread, waits);
         add_host_work(costs, &uses, thread, (struct interval){trace->start_ns, trace->end_ns}, 1);
         for (int64_t reached_ns = INT64_MIN; next < trace->host_waits.count; next++) {
             const struct span *call = &trace->spans.items[trace->host_waits.items[next].span];
@@ -138,7 +158,7 @@ void rank_digest_collect(const struct trace *trace, struct rank_digest *digest)
     add_span_arrivals(trace, digest);
     SCOPED(named_costs) costs = {0};
     named_costs_init(&costs, trace);
-    add_threads_work(&costs);
+    add_threads_work(&costs, &digest->waits);
     add_devices_work(&costs);
     named_costs_finish(&costs);
     VECTOR_EACH (cost, &costs.totals)

@@ -2,34 +2,40 @@
 #pragma once
 #include "model/trace.h"
 
+// Chance alone makes some rank the latest. A straggler has STRAGGLER_LEAD times the delay of the
+// next, and either STRAGGLER_FACTOR times its even part of all the delay or STRAGGLER_SHARE of it.
+#define STRAGGLER_LEAD 1.5
+#define STRAGGLER_FACTOR 2
+#define STRAGGLER_SHARE 0.6
+
 struct rank_total {
     int32_t rank;
     int64_t collectives, last_to_arrive; // NO_NUMBER where waiting was sampled, not traced.
     int64_t waiting_ns;                  // For other ranks.
     int64_t waited_for_ns;               // By other ranks, added up over them.
-    int64_t delay_ns; // By whichever waited longest: the job's elapsed time at stake.
-};
-
-struct straggler {
-    struct rank_total total;
-    size_t rank_count;
-    int64_t all_delay_ns;  // Every rank's `delay_ns`, added up.
-    int64_t matched_count; // Collectives with more than one rank; NO_NUMBER if sampled.
-    // The function or operation in which it spent most above the other ranks' mean, and by how
-    // much. It has no name if none explains a tenth of the delay.
-    struct rank_work extra_work;
+    // By whichever waited longest, so in elapsed time: at start-up, and from then on.
+    int64_t start_up_ns, delay_ns;
 };
 
 struct rank_comparison {
     VECTOR(struct rank_total) ranks; // By rank.
-    bool is_sampled;                 // From time sampled inside MPI calls, for want of collectives.
-    bool has_uneven_counts;          // Collectives matched by order differ in number.
-    bool has_straggler;
-    struct straggler straggler; // The rank that others waited for most.
+    bool is_sampled;        // From time sampled in calls that wait, for want of collectives.
+    bool has_uneven_counts; // Collectives matched by order differ in number.
+    int64_t matched_count;  // Collectives with more than one rank; NO_NUMBER if sampled.
+    int64_t all_delay_ns;   // Every rank's `delay_ns`, added up.
+
+    // Those with the most `delay_ns`, the next most, and the most `start_up_ns`; NULL for none.
+    const struct rank_total *latest, *next_latest, *latest_starter;
+    bool has_straggler; // `latest` stands out. If it does not, the ranks take turns.
+    // The function or operation in which the straggler spent most above the other ranks' mean, and
+    // by how much. It has no name if none explains a tenth of the delay.
+    struct rank_work extra_work;
 };
 
-void rank_comparison_init(struct rank_comparison *comparison, const struct trace *trace);
+// With fewer than `least_ranks` it only lists them, which costs nothing.
+void rank_comparison_init(struct rank_comparison *comparison, const struct trace *trace,
+                          size_t least_ranks);
 void rank_comparison_deinit(struct rank_comparison *comparison);
 
-// False if no rank waited for another. Costs nothing for a trace of one rank.
-bool ranks_find_straggler(const struct trace *trace, struct straggler *straggler);
+// NULL if there is no such rank.
+struct rank_total *rank_total_of(const struct rank_comparison *comparison, int32_t rank);

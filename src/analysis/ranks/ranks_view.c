@@ -7,7 +7,9 @@ static const struct column columns[] = {
     {"collectives"},
     {"last_to_arrive"},
     {"waiting_ns", COLUMN_IS_TIME},
-    {"waited_for_ns"},
+    {"waited_for_ns", COLUMN_IS_DETAIL},
+    {"delay_ns"},
+    {"start_up_ns"},
     {"straggler", COLUMN_IS_DETAIL},
     {"extra_ns"},
     {"extra_work"},
@@ -23,12 +25,12 @@ static const char *find_caveat(const struct rank_comparison *comparison)
         return "there is no other rank to compare with; name the folder that holds every rank's "
                "file";
     if (comparison->is_sampled)
-        return "waiting is the time sampled in calls that wait for other ranks, beyond that of the "
-               "rank with the least; single collectives were not seen";
+        return "waiting is the time sampled in calls that wait for other ranks, beyond what all "
+               "have in common; single collectives were not seen";
     if (comparison->has_uneven_counts)
         return "ranks differ in their number of collectives, which have no sequence numbers, so "
                "matching them by order may pair the wrong ones";
-    if (!comparison->straggler.matched_count)
+    if (!comparison->matched_count)
         return "no collective was seen on more than one rank, so waiting is unknown";
     return NULL;
 }
@@ -38,22 +40,22 @@ static struct error *build(const struct trace *trace, const struct view_options 
 {
     (void)options;
     SCOPED(rank_comparison) comparison = {0};
-    rank_comparison_init(&comparison, trace);
+    rank_comparison_init(&comparison, trace, 1);
     VECTOR_EACH (total, &comparison.ranks) {
         if (trace->selected_rank != NO_RANK && total->rank != trace->selected_rank)
             continue;
-        bool is_straggler =
-            comparison.has_straggler && total->rank == comparison.straggler.total.rank;
-        const struct rank_work *extra = &comparison.straggler.extra_work;
+        bool is_straggler = comparison.has_straggler && total == comparison.latest;
+        const struct rank_work *extra = &comparison.extra_work;
         bool has_extra = is_straggler && extra->name;
         TABLE_ADD(table, cell_rank(total->rank), cell_count(total->collectives),
                   cell_count(total->last_to_arrive), cell_duration(total->waiting_ns),
-                  cell_duration(total->waited_for_ns), cell_boolean(is_straggler),
-                  cell_duration(has_extra ? extra->time_ns : NO_NUMBER),
+                  cell_duration(total->waited_for_ns), cell_duration(total->delay_ns),
+                  cell_duration(total->start_up_ns ? total->start_up_ns : NO_NUMBER),
+                  cell_boolean(is_straggler), cell_duration(has_extra ? extra->time_ns : NO_NUMBER),
                   cell_text(has_extra ? extra->name : 0),
                   has_extra ? cell_stack(extra->stack) : cell_null());
     }
-    table_sort_descending(table, "waited_for_ns");
+    table_sort_descending(table, "delay_ns");
     const char *caveat = find_caveat(&comparison);
     if (caveat)
         VECTOR_PUSH(&table->warnings, trace_intern(trace, caveat));

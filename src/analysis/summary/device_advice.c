@@ -22,7 +22,7 @@ static void add_time(const struct summary *summary, struct evidence *found, stru
     site_tally_add(&found->sites, where, when, time_ns);
     found->count++;
     total_add(&found->time_ns, time_ns);
-    found->share = share_of(found->time_ns, summary->use.span_ns);
+    found->share = share_of(found->time_ns, device_seen_ns(summary->use));
 }
 
 static void add_operation(const struct summary *summary, struct evidence *found,
@@ -121,7 +121,7 @@ static struct evidence measure_copying(struct summary *summary)
     int64_t kernels_ns = use.compute_ns + use.communication_ns - use.overlapped_ns;
     int64_t copying_ns = kernels_ns ? use.busy_ns - kernels_ns : 0;
     return (struct evidence){.time_ns = copying_ns,
-                             .share = share_of(copying_ns, use.span_ns),
+                             .share = share_of(copying_ns, device_seen_ns(use)),
                              .values = {{"kernels", cell_duration(kernels_ns)}}};
 }
 
@@ -136,7 +136,7 @@ static struct evidence measure_exposed_communication(struct summary *summary)
         if (kernel->flags & OPERATION_IS_COMMUNICATION)
             add_operation(summary, &found, (struct tally_key){.subject = kernel->name}, kernel);
     found.time_ns = use.communication_ns - use.overlapped_ns;
-    found.share = share_of(found.time_ns, use.span_ns);
+    found.share = share_of(found.time_ns, device_seen_ns(use));
     return found;
 }
 

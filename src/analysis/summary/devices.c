@@ -106,7 +106,7 @@ static struct device_extremes measure_devices(struct summary *summary)
     for (uint32_t row = 0; row < summary->trace->devices.count; row++) {
         const struct device *device = &summary->trace->devices.items[row];
         struct device_use use = device_use_measure(summary->trace, row);
-        double idle_share = share_of(use.idle_ns, use.span_ns);
+        double idle_share = share_of(use.idle_ns, device_seen_ns(use));
         if (!use.operations && !use.span_ns)
             continue;
         summary->device_count++;
@@ -143,8 +143,8 @@ static struct cell name_devices(const struct summary *summary, const struct devi
 static struct evidence weigh_part(const struct summary *summary, int64_t time_ns)
 {
     return (struct evidence){.time_ns = time_ns,
-                             .share = share_of(time_ns, summary->use.span_ns),
-                             .values = {{"span", cell_duration(summary->use.span_ns)}}};
+                             .share = share_of(time_ns, device_seen_ns(summary->use)),
+                             .values = {{"span", cell_duration(device_seen_ns(summary->use))}}};
 }
 
 static struct evidence weigh_extremes(struct device_extremes extremes)

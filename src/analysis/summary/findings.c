@@ -2,8 +2,7 @@
 
 #include "analysis/summary/statements.h"
 #include "analysis/summary/step_findings.h"
-
-#include <sys/param.h>
+#include "model/windows.h"
 
 static void summary_deinit(struct summary *summary)
 {
@@ -13,14 +12,7 @@ static void summary_deinit(struct summary *summary)
     map_deinit(&summary->idle_tally);
     free(summary->thread_roles);
     span_groups_deinit(&summary->spans);
-}
-
-static int64_t measure_run_ns(const struct trace *trace)
-{
-    int64_t run_ns = trace->selected.count ? 0 : trace->end_ns - trace->start_ns;
-    VECTOR_EACH (kept, &trace->selected)
-        run_ns += MIN(kept->end_ns, trace->end_ns) - kept->start_ns;
-    return run_ns;
+    rank_comparison_deinit(&summary->ranks);
 }
 
 static int compare_advice(const void *left_pointer, const void *right_pointer)
@@ -68,7 +60,7 @@ static void summarize(const struct trace *trace, struct findings *findings)
     SCOPED(summary) summary = {.trace = trace,
                                .findings = findings,
                                .host = {trace},
-                               .run_ns = measure_run_ns(trace),
+                               .run_ns = windows_traced_ns(trace),
                                .idle_tally = SITE_TALLY};
     struct finding_section advice = {.heading = trace_intern(trace, "Advice:")};
     site_finder_init(&summary.finder, trace);

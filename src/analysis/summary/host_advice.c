@@ -59,7 +59,7 @@ static struct evidence measure_starvation(struct summary *summary)
     }
     int64_t time_ns = site_tally_ns(&sites);
     return (struct evidence){.time_ns = time_ns,
-                             .share = share_of(time_ns, summary->use.span_ns),
+                             .share = share_of(time_ns, device_seen_ns(summary->use)),
                              .values = {{"has_workers", cell_boolean(kind == INPUT_WORKERS)},
                                         {"in_process", cell_boolean(kind == INPUT_IN_PROCESS)}},
                              .sites = sites};

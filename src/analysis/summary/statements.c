@@ -60,6 +60,9 @@ string_id state_overview(const struct summary *summary)
     else if (trace->selected.count)
         buffer_format(&text, "%s selected of %s", units_duration(summary->run_ns).text,
                       units_duration(trace->end_ns - trace->start_ns).text);
+    else if (summary->run_ns < trace->end_ns - trace->start_ns)
+        buffer_format(&text, "%s traced in windows over %s", units_duration(summary->run_ns).text,
+                      units_duration(trace->end_ns - trace->start_ns).text);
     else
         buffer_append_text(&text, units_duration(summary->run_ns).text);
     buffer_format(&text, "%s%s", contents.size ? ": " : "", buffer_text(&contents));

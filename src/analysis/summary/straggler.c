@@ -1,40 +1,59 @@
-// The summary's finding on a job of several ranks.
+// The summary's findings on a job of several ranks. Their figures are cells of the `ranks` view.
 #include "analysis/ranks/ranks.h"
 #include "analysis/summary/site_words.h"
 #include "analysis/summary/summary.h"
+#include "model/windows.h"
 
-#include <sys/param.h>
-
-// Chance alone makes some rank the latest. To stand out, it needs this many times its part of all
-// the delay, or this share of it.
-#define STEADY_FACTOR 2
-#define STEADY_SHARE 0.6
-
-static bool takes_turns(const struct straggler *late)
+static const struct rank_comparison *compare_ranks(struct summary *summary)
 {
-    return share_of(late->total.delay_ns, late->all_delay_ns) <
-           MIN(STEADY_SHARE, STEADY_FACTOR / (double)late->rank_count);
+    if (!summary->ranks.ranks.count)
+        rank_comparison_init(&summary->ranks, summary->trace, 2);
+    return &summary->ranks;
+}
+
+// The share is of the late rank's own traced time. That is the same whether the trace has one rank
+// in detail or all of them, and however far apart the hosts' clocks are.
+static struct evidence weigh(const struct summary *summary, int32_t rank, int64_t time_ns)
+{
+    int64_t traced_ns = windows_rank_ns(summary->trace, rank);
+    int64_t rank_count = (int64_t)summary->ranks.ranks.count;
+    return (struct evidence){.time_ns = time_ns,
+                             .share = share_of(time_ns, traced_ns),
+                             .run_share = share_of(time_ns, traced_ns),
+                             .values = {{"rank", cell_rank(rank)},
+                                        {"traced", cell_duration(traced_ns)},
+                                        {"ranks", cell_integer(rank_count)},
+                                        {"others", cell_count(rank_count - 1)}}};
+}
+
+static struct cell name_work(struct summary *summary, struct rank_work work)
+{
+    return work.name && work.kind == RANK_WORK_HOST && work.stack
+               ? summary_stack_label(summary, work.stack)
+               : short_name_of(summary->trace, work.name);
 }
 
 static struct evidence measure_straggler(struct summary *summary)
 {
-    struct straggler late;
-    if (!ranks_find_straggler(summary->trace, &late))
+    const struct rank_comparison *ranks = compare_ranks(summary);
+    const struct rank_total *late = ranks->latest, *next = ranks->next_latest;
+    if (!late)
         return (struct evidence){0};
-    struct rank_work work = late.extra_work;
-    struct cell where = work.name && work.kind == RANK_WORK_HOST && work.stack
-                            ? summary_stack_label(summary, work.stack)
-                            : short_name_of(summary->trace, work.name);
-    return (struct evidence){.time_ns = late.total.delay_ns,
-                             .share = share_of(late.total.delay_ns, summary->run_ns),
-                             .values = {{"takes_turns", cell_boolean(takes_turns(&late))},
-                                        {"rank", cell_rank(late.total.rank)},
-                                        {"ranks", cell_integer((int64_t)late.rank_count)},
-                                        {"others", cell_count((int64_t)late.rank_count - 1)},
-                                        {"last", cell_count(late.total.last_to_arrive)},
-                                        {"collectives", cell_count(late.matched_count)},
-                                        {"extra", cell_duration(work.time_ns)},
-                                        {"where", where}}};
+    struct evidence found = weigh(summary, late->rank, late->delay_ns);
+    evidence_add_value(&found, "takes_turns", cell_boolean(!ranks->has_straggler));
+    evidence_add_value(&found, "next_rank", cell_rank(next ? next->rank : NO_RANK));
+    evidence_add_value(&found, "next_time", cell_duration(next ? next->delay_ns : NO_NUMBER));
+    evidence_add_value(&found, "last", cell_count(late->last_to_arrive));
+    evidence_add_value(&found, "collectives", cell_count(ranks->matched_count));
+    evidence_add_value(&found, "extra", cell_duration(ranks->extra_work.time_ns));
+    evidence_add_value(&found, "where", name_work(summary, ranks->extra_work));
+    return found;
+}
+
+static struct evidence measure_late_start(struct summary *summary)
+{
+    const struct rank_total *late = compare_ranks(summary)->latest_starter;
+    return late ? weigh(summary, late->rank, late->start_up_ns) : (struct evidence){0};
 }
 
 const struct finding_rule rank_findings[] = {
@@ -44,14 +63,23 @@ const struct finding_rule rank_findings[] = {
         .measure = measure_straggler,
         .least = {.run_share = 0.01},
         .heading = "Across the {ranks} ranks:",
-        .sentence = "[{?takes_turns}No steady straggler: ranks take turns at being late. At "
-                    "worst,|Straggler:] rank {rank} held up the other{others:s} by {time}[, being "
-                    "last to {last} of {collectives} collectives].[ It spent {extra} more than the "
-                    "rest in {where}.]",
-        .description =
-            "The rank that the others waited for most, and what it did instead. Ranks are said to "
-            "take turns unless it has {share} of all the delay, or {factor} times its part",
-        .terms = {TERM_SHARE("share", STEADY_SHARE), TERM_COUNT("factor", STEADY_FACTOR)},
+        .sentence = "[{?takes_turns}No steady straggler: ranks take turns at being late. At worst, "
+                    "rank {rank} held up the other{others:s} by {time} of {traced}, and rank "
+                    "{next_rank} by {next_time}.|Straggler: rank {rank} held up the "
+                    "other{others:s} by {time} of {traced}[, being last to {last} of {collectives} "
+                    "collectives].[ It spent {extra} more than the rest in {where}.]]",
+        .description = "The rank with the largest `delay_ns`, and what it did instead. Ranks are "
+                       "said to take turns unless it stands out from the rest",
+    },
+    {
+        .kind = "late_start",
+        .view = "ranks",
+        .measure = measure_late_start,
+        .least = {.run_share = 0.01},
+        .heading = "At the start of tracing:",
+        .sentence = "Rank {rank} reached its first collectives {time} late. Nothing like it recurs "
+                    "in the trace, so it counts as a skew at start-up, and not as straggling.",
+        .description = "The rank with the largest `start_up_ns`",
     },
     {0},
 };

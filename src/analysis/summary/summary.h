@@ -5,6 +5,7 @@
 #include "analysis/device/idle_gaps.h"
 #include "analysis/durations.h"
 #include "analysis/host/thread_roles.h"
+#include "analysis/ranks/ranks.h"
 #include "analysis/spans/span_groups.h"
 #include "analysis/summary/finding_rule.h"
 #include "analysis/summary/site_tally.h"
@@ -26,7 +27,8 @@ struct summary {
 
     uint8_t *thread_roles; // Set by `summarize_threads`.
 
-    struct span_groups spans; // Set by `summarize_spans`.
+    struct span_groups spans;     // Set by `summarize_spans`.
+    struct rank_comparison ranks; // Made by the first rule that needs it.
 };
 
 // The lists of where time went, in the order in which they run. Rules with a `measure` come after.

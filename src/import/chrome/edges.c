@@ -20,16 +20,17 @@ static struct edge make_edge(const struct chrome_reader *reader, const struct ev
                          .phase = phase};
 }
 
-// An id is shared by all processes, unless it is given as `"id2": {"local": ...}`.
+// An id is shared by all processes of a part, unless it is given as `"id2": {"local": ...}`.
 static uint32_t group_by_id(struct chrome_reader *reader, const struct event *event)
 {
     struct json_value id = chrome_value(event, KEY_ID), scoped = chrome_value(event, KEY_SCOPED_ID);
     struct json_value local = json_find_member(scoped, "local");
     if (scoped.type)
         id = local.type ? local : json_find_member(scoped, "global");
+    const struct lane *lane = chrome_lane(reader, event->lane);
     uint32_t key[4] = {event->category, chrome_intern(reader, id),
                        chrome_intern(reader, chrome_value(event, KEY_ID_SCOPE)),
-                       local.type ? chrome_lane(reader, event->lane)->process_lane : NO_ROW};
+                       local.type ? lane->process_lane : NO_ROW - lane->part};
     return map_intern(&reader->edge_groups, key);
 }
 

@@ -7,13 +7,15 @@
 
 #include <sys/param.h>
 
-static uint64_t read_correlation(struct json_value value)
+static uint64_t read_correlation(const struct chrome_reader *reader, const struct event *event,
+                                 struct json_value value)
 {
     int64_t number = chrome_integer(value, NO_NUMBER);
     uint64_t correlation = number > 0 ? (uint64_t)number : 0;
     if (number == NO_NUMBER)
         json_to_unsigned(value, &correlation);
-    return correlation;
+    return correlation && reader->rank_labels.count ? sglang_raise(reader, event, correlation)
+                                                    : correlation;
 }
 
 static uint32_t read_count(struct json_value value)
@@ -70,13 +72,14 @@ static void add_listed_waits(struct chrome_reader *reader, const struct event *e
     bool is_inferred = chrome_value(event, ARGUMENT_WAIT_IS_INFERRED).type == JSON_TRUE;
     struct json_scan scan = json_scan_array(list);
     for (struct json_value item = {0}; json_each_item(&scan, &item);)
-        VECTOR_PUSH(&reader->trace->waits, (struct wait){.correlation = correlation,
-                                                         .awaited = read_correlation(item),
-                                                         .waiting_stream = NO_ROW,
-                                                         .place = NO_ROW,
-                                                         .waiter_kind = (uint8_t)waiter,
-                                                         .awaited_kind = AWAITED_OPERATION,
-                                                         .is_inferred = is_inferred});
+        VECTOR_PUSH(&reader->trace->waits,
+                    (struct wait){.correlation = correlation,
+                                  .awaited = read_correlation(reader, event, item),
+                                  .waiting_stream = NO_ROW,
+                                  .place = NO_ROW,
+                                  .waiter_kind = (uint8_t)waiter,
+                                  .awaited_kind = AWAITED_OPERATION,
+                                  .is_inferred = is_inferred});
 }
 
 static struct span *push_host_span(struct chrome_reader *reader, const struct event *event)
@@ -110,7 +113,8 @@ static void add_early_operator(struct chrome_reader *reader, const struct event 
 
 static void add_call(struct chrome_reader *reader, const struct event *event)
 {
-    uint64_t correlation = read_correlation(chrome_value(event, ARGUMENT_CORRELATION));
+    uint64_t correlation =
+        read_correlation(reader, event, chrome_value(event, ARGUMENT_CORRELATION));
     struct span *span = push_host_span(reader, event);
     span->correlation = correlation;
     if (chrome_value(event, ARGUMENT_GIVEN_CONTEXT).type == JSON_TRUE)
@@ -140,15 +144,19 @@ static void add_window(struct chrome_reader *reader, const struct event *event)
 // The number in an id such as "stream 7" or "GPU 0".
 static int64_t id_number(const struct chrome_reader *reader, int64_t number, string_id id)
 {
-    const char *text = trace_text(reader->trace, id);
-    return number != NO_NUMBER ? number : strtoll(text + strcspn(text, "0123456789"), NULL, 10);
+    if (number != NO_NUMBER)
+        return number;
+    const char *text = sglang_plain_id(trace_text(reader->trace, id));
+    return strtoll(text + strcspn(text, "0123456789"), NULL, 10);
 }
 
 static int64_t device_number(const struct chrome_reader *reader, const struct event *event)
 {
     const struct lane_key *lane = chrome_lane_key(reader, event->lane);
     int64_t number = chrome_integer(chrome_value(event, ARGUMENT_DEVICE), lane->pid);
-    return id_number(reader, number, lane->pid_text);
+    number = id_number(reader, number, lane->pid_text);
+    return reader->rank_labels.count ? (int64_t)sglang_raise(reader, event, (uint64_t)number)
+                                     : number;
 }
 
 // NO_ROW for CUPTI's "none", which is -1 with or without a sign.
@@ -198,7 +206,7 @@ static void add_operation(struct chrome_reader *reader, const struct event *even
     struct operation operation = {
         .start_ns = event->start_ns,
         .end_ns = event->end_ns,
-        .correlation = read_correlation(chrome_value(event, ARGUMENT_CORRELATION)),
+        .correlation = read_correlation(reader, event, chrome_value(event, ARGUMENT_CORRELATION)),
         .bytes = kind == OPERATION_KERNEL ? NO_NUMBER : read_bytes(event, ARGUMENT_BYTES),
         .stream = find_operation_stream(reader, event),
         .launch = NO_ROW,
@@ -240,7 +248,8 @@ void kineto_begin(struct chrome_reader *reader, const struct event *event, struc
 {
     const struct category *reading = event->reading;
     if (event->kind == SPAN_CALL)
-        begin->correlation = read_correlation(chrome_value(event, ARGUMENT_CORRELATION));
+        begin->correlation =
+            read_correlation(reader, event, chrome_value(event, ARGUMENT_CORRELATION));
     if (reading->add != add_kernel && reading->add != add_copy && reading->add != add_set)
         return;
     reading->add(reader, event);
@@ -254,7 +263,7 @@ static struct device_span push_device_span(struct chrome_reader *reader, const s
     struct device_span span = {
         .start_ns = event->start_ns,
         .end_ns = event->end_ns,
-        .correlation = read_correlation(chrome_value(event, ARGUMENT_CORRELATION)),
+        .correlation = read_correlation(reader, event, chrome_value(event, ARGUMENT_CORRELATION)),
         .device = trace_add_device(reader->trace, device_number(reader, event)),
         .name = event->name,
         .category = event->category,
@@ -309,7 +318,8 @@ static void add_synchronization(struct chrome_reader *reader, const struct event
     if (is_stream_waiting || json_equals(name, "Event Sync")) {
         int64_t stream = chrome_integer(chrome_value(event, ARGUMENT_AWAITED_STREAM), -1);
         wait.awaited_kind = AWAITED_EVENT;
-        wait.awaited = read_correlation(chrome_value(event, ARGUMENT_AWAITED_RECORD));
+        wait.awaited =
+            read_correlation(reader, event, chrome_value(event, ARGUMENT_AWAITED_RECORD));
         wait.place = find_numbered_stream(reader, span.device, stream);
         wait.waiter_kind = is_stream_waiting ? WAITER_STREAM : WAITER_HOST;
         wait.waiting_stream = is_stream_waiting ? span.stream : NO_ROW;

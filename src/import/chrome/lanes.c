@@ -12,7 +12,8 @@ static uint32_t intern_lane(struct chrome_reader *reader, struct lane_key key,
     size_t known = reader->lanes.count;
     uint32_t lane = map_intern(&reader->lanes, &key);
     if (lane == known)
-        *chrome_lane(reader, lane) = (struct lane){process_lane, lane, NO_ROW, NO_ROW};
+        *chrome_lane(reader, lane) = (struct lane){process_lane, lane, NO_ROW, NO_ROW,
+                                                   .part = sglang_find_part(reader, key.pid_text)};
     return lane;
 }
 

@@ -35,6 +35,7 @@ void chrome_reader_init(struct chrome_reader *reader, struct trace *trace, bool 
         .rank = NO_RANK,
         .device_properties = MAP_OF(int64_t, struct device),
         .ranked_places = MAP_OF(int64_t[2], struct ranked_place),
+        .rank_labels = SET_OF(string_id),
         .call_stacks = MAP_OF(uint32_t[2], stack_id),
         .call_details = MAP_OF(uint64_t, struct call_details),
     };
@@ -46,8 +47,9 @@ void chrome_reader_deinit(struct chrome_reader *reader)
     void *vectors[] = {&reader->arguments,   &reader->nested_edges, &reader->async_edges,
                        &reader->flow_points, &reader->graph_nodes,  &reader->graph_launches,
                        &reader->moments};
-    struct map *maps[] = {&reader->lanes,       &reader->edge_groups,  &reader->device_properties,
-                          &reader->call_stacks, &reader->call_details, &reader->ranked_places};
+    struct map *maps[] = {&reader->lanes,        &reader->edge_groups, &reader->device_properties,
+                          &reader->call_stacks,  &reader->rank_labels, &reader->call_details,
+                          &reader->ranked_places};
     for (size_t i = 0; i < COUNT_OF(vectors); i++)
         VECTOR_FREE(vectors[i]);
     for (size_t i = 0; i < COUNT_OF(maps); i++)
@@ -258,6 +260,7 @@ void chrome_reader_finish(struct chrome_reader *reader, bool is_unfinished)
     chrome_finish_lanes(reader);
     accelerators_finish(reader);
     chrome_finish_header(reader);
+    sglang_finish(reader);
     own_export_finish(reader);
     chrome_finish_moments(reader);
     report_damage(reader, is_unfinished);

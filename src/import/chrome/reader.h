@@ -12,6 +12,7 @@ struct lane {
     uint32_t same_as;        // Itself, unless it only holds what overlapped on another lane.
     uint32_t thread, stream; // NO_ROW until an event needs one.
     string_id name, label;
+    uint32_t part; // From 1, in a file that SGLang merged; otherwise 0.
 };
 
 struct lane_key {
@@ -137,6 +138,8 @@ struct chrome_reader {
     struct argument device_list;  // As the file has it, if an export can repeat it.
     struct map device_properties; // A device's number to a struct device.
     struct map ranked_places;     // Whether it is a device, and its number or pid, to one of those.
+
+    struct map rank_labels; // Those of SGLang's parts.
 
     struct map call_stacks;  // The text of one to its stack_id.
     struct map call_details; // By correlation.
@@ -267,6 +270,11 @@ void kineto_begin(struct chrome_reader *reader, const struct event *event, struc
 void kineto_finish(struct chrome_reader *reader);
 bool ascend_add_event(struct chrome_reader *reader, const struct event *event); // False if not its.
 void accelerators_finish(struct chrome_reader *reader); // Once processes have their names.
+uint32_t sglang_find_part(struct chrome_reader *reader, string_id pid); // 0 if it has no label.
+// Makes a correlation or a device's number differ from those of the file's other parts.
+uint64_t sglang_raise(const struct chrome_reader *reader, const struct event *event, uint64_t id);
+const char *sglang_plain_id(const char *id);
+void sglang_finish(struct chrome_reader *reader);
 void tensorflow_finish(struct chrome_reader *reader);
 void own_export_add_overview(struct chrome_reader *reader, struct json_value overview);
 void own_export_add_rank(struct chrome_reader *reader, const struct event *event);

@@ -72,17 +72,21 @@ int64_t windows_rank_ns(const struct trace *trace, int32_t rank)
     return total_ns;
 }
 
-static bool has_rank_with_several(const struct trace *trace)
+bool windows_have_gaps(const struct trace *trace)
 {
-    SCOPED(map) ranks = SET_OF(int32_t);
+    AUTO_VECTOR rank_stretch_list windows = {0};
     VECTOR_EACH (window, &trace->windows)
-        map_intern(&ranks, &window->rank);
-    return ranks.count < trace->windows.count;
+        VECTOR_PUSH(&windows, *window);
+    rank_stretches_unite(&windows);
+    for (size_t i = 1; i < windows.count; i++)
+        if (windows.items[i].rank == windows.items[i - 1].rank)
+            return trace->detailed_rank == NO_RANK; // Else only front ends can have any.
+    return false;
 }
 
 int64_t windows_traced_ns(const struct trace *trace)
 {
-    if (trace->detailed_rank != NO_RANK || !has_rank_with_several(trace))
+    if (!windows_have_gaps(trace))
         return selected_ns(trace, trace->start_ns, trace->end_ns);
     return windows_rank_ns(trace, trace->selected_rank);
 }

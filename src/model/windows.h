@@ -15,6 +15,9 @@ void rank_stretches_unite(rank_stretch_list *stretches);
 // Fills an empty list with a rank's windows, sorted and disjoint. NO_RANK unites all ranks'.
 void windows_of_rank(const struct trace *trace, int32_t rank, rank_stretch_list *out);
 
+// Whether some rank has time between its windows.
+bool windows_have_gaps(const struct trace *trace);
+
 // The selected time in which a rank was traced.
 int64_t windows_rank_ns(const struct trace *trace, int32_t rank);
 

@@ -127,8 +127,14 @@ def test_a_ranks_windows_are_one_rank_with_unseen_time_between_them(name):
         6_000_000, pytest.approx(3_000_000 / window_ns, abs=1e-4))
     assert "2 ranks, 2 processes, 2 threads, 2 devices" in lanewise("report", folder).stdout
     assert where(rows(folder, "summary", "--rank", 1), kind="device_idle")
-    path = rows(folder, "critical-path", "--rank", 0)
-    assert total(path) - total(where(path, kind="unseen")) == 2 * window_ns
+    assert total(rows(folder, "critical-path", "--rank", 0)) == 2 * window_ns
+
+
+def test_the_time_between_windows_is_on_no_path_even_with_no_device():
+    folder = folder_of({f"{start}.json": {"traceEvents": [complete("cpu_op", "mm", start, 50)]}
+                        for start in (1000, MINUTE_US)})
+    assert [(row["name"], row["time_ns"]) for row in rows(folder, "critical-path")] == [
+        ("mm", 100_000)]
 
 
 def test_a_window_that_one_rank_lacks_does_not_shift_the_others():

@@ -2,6 +2,7 @@
 
 #include "analysis/device/unseen.h"
 #include "base/bisect.h"
+#include "model/windows.h"
 
 #include <sys/param.h>
 
@@ -49,8 +50,37 @@ static void mark_device(const struct trace *trace, uint32_t device, segment_list
     }
 }
 
+static void add_within_windows(struct segment segment, const rank_stretch_list *windows,
+                               segment_list *path)
+{
+    const struct rank_stretch *items = windows->items;
+    size_t last = windows->count - 1;
+    for (size_t i = BISECT(at, last, items[at].end_ns <= segment.start_ns);
+         i <= last && (!i || items[i].start_ns < segment.end_ns); i++)
+        add_part(path, segment, i ? MAX(segment.start_ns, items[i].start_ns) : segment.start_ns,
+                 i < last ? MIN(segment.end_ns, items[i].end_ns) : segment.end_ns);
+}
+
+static void drop_between_windows(const struct trace *trace, segment_list *path, size_t first)
+{
+    AUTO_VECTOR rank_stretch_list windows = {0};
+    AUTO_VECTOR segment_list whole = {0};
+    for (size_t i = first; i < path->count; i++)
+        VECTOR_PUSH(&whole, path->items[i]);
+    path->count = first;
+    VECTOR_EACH (segment, &whole) {
+        if (!windows.count || windows.items->rank != segment->rank) {
+            windows.count = 0;
+            windows_of_rank(trace, segment->rank, &windows);
+        }
+        add_within_windows(*segment, &windows, path);
+    }
+}
+
 void unseen_path_mark(const struct trace *trace, segment_list *path, size_t first)
 {
+    if (windows_have_gaps(trace))
+        drop_between_windows(trace, path, first);
     for (uint32_t device = 0; device < trace->devices.count; device++)
         mark_device(trace, device, path, first);
 }

@@ -4,6 +4,7 @@
 #include "analysis/summary/idle_tally.h"
 #include "analysis/summary/site_words.h"
 #include "model/span_frame.h"
+#include "model/windows.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -306,8 +307,9 @@ static void report_unseen(struct summary *summary, struct cell devices)
         return;
     const struct finding_rule *rule = &device_findings[UNSEEN_RULE];
     struct device_use use = summary->use;
-    int64_t cost_ns =
-        use.unseen_ns > use.span_ns / 2 ? use.unseen_ns / (int64_t)summary->device_count : 0;
+    // The overview has told of the time between windows, which nobody meant to trace.
+    bool leads = use.unseen_ns > use.span_ns / 2 && !windows_have_gaps(trace);
+    int64_t cost_ns = leads ? use.unseen_ns / (int64_t)summary->device_count : 0;
     struct finding_section *section =
         summary_add_section(summary, rule, cost_ns, &(struct evidence){0});
     for (size_t i = 0; i < by_cause.count; i++) {

@@ -77,8 +77,9 @@ const struct finding_rule rank_findings[] = {
         .measure = measure_late_start,
         .least = {.run_share = 0.01},
         .heading = "At the start of tracing:",
-        .sentence = "Rank {rank} reached its first collectives {time} late. Nothing like it recurs "
-                    "in the trace, so it counts as a skew at start-up, and not as straggling.",
+        .sentence =
+            "Rank {rank} reached its first collectives {time} late. Later ones show nothing "
+            "like it, so that counts as a skew at start-up, and not as straggling.",
         .description = "The rank with the largest `start_up_ns`",
     },
     {0},

@@ -45,6 +45,11 @@ struct lanewise_options {
     bool has_rank;
     bool is_strict;     // Damage is an error instead of a warning.
     bool skips_details; // Faster and smaller, but `by` and the exports of timelines then fail.
+    // As `--own` and `--library`. Since API version 2.
+    const char *const *own_patterns;
+    size_t own_pattern_count;
+    const char *const *library_patterns;
+    size_t library_pattern_count;
 };
 
 // Reads files of any format that lanewise knows, or folders of them, as the ranks of one job.

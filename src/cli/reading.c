@@ -34,6 +34,10 @@ const struct option_spec reading_options[] = {
      "With --within: only the slowest of those spans", 1e-6, 100},
     {"span", 0, OPTION_LIST, offsetof(struct reading, span_rules), "RULE",
      "Pair probes into spans: 'NAME: OPEN -> CLOSE [by ARG]'; repeatable"},
+    {"own", 0, OPTION_LIST, offsetof(struct reading, own_patterns), "PATTERN",
+     "Count this function, file, folder or binary as your own code; repeatable"},
+    {"library", 0, OPTION_LIST, offsetof(struct reading, library_patterns), "PATTERN",
+     "Count it as a library, whose time goes to its callers; repeatable"},
     {"strict", 0, OPTION_FLAG, offsetof(struct reading, is_strict), NULL,
      "Fail on a damaged file instead of warning"},
     {0},
@@ -86,6 +90,10 @@ static struct error *prepare_import(const struct reading *reading, struct progre
     options->is_strict = reading->is_strict;
     options->span_rules = reading->span_rules.items;
     options->span_rule_count = reading->span_rules.count;
+    options->own_patterns = reading->own_patterns.items;
+    options->own_pattern_count = reading->own_patterns.count;
+    options->library_patterns = reading->library_patterns.items;
+    options->library_pattern_count = reading->library_patterns.count;
     options->show_progress = isatty(STDERR_FILENO) ? progress_show : NULL;
     options->progress_context = progress;
     return selection_check(&reading->selection);

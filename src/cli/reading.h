@@ -8,7 +8,7 @@
 
 struct reading {
     struct selection selection;
-    word_list span_rules;
+    word_list span_rules, own_patterns, library_patterns;
     bool is_strict;
 };
 

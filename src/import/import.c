@@ -37,11 +37,25 @@ static struct error *refuse_damage(const struct trace *trace)
     return NULL;
 }
 
+static struct error *add_code_patterns(struct trace *trace, const char *const *texts, size_t count,
+                                       bool is_own)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!*texts[i])
+            return error_usage("a pattern of --%s is empty", is_own ? "own" : "library");
+        VECTOR_PUSH(&trace->code_patterns,
+                    (struct code_pattern){.text = trace_intern(trace, texts[i]), .is_own = is_own});
+    }
+    return NULL;
+}
+
 struct error *import_input(struct input *input, const struct import_options *options,
                            struct trace *trace)
 {
     const struct importer *importer = NULL;
     trace_init(trace);
+    TRY(add_code_patterns(trace, options->own_patterns, options->own_pattern_count, true));
+    TRY(add_code_patterns(trace, options->library_patterns, options->library_pattern_count, false));
     TRY(choose_importer(input, &importer));
     trace->format = trace_intern(trace, importer->name);
     trace_set_boolean_fact(trace, "complete", true);

@@ -12,6 +12,8 @@ struct import_options {
     bool is_strict;                // Damage is an error.
     const char *const *span_rules; // The user's `--span` rules.
     size_t span_rule_count;
+    const char *const *own_patterns, *const *library_patterns; // `--own` and `--library`.
+    size_t own_pattern_count, library_pattern_count;
     // A recording with more NVTX ranges and marks is read without them, which the fact
     // `omitted_ranges` counts. Those with a name of their own weigh more. 0 for no limit.
     uint64_t most_ranges;

@@ -93,6 +93,8 @@ struct meaning {
     bool is_operator;        // A framework's operator that computes.
     bool is_loader;          // Part of a data loader.
     bool loads_in_process;   // The part that does the loading itself, with no workers.
+    bool gives_batches;      // The part that its consumer calls, and waits in.
+    bool is_loader_worker;   // The loop of one of its workers.
     bool is_named_for_input; // Anyone's function whose name suggests that it loads data.
     bool asks_for_gradients; // It starts a backward pass, and waits for it.
     bool is_autograd_root;   // Where a thread that runs backward passes begins.

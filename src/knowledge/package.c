@@ -25,6 +25,11 @@ const struct rule package_rules[] = {
      .module_name =
          ANY("libopenblas*", "libblas.*", "liblapack*", "libfftw*", "libhdf5*", "libboost_*"),
      .means.owner = CODE_LIBRARY},
+    // How Java's virtual machine blocks a thread. Its caller says why.
+    {OF_NATIVE, .module_name = ANY("libjvm.so"),
+     .name =
+         ANY("*PlatformEvent::park*", "*PlatformMonitor::wait*", "Parker::park*", "Monitor::wait*"),
+     .means.owner = CODE_SYSTEM},
 
     {OF_PYTHON,
      .import_path = ANY("tensorflow/*", "jax/*", "numpy/*", "<__array_function__*", "pyopencl/*",

@@ -19,6 +19,11 @@ const struct rule pytorch_rules[] = {
     {OF_CODE, .file = ANY("*/dataloader.py"), .means.is_loader = true},
     {OF_CODE, .name = ANY("*_SingleProcessDataLoader*"), .means.loads_in_process = true},
     {OF_CODE, .file = ANY("*data/_utils/fetch.py"), .means.loads_in_process = true},
+    {OF_PYTHON, .file = ANY("*utils/data/dataloader.py"), .name = ANY("__iter__", "__next__"),
+     .means.gives_batches = true},
+    {OF_SPAN, .name = ANY("enumerate(DataLoader)*"), .means.gives_batches = true},
+    {OF_PYTHON, .file = ANY("*data/_utils/worker.py"), .name = ANY("_worker_loop"),
+     .means.is_loader_worker = true},
 
     // The backward pass.
     {OF_NATIVE, .name = ANY("torch::autograd::backward", "torch::autograd::grad"),

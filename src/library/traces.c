@@ -51,7 +51,12 @@ static struct error *load(const char *const *paths, size_t count,
     struct import_options import_options = {.keep_details = !options->skips_details,
                                             .is_strict = options->is_strict,
                                             .span_rules = options->span_rules,
-                                            .span_rule_count = options->span_rule_count};
+                                            .span_rule_count = options->span_rule_count,
+                                            .own_patterns = options->own_patterns,
+                                            .own_pattern_count = options->own_pattern_count,
+                                            .library_patterns = options->library_patterns,
+                                            .library_pattern_count =
+                                                options->library_pattern_count};
     handle->has_details = import_options.keep_details;
     TRY(selection_check(&selection));
     TRY(import_paths(paths, count, &import_options, (int32_t)selection.rank, &handle->whole));

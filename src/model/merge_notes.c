@@ -116,6 +116,11 @@ void merge_notes(struct merger *merger, struct translation *ids)
     }
     VECTOR_EACH (rule, &from->span_rules)
         merge_span_rule(merger->into, translate_string(ids, *rule));
+    if (!merger->into->code_patterns.count) // All files are read with the same ones.
+        VECTOR_EACH (pattern, &from->code_patterns)
+            VECTOR_PUSH(
+                &merger->into->code_patterns,
+                (struct code_pattern){translate_string(ids, pattern->text), pattern->is_own});
     // The first file's keys stand for the job's, but for its rank and its machine's devices.
     if (!merger->parts.count)
         VECTOR_EACH (key, &from->metadata)

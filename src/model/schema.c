@@ -357,6 +357,7 @@ const struct table_schema trace_tables[] = {
 
     {ROWS(metadata), .scope = SCOPE_NOTES},
     {ROWS(span_rules), .scope = SCOPE_NOTES},
+    {ROWS(code_patterns), .scope = SCOPE_NOTES},
     {ROWS(given_span_rules), .scope = SCOPE_NOTES},
     {ROWS(argument_items), .scope = SCOPE_NOTES},
     {ROWS(argument_ends), .scope = SCOPE_NOTES},

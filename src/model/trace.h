@@ -26,6 +26,12 @@ struct warning {
     bool is_damage;       // `--strict` makes it an error.
 };
 
+// The user's word on whose code something is: see analysis/names/code_owner.h.
+struct code_pattern {
+    string_id text;
+    bool is_own;
+};
+
 struct interval {
     int64_t start_ns, end_ns;
 };
@@ -89,6 +95,7 @@ struct trace {
     VECTOR(struct argument) metadata; // The producer's top-level keys that an export passes on.
     VECTOR(struct warning) warnings;
     VECTOR(string_id) span_rules; // Those recorded with the probes.
+    VECTOR(struct code_pattern) code_patterns;
 
     // Input to the passes, which free it.
     struct sampling sampling;

@@ -111,7 +111,14 @@ struct record_sample {
     int64_t time_ns, thread, stack, unwind, weight_ns;
 };
 
-enum recorded_lock { RECORDED_NO_LOCK, RECORDED_MUTEX, RECORDED_GIL };
+// Python also builds conditions and joins on its plain lock, which only the stack tells.
+enum recorded_lock {
+    RECORDED_NO_LOCK,
+    RECORDED_MUTEX,
+    RECORDED_GIL,
+    RECORDED_PYTHON_RLOCK,
+    RECORDED_PYTHON_LOCK,
+};
 
 // The stack of a blocked thread, whose reading took `reading_ns` from `time_ns`. It counts only if
 // the thread did not run meanwhile.

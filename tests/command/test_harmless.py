@@ -152,6 +152,8 @@ def test_a_static_program_is_not_stopped_and_one_line_says_what_is_missing():
     (line,) = absences(path)
     found = rows(path, "stacks")
     assert "static" in line and "--sampler ptrace" in line and said["disturbances"] == 0
+    assert "--rate" not in lanewise("report", path).stdout
+    assert quality(path)["missing_stacks"] == "running"
     assert where(under(found, "main", "rest"), state="blocked")
     assert not where(under(found, "main"), state="running") and where(found, state="running")
 

@@ -103,6 +103,16 @@ def test_a_wait_for_the_gil_names_its_holder_and_every_thread_appears(python):
 
 
 @each_python
+@pytest.mark.parametrize("kind, verdict", [("RLock", "Deadlock"), ("Lock", "Possible deadlock")])
+def test_a_deadlock_has_both_sides_and_is_certain_where_holders_are_known(python, kind, verdict):
+    path, _ = record([python, script("deadlock.py"), kind], user=AS_USER)
+    (found,) = [row["finding"] for row in where(rows(path, "summary"), kind="deadlock")]
+    assert found.startswith(verdict) and "in transfer" in found and "in audit" in found
+    assert not under(where(rows(path, "locks"), lock="mutex"), "idle", "get")
+    assert "idle" not in found
+
+
+@each_python
 def test_a_launch_has_its_python_lines_in_order_with_native_frames(python):
     path, said = record([python, script("launcher.py"), OPENCL_LOADER], user=AS_USER)
     launches = rows(path, "launches")

@@ -178,14 +178,35 @@ static void the_released_layouts_have_not_moved(void **state)
                               AT(rank),
                               AT(has_rank),
                               AT(is_strict),
-                              AT(skips_details)};
-    assert_memory_equal(options, ((size_t[]){0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 76, 77, 78}),
-                        sizeof options);
+                              AT(skips_details),
+                              AT(own_patterns),
+                              AT(own_pattern_count),
+                              AT(library_patterns),
+                              AT(library_pattern_count)};
+    assert_memory_equal(
+        options, ((size_t[]){0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 76, 77, 78, 80, 88, 96, 104}),
+        sizeof options);
     assert_int_equal(sizeof(struct lanewise_frame), 40);
     assert_int_equal(offsetof(struct lanewise_frame, line), 32);
     assert_int_equal(sizeof(struct lanewise_cell), 48);
     assert_int_equal(offsetof(struct lanewise_cell, text), 24);
     assert_int_equal(LANEWISE_JSON, 7);
+}
+
+static void the_options_say_whose_code_is_whose(void **state)
+{
+    const char *load = "load";
+    for (size_t count = 0; count <= 1; count++) {
+        struct lanewise_trace *trace;
+        struct lanewise_table *table;
+        assert_null(open_sample(
+            (struct lanewise_options){.library_patterns = &load, .library_pattern_count = count},
+            &trace));
+        assert_null(lanewise_query(trace, "summary", NULL, &table));
+        assert_int_equal(get(table, 0, "time_ns").integer, count ? 14000 : 7000);
+        lanewise_table_free(table);
+        lanewise_close(trace);
+    }
 }
 
 int main(void)
@@ -198,6 +219,7 @@ int main(void)
         cmocka_unit_test(a_library_whose_options_have_grown_takes_the_first_releases),
         cmocka_unit_test(a_later_programs_options_are_taken_unless_a_new_one_is_set),
         cmocka_unit_test(the_released_layouts_have_not_moved),
+        cmocka_unit_test(the_options_say_whose_code_is_whose),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -371,6 +371,138 @@ static void pytorchs_parked_backward_thread_says_what_it_waits_for(void **state)
     assert_says(finding(&trace, "device_idle", 0), "waiting for a call of backward()");
 }
 
+static void a_pause_leads_whatever_helper_threads_a_runtime_has(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t worker = sketch_thread(&trace, 2), timer = sketch_thread(&trace, 3),
+             compiler = sketch_thread(&trace, 4);
+    sketch_activity(&trace, sketch_thread(&trace, 1), "launch;pthread_join", "futex", 0, 4000);
+    sketch_activity(&trace, worker, "run;hash", NULL, 0, 1000);
+    sketch_activity(&trace, worker, "run;nap;park", "futex", 1000, 3900);
+    sketch_activity(&trace, worker, "run", NULL, 3900, 3950);
+    sketch_activity(&trace, compiler, "compile", NULL, 0, 500);
+    for (int64_t at_ns = 0; at_ns < 4000; at_ns += 500) {
+        sketch_activity(&trace, timer, "watch;park", "futex", at_ns, at_ns + 499);
+        sketch_activity(&trace, timer, "watch", NULL, at_ns + 499, at_ns + 500);
+        if (!at_ns)
+            continue;
+        sketch_activity(&trace, compiler, "next_method;park", "futex", at_ns, at_ns + 499);
+        sketch_activity(&trace, compiler, "compile", NULL, at_ns + 499, at_ns + 500);
+    }
+    assert_says(finding(&trace, "host_time", 0), "2.90 us");
+    assert_says(finding(&trace, "host_time", 0), "park <- nap, blocked");
+    for (size_t row = 1; row < 5; row++)
+        assert_null(strstr(finding(&trace, "host_time", row), "blocked"));
+}
+
+// The loop's wait for the pool and its pause have the same stack, and it hardly runs between them.
+static void
+an_event_loops_pause_counts_but_not_its_wait_for_a_busy_pool_nor_the_idle_pool(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t loop = sketch_thread(&trace, 1), pool = sketch_thread(&trace, 2);
+    for (int64_t at_ns = 0; at_ns < 5000; at_ns += 1000) {
+        sketch_activity(&trace, loop, "main;loop", NULL, at_ns, at_ns + 2);
+        sketch_activity(&trace, pool, "next_job", "futex", at_ns, at_ns + 2);
+        sketch_activity(&trace, loop, "main;loop", "epoll_wait", at_ns + 2, at_ns + 300);
+        sketch_activity(&trace, pool, "job", NULL, at_ns + 2, at_ns + 300);
+        sketch_activity(&trace, loop, "main;loop", NULL, at_ns + 300, at_ns + 302);
+        sketch_activity(&trace, loop, "main;loop", "epoll_wait", at_ns + 302, at_ns + 1000);
+        sketch_activity(&trace, pool, "next_job", "futex", at_ns + 300, at_ns + 1000);
+    }
+    sketch_activity(&trace, loop, "main;loop", NULL, 5000, 5010);
+    sketch_activity(&trace, pool, "next_job", "futex", 5000, 5010);
+    assert_says(finding(&trace, "host_time", 0), "3.49 us");
+    assert_says(finding(&trace, "host_time", 0), "loop, blocked in epoll_wait");
+    assert_says(finding(&trace, "host_time", 1), "job, running");
+    assert_string_equal(finding(&trace, "host_time", 2), "");
+}
+
+static void a_timer_is_parked_though_it_queues_for_a_processor(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t timer = sketch_thread(&trace, 2);
+    sketch_activity(&trace, sketch_thread(&trace, 1), "main", NULL, 0, 500);
+    sketch_activity(&trace, timer, "beat", "nanosleep", 0, 900);
+    sketch_activity(&trace, timer, "beat", NULL, 900, 1000)->state = STATE_RUNNABLE;
+    assert_says(finding(&trace, "host_time", 0), "main, running");
+}
+
+static stack_id call_python(struct trace *trace, stack_id caller, const char *function,
+                            const char *file)
+{
+    struct frame frame = {.function = trace_intern(trace, function),
+                          .file = trace_intern(trace, file),
+                          .kind = FRAME_PYTHON};
+    return stacks_push(trace->stacks, caller, stacks_intern_frame(trace->stacks, frame));
+}
+
+static void a_runtimes_pool_has_no_pause_though_the_loops_turns_were_missed(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t loop = sketch_thread(&trace, 1), pool = sketch_thread(&trace, 2);
+    sketch_activity(&trace, loop, "main", NULL, 0, 100);
+    sketch_activity(&trace, loop, "main;loop", "epoll_wait", 100, 1000);
+    for (int64_t at_ns = 0; at_ns < 900; at_ns += 300) {
+        sketch_activity(&trace, pool, "job", NULL, at_ns, at_ns + 100);
+        sketch_activity(&trace, pool, "", "futex", at_ns + 100, at_ns + 300)->stack =
+            call_python(&trace, 0, "_worker", "/usr/lib/python3.12/concurrent/futures/thread.py");
+    }
+    assert_says(finding(&trace, "host_time", 0), "loop, blocked in epoll_wait");
+}
+
+// Two forked workers decode all the time, in a package, below the frames of their parent.
+static void sketch_loader(struct trace *trace, int64_t waited_ns, enum thread_state workers_state)
+{
+    const char *loader = "/site-packages/torch/utils/data/dataloader.py";
+    stack_id train = call_python(trace, 0, "train", "/train.py");
+    stack_id worker =
+        call_python(trace, call_python(trace, train, "__iter__", loader), "_worker_loop",
+                    "/site-packages/torch/utils/data/_utils/worker.py");
+    uint32_t thread = sketch_thread(trace, 1);
+    for (int64_t at_ns = 0; at_ns < 1000; at_ns += 100) {
+        sketch_activity(trace, thread, "", "poll", at_ns, at_ns + waited_ns)->stack =
+            call_python(trace, train, "__next__", loader);
+        sketch_activity(trace, thread, "", NULL, at_ns + waited_ns, at_ns + 100)->stack = train;
+    }
+    for (int pid = 2; pid <= 3; pid++) {
+        struct activity *work = sketch_activity(
+            trace, trace_add_thread(trace, trace_add_process(trace, pid, 0), pid, 0), "", NULL, 0,
+            1000);
+        work->stack = call_python(trace, worker, "decode", "/site-packages/PIL/Image.py");
+        work->state = workers_state;
+    }
+}
+
+static void a_starved_loop_is_not_parked_and_is_followed_into_the_workers(void **state)
+{
+    SCOPED(trace) starved = sketch_new();
+    SCOPED(trace) crowded = sketch_new();
+    SCOPED(trace) fed = sketch_new();
+    sketch_loader(&starved, 80, STATE_RUNNING);
+    sketch_loader(&crowded, 80, STATE_RUNNABLE);
+    sketch_loader(&fed, 5, STATE_RUNNING);
+    assert_says(finding(&starved, "host_time", 1), "800 ns");
+    assert_says(finding(&starved, "starved_input", 0), "waited 800 ns");
+    assert_says(finding(&starved, "starved_input", 0),
+                "100% of their time in decode (Image.py), running. Give the loader more workers");
+    assert_says(finding(&crowded, "starved_input", 0), "more would not help");
+    assert_string_equal(finding(&fed, "starved_input", 0), "");
+}
+
+static void a_longer_recording_is_not_advised_where_a_note_says_why_stacks_are_missing(void **state)
+{
+    for (int is_explained = 0; is_explained <= 1; is_explained++) {
+        SCOPED(trace) trace = sketch_new();
+        trace_set_text_fact(&trace, "sampler", "timer");
+        if (is_explained)
+            trace_set_text_fact(&trace, "missing_stacks", "running");
+        sketch_activity(&trace, sketch_thread(&trace, 1), "", NULL, 0, 700);
+        assert_says(finding(&trace, "quality", 0),
+                    is_explained ? "no stack was seen (see the notes);" : "record for longer");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -400,6 +532,14 @@ int main(void)
         cmocka_unit_test(a_lone_thread_is_not_told_to_use_fewer_threads),
         cmocka_unit_test(one_waiter_with_no_known_holder_is_no_convoy),
         cmocka_unit_test(pytorchs_parked_backward_thread_says_what_it_waits_for),
+        cmocka_unit_test(a_pause_leads_whatever_helper_threads_a_runtime_has),
+        cmocka_unit_test(
+            an_event_loops_pause_counts_but_not_its_wait_for_a_busy_pool_nor_the_idle_pool),
+        cmocka_unit_test(a_timer_is_parked_though_it_queues_for_a_processor),
+        cmocka_unit_test(a_runtimes_pool_has_no_pause_though_the_loops_turns_were_missed),
+        cmocka_unit_test(a_starved_loop_is_not_parked_and_is_followed_into_the_workers),
+        cmocka_unit_test(
+            a_longer_recording_is_not_advised_where_a_note_says_why_stacks_are_missing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,7 +11,7 @@ static const struct edge_kind device_wait = {.from = END_OPERATION, .to = END_SP
 void add_lock_edges(struct edges *edges)
 {
     VECTOR_EACH (wait, &edges->trace->lock_waits)
-        if (wait->holder != NO_ROW &&
+        if (wait->holder != NO_ROW && wait->holder != wait->thread &&
             (wait->kind == LOCK_GIL || edges->threads[wait->holder].is_driver))
             edges_add(edges, (struct edge){.kind = &lock,
                                            .from = wait->holder,

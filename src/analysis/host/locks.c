@@ -1,6 +1,7 @@
 #include "analysis/host/locks.h"
 
 #include "analysis/durations.h"
+#include "analysis/host/deadlocks.h"
 #include "analysis/named_costs.h"
 
 enum side { SIDE_WAITER, SIDE_HOLDER };
@@ -15,12 +16,15 @@ static struct lock_key key_of(const struct trace *trace, const struct lock_wait 
     return (struct lock_key){wait->address, trace->threads.items[wait->thread].process, wait->kind};
 }
 
-static struct lock_key find_costliest_lock(const struct trace *trace)
+static struct lock_key find_costliest_lock(const struct trace *trace,
+                                           const struct deadlocks *deadlocks)
 {
     SCOPED(map) times = MAP_OF(struct lock_key, int64_t);
     struct lock_key costliest = {0};
     int64_t most_ns = -1;
     VECTOR_EACH (wait, &trace->lock_waits) {
+        if (deadlocks_explain(trace, deadlocks, wait))
+            continue;
         struct lock_key key = key_of(trace, wait);
         int64_t *time_ns = map_ensure(&times, &key);
         total_add(time_ns, wait->end_ns - wait->start_ns);
@@ -56,7 +60,9 @@ bool locks_find_convoy(const struct trace *trace, struct convoy *convoy)
 {
     if (!trace->lock_waits.count)
         return false;
-    struct lock_key lock = find_costliest_lock(trace);
+    SCOPED(deadlocks) deadlocks = {0};
+    deadlocks_find(trace, &deadlocks);
+    struct lock_key lock = find_costliest_lock(trace, &deadlocks);
     *convoy = (struct convoy){lock.kind, trace->processes.items[lock.process].rank, lock.address};
     SCOPED(named_costs) costs = {0};
     SCOPED(map) waiters = SET_OF(uint32_t);
@@ -64,7 +70,7 @@ bool locks_find_convoy(const struct trace *trace, struct convoy *convoy)
     int64_t reached_ns = INT64_MIN;
     VECTOR_EACH (wait, &trace->lock_waits) {
         struct lock_key key = key_of(trace, wait);
-        if (memcmp(&key, &lock, sizeof key) != 0)
+        if (memcmp(&key, &lock, sizeof key) != 0 || deadlocks_explain(trace, &deadlocks, wait))
             continue;
         int64_t time_ns = wait->end_ns - wait->start_ns;
         total_add(&convoy->waiting_ns, time_ns);

@@ -16,5 +16,5 @@ struct convoy {
     int64_t holder_ns;
 };
 
-// False if no thread waited for a lock.
+// Waits in a deadlock are no part of one. False if no thread waited for a lock otherwise.
 bool locks_find_convoy(const struct trace *trace, struct convoy *convoy);

@@ -33,7 +33,8 @@ static void find_parked_time(const struct trace *trace, struct thread_time *time
 static bool is_parked(const struct thread_time *time, uint32_t thread, const struct stack_key *row)
 {
     struct tally_key key = {row->stack, 0, row->syscall, thread, row->state};
-    return time && (map_find(&time->parked, &key) || map_find(&time->joining, &key));
+    return time && !map_find(&time->active, &key) &&
+           (map_find(&time->parked, &key) || map_find(&time->joining, &key));
 }
 
 static void add_thread(struct host_activity *host, const struct thread_time *time, uint32_t thread,

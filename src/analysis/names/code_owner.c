@@ -3,6 +3,9 @@
 #include "base/text.h"
 #include "knowledge/knowledge.h"
 
+#include <fnmatch.h>
+#include <sys/param.h>
+
 static bool is_interpreter(const char *program)
 {
     return knowledge_look_up((struct named_thing){.kind = NAME_NATIVE, .module = program})
@@ -38,7 +41,7 @@ static bool belongs_to_a_process(const struct trace *trace, const char *module)
     return false;
 }
 
-enum code_owner code_owner_judge(const struct trace *trace, frame_id id)
+static enum code_owner judge_by_names(const struct trace *trace, frame_id id)
 {
     struct frame frame = stacks_frame(trace->stacks, id);
     struct meaning meaning = frame_meaning(trace, id);
@@ -51,4 +54,52 @@ enum code_owner code_owner_judge(const struct trace *trace, frame_id id)
     if (meaning.is_installed && !belongs_to_a_process(trace, trace_text(trace, frame.module)))
         return CODE_LIBRARY;
     return frame.file ? CODE_USER : CODE_PROGRAM;
+}
+
+// From the start of any of a path's parts, to the end of one or to a dot in it.
+static bool matches_path(const char *pattern, const char *path)
+{
+    size_t length = strlen(pattern);
+    AUTO_FREE char *longer =
+        memory_format("%s%s", pattern, pattern[length - 1] == '/' ? "*" : "[/.]*");
+    for (const char *part = path; *part; part++)
+        if ((part == path || part[-1] == '/') &&
+            (!fnmatch(pattern, part, 0) || !fnmatch(longer, part, 0)))
+            return true;
+    return false;
+}
+
+static bool matches(const struct trace *trace, const struct code_pattern *pattern, frame_id id)
+{
+    struct frame frame = stacks_frame(trace->stacks, id);
+    const char *text = trace_text(trace, pattern->text);
+    return frame.function == pattern->text ||
+           !fnmatch(text, trace_text(trace, frame.function), 0) ||
+           matches_path(text, trace_text(trace, frame.file)) ||
+           matches_path(text, trace_text(trace, frame.module));
+}
+
+bool code_pattern_is_used(const struct trace *trace, const struct code_pattern *pattern)
+{
+    for (frame_id id = 0; id < trace->stacks->frames.count; id++)
+        if (matches(trace, pattern, id))
+            return true;
+    return false;
+}
+
+enum code_owner code_owner_judge(const struct trace *trace, frame_id id)
+{
+    const struct code_pattern *best = NULL;
+    VECTOR_EACH (pattern, &trace->code_patterns)
+        if ((!best ||
+             strlen(trace_text(trace, pattern->text)) > strlen(trace_text(trace, best->text))) &&
+            matches(trace, pattern, id))
+            best = pattern;
+    enum code_owner owner = judge_by_names(trace, id);
+    if (!best)
+        return owner;
+    struct frame frame = stacks_frame(trace->stacks, id);
+    if (best->is_own)
+        return CODE_USER;
+    return MIN(owner, frame.kind == FRAME_PYTHON ? CODE_PACKAGE : CODE_LIBRARY);
 }

@@ -5,8 +5,8 @@
 #include <assert.h>
 
 const struct finding_rule *const finding_tables[] = {
-    device_findings,  thread_findings, span_findings, rank_findings,
-    quality_findings, step_findings,   NULL};
+    device_findings, thread_findings,  deadlock_findings, span_findings,
+    rank_findings,   quality_findings, step_findings,     NULL};
 const struct finding_rule *const note_tables[] = {device_notes, thread_notes, NULL};
 const struct finding_rule *const advice_tables[] = {device_advice, host_advice, span_advice, NULL};
 

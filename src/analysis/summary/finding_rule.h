@@ -81,9 +81,9 @@ struct finding_rule {
     }
 
 // Each is in the file that measures its evidence.
-extern const struct finding_rule device_findings[], thread_findings[], span_findings[],
-    rank_findings[], step_findings[], quality_findings[], device_notes[], thread_notes[],
-    device_advice[], host_advice[], span_advice[];
+extern const struct finding_rule device_findings[], thread_findings[], deadlock_findings[],
+    span_findings[], rank_findings[], step_findings[], quality_findings[], device_notes[],
+    thread_notes[], device_advice[], host_advice[], span_advice[];
 
 // Those tables, by where their sentences go. Each list ends with NULL.
 extern const struct finding_rule *const finding_tables[], *const note_tables[],

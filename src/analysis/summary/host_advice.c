@@ -1,6 +1,6 @@
 // Advice about the host: a function that measures each piece, then the table of rules.
 #include "analysis/host/locks.h"
-#include "analysis/summary/summary.h"
+#include "analysis/summary/loaders.h"
 
 #include <sys/param.h>
 
@@ -58,11 +58,21 @@ static struct evidence measure_starvation(struct summary *summary)
         kind = kind_ns[found] >= kind_ns[kind] ? found : kind;
     }
     int64_t time_ns = site_tally_ns(&sites);
-    return (struct evidence){.time_ns = time_ns,
+    struct evidence found = {.time_ns = time_ns,
                              .share = share_of(time_ns, device_seen_ns(summary->use)),
                              .values = {{"has_workers", cell_boolean(kind == INPUT_WORKERS)},
                                         {"in_process", cell_boolean(kind == INPUT_IN_PROCESS)}},
                              .sites = sites};
+    loader_add_workers(summary, &found);
+    return found;
+}
+
+static struct evidence measure_host_starvation(struct summary *summary)
+{
+    struct evidence found =
+        summary->device_count ? (struct evidence){0} : loader_measure_wait(summary);
+    loader_add_workers(summary, &found);
+    return found;
 }
 
 // At stake is the time of the thread that queued longest, since the others' overlaps it.
@@ -123,6 +133,13 @@ static struct evidence measure_convoy(struct summary *summary)
         .subject = site ? stack_top(summary->trace, site).function : 0};
 }
 
+#define WORKERS_SENTENCE \
+    "[Meanwhile its workers spent {work_share} of their time in {work}[{?doing}, {doing}]. ]"
+#define IN_PROCESS_ADVICE "It loads in the training process: set the DataLoader's num_workers."
+#define WORKERS_ADVICE                                                                      \
+    "[{?lack_processors}They queue for processors, so more would not help: give them more " \
+    "processors, or|Give the loader more workers, or] less to do for each sample."
+
 const struct finding_rule host_advice[] = {
     {
         .kind = "starved_input",
@@ -130,12 +147,25 @@ const struct finding_rule host_advice[] = {
         .measure = measure_starvation,
         .least = {.share = 0.1},
         .whole = "the device's span",
-        .sentence = "Starved of input: the device waited {time} ({share} of its time) for {site}. "
-                    "[{?in_process}It loads in the training process: set the DataLoader's "
-                    "num_workers.|{?has_workers}Give the loader more workers, or less to do for "
-                    "each sample.|Load the next batch on another thread while the device works.]",
+        .sentence = "Starved of input: the device waited {time} ({share} of its time) for "
+                    "{site}. " WORKERS_SENTENCE "[{?in_process}" IN_PROCESS_ADVICE
+                    "|{?has_workers}" WORKERS_ADVICE
+                    "|Load the next batch on another thread while the device works.]",
         .description = "Idle time spent in a known data loader, blocked in a read, or blocked in a "
                        "function named like `load_*`",
+    },
+    {
+        .kind = "starved_input",
+        .view = "stacks",
+        .measure = measure_host_starvation,
+        .least = {.count = 3, .share = 0.1, .run_share = 0.02},
+        .counted = "waits",
+        .whole = "the time from the first to the last",
+        .sentence = "Starved of input: the loop waited {time} ({share} of its time) for the "
+                    "DataLoader, in {site}. " WORKERS_SENTENCE "[{?in_process}" IN_PROCESS_ADVICE
+                    "|" WORKERS_ADVICE "]",
+        .description =
+            "With no device: time spent in PyTorch's DataLoader, by the thread that has most",
     },
     {
         .kind = "too_few_processors",

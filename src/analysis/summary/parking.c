@@ -2,6 +2,8 @@
 
 #include "analysis/durations.h"
 #include "analysis/host/host_activity.h"
+#include "analysis/summary/loaders.h"
+#include "analysis/summary/pauses.h"
 #include "model/row_sort.h"
 
 #include <sys/param.h>
@@ -9,8 +11,17 @@
 static const double PARKED_SHARE = 0.95, MOSTLY_SHARE = 0.5, COVERED_SHARE = 0.9;
 static const double LEAST_ACTIVE_SHARE = 0.1, MOST_PAUSE_SHARE = 0.8;
 
+// Without time in the queue for a processor or the GIL, of which even a timer may have much.
 struct thread_share {
     int64_t all_ns, passive_ns;
+};
+
+// A pause within a wait that is otherwise parked counts if it is this much of it, or of the run.
+static const double LEAST_HELD_SHARE = 0.1, LEAST_HELD_RUN_SHARE = 0.02;
+
+// Of a blocked thread's time: that in which others ran, and that in which it held up the work.
+struct blocked_time {
+    int64_t covered_ns, held_ns;
 };
 
 struct pool {
@@ -21,11 +32,13 @@ struct parking {
     const struct trace *trace;
     struct site_finder *finder;
     int64_t longest_life_ns;
-    VECTOR(struct window) running;  // When any thread was.
+    VECTOR(struct window) running; // When any thread was.
+    pause_list pauses;
     struct map all;                 // A SITE_TALLY.
-    struct map covered;             // Its blocked keys, to their time while others were running.
+    struct map blocked;             // Its blocked keys, to their struct blocked_time.
     struct map threads;             // A thread to its struct thread_share.
     struct map pools;               // A function's name to its struct pool.
+    struct map queues;              // A stack to the struct pool of those that wait for work in it.
     VECTOR(enum wait_kind) waits;   // For each entry of `all`.
     VECTOR(uint32_t) thread_counts; // For each process.
 };
@@ -34,7 +47,9 @@ static void parking_deinit(struct parking *parking)
 {
     VECTOR_FREE(&parking->running);
     map_deinit(&parking->all);
-    map_deinit(&parking->covered);
+    VECTOR_FREE(&parking->pauses);
+    map_deinit(&parking->blocked);
+    map_deinit(&parking->queues);
     map_deinit(&parking->threads);
     map_deinit(&parking->pools);
     VECTOR_FREE(&parking->waits);
@@ -96,7 +111,11 @@ static int64_t tally_period(struct parking *parking, struct host_activity *host,
             site_tally_add(&parking->all, key, time, time.end_ns - time.start_ns);
         if (activity->state == STATE_BLOCKED) {
             int64_t covered_ns = windows_overlap_ns(running, time.start_ns, time.end_ns);
-            total_add(map_ensure(&parking->covered, &key), MAX(covered_ns, 0));
+            struct blocked_time *blocked = map_ensure(&parking->blocked, &key);
+            total_add(&blocked->covered_ns, MAX(covered_ns, 0));
+            if (covered_ns < time.end_ns - time.start_ns)
+                total_add(&blocked->held_ns,
+                          pauses_held_ns(&parking->pauses, running, thread, time));
         }
     }
     return life_ns;
@@ -123,6 +142,12 @@ static struct pool *find_pool(struct parking *parking, stack_id stack)
                       &(string_id){site ? stack_top(parking->trace, site).function : 0});
 }
 
+static void join_pool(struct pool *pool, uint32_t thread)
+{
+    pool->thread_count += !pool->thread_count || pool->last_thread != thread;
+    pool->last_thread = thread;
+}
+
 static bool is_passive(enum wait_kind wait)
 {
     return wait != WAIT_NONE && wait != WAIT_LOCK && wait != WAIT_GIL && wait != WAIT_DEVICE;
@@ -139,20 +164,20 @@ static void survey_waits(struct parking *parking)
         enum wait_kind wait = site_finder_wait(parking->finder, key);
         struct thread_share *share = map_ensure(&parking->threads, &key->thread);
         VECTOR_PUSH(&parking->waits, wait);
-        total_add(&share->all_ns, time_ns);
+        total_add(&share->all_ns, key->state == STATE_RUNNABLE || wait == WAIT_GIL ? 0 : time_ns);
         total_add(&share->passive_ns, is_passive(wait) ? time_ns : 0);
         if (wait != WAIT_WORK)
             continue;
-        struct pool *pool = find_pool(parking, key->stack);
-        pool->thread_count += !pool->thread_count || pool->last_thread != key->thread;
-        pool->last_thread = key->thread;
+        join_pool(find_pool(parking, key->stack), key->thread);
+        join_pool(map_ensure(&parking->queues, &key->stack), key->thread);
     }
 }
 
 static double share_while_others_ran(struct parking *parking, const struct tally_key *key,
                                      int64_t time_ns)
 {
-    return share_of(*(int64_t *)map_ensure(&parking->covered, key), time_ns);
+    return share_of(((struct blocked_time *)map_ensure(&parking->blocked, key))->covered_ns,
+                    time_ns);
 }
 
 // A whole process that sleeps while little else runs, as a script's `sleep 5` does; or a thread
@@ -184,7 +209,8 @@ static bool is_parked(struct parking *parking, size_t entry)
     const struct thread_share *thread = map_ensure(&parking->threads, &key->thread);
     enum wait_kind wait = parking->waits.items[entry];
     double passive_share = share_of(thread->passive_ns, thread->all_ns);
-    if (is_pause(parking, key, wait, amount->time_ns))
+    if (is_pause(parking, key, wait, amount->time_ns) ||
+        (is_passive(wait) && loader_is_awaited(parking->trace, key->stack)))
         return false;
     if (is_passive(wait) &&
         (passive_share >= PARKED_SHARE || watches_ranks(parking, key, amount->time_ns)))
@@ -194,9 +220,45 @@ static bool is_parked(struct parking *parking, size_t entry)
         key->stack && user_code_top_owner(code, user_code_site(code, key->stack)) <= CODE_SYSTEM;
     if (wait == WAIT_WORK && (is_runtimes_own || find_pool(parking, key->stack)->thread_count > 1))
         return true;
+    double covered_share = share_while_others_ran(parking, key, amount->time_ns);
+    if (wait == WAIT_WORK && key->state == STATE_BLOCKED && parking->pauses.count)
+        return passive_share >= MOSTLY_SHARE || covered_share < MOSTLY_SHARE;
     return (wait == WAIT_WORK || wait == WAIT_INPUT || wait == WAIT_OUTPUT) &&
-           passive_share >= MOSTLY_SHARE &&
-           share_while_others_ran(parking, key, amount->time_ns) >= COVERED_SHARE;
+           passive_share >= MOSTLY_SHARE && covered_share >= COVERED_SHARE;
+}
+
+// The part of a parked wait that counts even so. When a whole pool waits, there is just no work.
+static int64_t find_held_ns(struct parking *parking, const struct tally_key *key, int64_t time_ns)
+{
+    const struct blocked_time *blocked = map_find(&parking->blocked, key);
+    const struct pool *queue = map_find(&parking->queues, &key->stack);
+    if (!blocked || (queue && queue->thread_count > 1) || watches_ranks(parking, key, time_ns))
+        return 0;
+    double held_share = share_of(blocked->held_ns, time_ns);
+    if (held_share >= COVERED_SHARE)
+        return time_ns;
+    return held_share >= LEAST_HELD_SHARE ||
+                   share_of(blocked->held_ns, parking->longest_life_ns) >= LEAST_HELD_RUN_SHARE
+               ? blocked->held_ns
+               : 0;
+}
+
+static void share_out(struct parking *parking, size_t entry, struct thread_time *time)
+{
+    const struct tally_key *key = map_key(&parking->all, entry);
+    struct tally_amount active = *(struct tally_amount *)map_value(&parking->all, entry);
+    struct tally_amount rest = active;
+    bool joins = parking->waits.items[entry] == WAIT_JOIN;
+    if (!joins && !is_parked(parking, entry)) {
+        tally_amount_add(map_ensure(&time->active, key), &active);
+        return;
+    }
+    active.time_ns = joins ? 0 : find_held_ns(parking, key, active.time_ns);
+    rest.time_ns -= active.time_ns;
+    if (active.time_ns)
+        tally_amount_add(map_ensure(&time->active, key), &active);
+    if (rest.time_ns || !active.time_ns)
+        tally_amount_add(map_ensure(joins ? &time->joining : &time->parked, key), &rest);
 }
 
 void thread_time_measure(struct thread_time *time, struct site_finder *finder,
@@ -205,19 +267,18 @@ void thread_time_measure(struct thread_time *time, struct site_finder *finder,
     SCOPED(parking) parking = {finder->code.trace,
                                finder,
                                .all = SITE_TALLY,
-                               .covered = MAP_OF(struct tally_key, int64_t),
+                               .blocked = MAP_OF(struct tally_key, struct blocked_time),
+                               .queues = MAP_OF(stack_id, struct pool),
                                .threads = MAP_OF(uint32_t, struct thread_share),
                                .pools = MAP_OF(string_id, struct pool)};
     find_running(&parking);
+    pauses_find(finder, (struct window_list){parking.running.items, parking.running.count},
+                &parking.pauses);
     tally_threads(&parking, scope);
     survey_waits(&parking);
     *time = (struct thread_time){SITE_TALLY, SITE_TALLY, SITE_TALLY, parking.longest_life_ns};
-    for (size_t i = 0; i < parking.waits.count; i++) {
-        struct map *tally = is_parked(&parking, i) ? &time->parked : &time->active;
-        if (parking.waits.items[i] == WAIT_JOIN)
-            tally = &time->joining;
-        tally_amount_add(map_ensure(tally, map_key(&parking.all, i)), map_value(&parking.all, i));
-    }
+    for (size_t i = 0; i < parking.waits.count; i++)
+        share_out(&parking, i, time);
 }
 
 void thread_time_unpark(struct thread_time *time, int64_t elapsed_ns)

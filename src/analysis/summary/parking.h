@@ -1,13 +1,14 @@
 // parking.h: tells the time that threads spent at work, or held up, from the time they were parked.
 //
-// A wait for a lock or a device always counts, as does a pause: a sleep or a read during which
-// nothing runs. Any other wait is parked if its thread hardly does anything else; if it is a wait
-// for work that several threads share, as in a pool; or if its thread mostly waits, for work or to
-// pass data, while other threads are running.
+// A wait for a lock, a device or a loader's batch always counts, as does a sleep or a read during
+// which nothing runs. Any other wait is parked if its thread hardly does anything else; if it is a
+// wait for work that several threads share, as in a pool; or if its thread mostly waits, for work
+// or to pass data, while other threads run or hold up the work. Of a parked wait, the part in which
+// it is what holds up the work (pauses.h) counts after all.
 #pragma once
 #include "analysis/summary/site_tally.h"
 
-// Each is a SITE_TALLY.
+// Each is a SITE_TALLY. A wait may be in part active, and in part parked.
 struct thread_time {
     struct map active, parked;
     struct map joining;      // Waiting for a thread or a child to end.

@@ -107,7 +107,8 @@ const struct finding_rule quality_findings[] = {
             .kind = "quality",
             .sentence =
                 "[{complete} of stacks complete; ]"
-                "[{?saw_none}no stack was seen, so record for longer or at a higher --rate; "
+                "[{?saw_none}no stack was seen[{?is_explained} (see the notes)|, so record for "
+                "longer or at a higher --rate]; "
                 "|{stackless} of thread time has no stack; ]"
                 "[{?is_off}threads were not sampled; "
                 "|sampled by {sampler}[ at {rate} Hz][ (running threads at {running_rate} Hz)]"
@@ -156,6 +157,7 @@ static struct evidence measure_sampling(const struct trace *trace)
     return (struct evidence){
         .values = {{"complete", cell_share(stacks.complete_share)},
                    {"saw_none", cell_boolean(stacks.unseen_share >= 1 && *name)},
+                   {"is_explained", cell_boolean(trace_fact(trace, "missing_stacks"))},
                    {"stackless", cell_share(stackless)},
                    {"sampler", sampler},
                    {"is_off", cell_boolean(!strcmp(name, "off"))},

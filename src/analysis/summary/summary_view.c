@@ -1,6 +1,7 @@
 // The `summary` view: every finding as a sentence.
 #include "analysis/summary/summary_view.h"
 
+#include "analysis/names/code_owner.h"
 #include "analysis/view.h"
 
 static const struct column columns[] = {
@@ -32,6 +33,16 @@ const struct findings *summary_findings(const struct table *table)
     return table->free_attachment == free_findings ? table->attachment : NULL;
 }
 
+static void note_unused_patterns(const struct trace *trace, struct table *table)
+{
+    VECTOR_EACH (pattern, &trace->code_patterns)
+        if (!code_pattern_is_used(trace, pattern))
+            VECTOR_PUSH(&table->warnings,
+                        trace_intern_format(trace, "--%s '%s' matches no function, file or binary",
+                                            pattern->is_own ? "own" : "library",
+                                            trace_text(trace, pattern->text)));
+}
+
 static struct error *build(const struct trace *trace, const struct view_options *options,
                            struct table *table)
 {
@@ -50,6 +61,7 @@ static struct error *build(const struct trace *trace, const struct view_options 
                       cell_word(table, finding->view), cell_text(finding->subject));
     TABLE_ADD(table, cell_word(table, "quality"), cell_duration(has_durations ? 0 : NO_NUMBER),
               cell_null(), cell_text(findings->quality), cell_word(table, "quality"), cell_null());
+    note_unused_patterns(trace, table);
     table_sort_descending(table, "time_ns");
     return NULL;
 }

@@ -1,5 +1,6 @@
 // Reads the sampler's records into `trace->sampling`.
 #include "import/recording/replay.h"
+#include "model/meanings.h"
 
 static struct sampled_thread *find_thread(struct sampling *sampling, struct replay *replay,
                                           int64_t number)
@@ -58,6 +59,18 @@ static void read_running(struct sampling *sampling, struct replay *replay, struc
     }
 }
 
+// A plain Python lock is one only where the standard library has not built something else on it.
+static bool awaits_lock(const struct trace *trace, int64_t kind, stack_id stack)
+{
+    if (kind != RECORDED_PYTHON_LOCK)
+        return kind > RECORDED_NO_LOCK && kind <= RECORDED_PYTHON_RLOCK;
+    for (; stack; stack = stacks_node(trace->stacks, stack).parent)
+        if (stacks_frame(trace->stacks, stacks_node(trace->stacks, stack).frame).kind ==
+            FRAME_PYTHON)
+            return !stack_meaning(trace, stack).is_built_on_lock;
+    return false;
+}
+
 static void read_sleeps(struct sampling *sampling, struct replay *replay, struct batch *batch)
 {
     RECORD_EACH (struct record_sleep, sleep, batch) {
@@ -66,7 +79,7 @@ static void read_sleeps(struct sampling *sampling, struct replay *replay, struct
             make_reading(replay, sleep.time_ns, sleep.reading_ns, sleep.stack, sleep.unwind);
         reading.syscall = replay_string(replay, sleep.syscall);
         reading.lock_address = (uint64_t)sleep.lock_address;
-        reading.awaits_lock = sleep.lock_kind > RECORDED_NO_LOCK && sleep.lock_kind <= RECORDED_GIL;
+        reading.awaits_lock = awaits_lock(replay->trace, sleep.lock_kind, reading.stack);
         reading.lock_kind = sleep.lock_kind == RECORDED_GIL ? LOCK_GIL : LOCK_MUTEX;
         VECTOR_PUSH(&thread->sleeps, reading);
     }

@@ -51,6 +51,15 @@ static const struct owner_reading *find_other_owner(const struct assignment *ass
     return NULL;
 }
 
+// In a wait this long, readings that all show the waiter are no accident of timing.
+static bool waits_for_itself(const struct assignment *assignment, const struct lock_wait *wait,
+                             const struct owner_reading *own)
+{
+    return wait->kind == LOCK_MUTEX && wait->end_ns - wait->start_ns > assignment->reach_ns &&
+           own->at.time_ns >= wait->start_ns && own->at.time_ns < wait->end_ns &&
+           !find_other_owner(assignment, own, wait->thread);
+}
+
 static void add_part(struct trace *trace, struct lock_wait part,
                      const struct owner_reading *reading)
 {
@@ -76,7 +85,8 @@ static void split_wait(const struct assignment *assignment, struct lock_wait wai
     while (key.time_ns < wait.end_ns) {
         struct lock_wait part = wait;
         const struct owner_reading *reading = find_reading(assignment, &key, &part.end_ns);
-        if (reading && reading->owner == wait.thread)
+        if (reading && reading->owner == wait.thread &&
+            !waits_for_itself(assignment, &wait, reading))
             reading = find_other_owner(assignment, reading, wait.thread);
         part.start_ns = key.time_ns;
         key.time_ns = part.end_ns = MIN(part.end_ns, wait.end_ns);

@@ -38,6 +38,7 @@ static void tell_of_absence(struct running_stacks *running, const struct live_th
                             const char *cause)
 {
     running->has_told_of_absence = true;
+    writer_text_fact(running->session->writer, "missing_stacks", "running");
     writer_remark(running->session->writer, "%s's running native stacks %s: %s", thread->name,
                   running->method == RUNNING_BY_STOPS ? "could not be read"
                                                       : "need perf events or --sampler ptrace",

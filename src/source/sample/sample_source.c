@@ -24,6 +24,7 @@ void sampler_write_state(struct writer *writer, const struct live_thread *thread
 
 void sampler_remark_hidden(struct writer *writer, const struct live_thread *thread)
 {
+    writer_text_fact(writer, "missing_stacks", "forbidden");
     writer_remark(writer,
                   "some stacks of %s could not be read: it changed user or forbids "
                   "inspection; run lanewise with sudo to see them",

@@ -59,8 +59,8 @@ void sleeps_write(struct sleeps *sleeps, const struct live_thread *thread,
 {
     RECORD_WRITE(sleeps->capture->writer, RECORD_SLEEP, *record);
     sleeps_end(sleeps, thread->tid);
-    if (record->lock_kind == RECORDED_NO_LOCK)
-        return;
+    if (record->lock_kind == RECORDED_NO_LOCK || record->lock_kind == RECORDED_PYTHON_LOCK)
+        return; // It has no holder to read.
     struct lock_sighting lock = {(enum recorded_lock)record->lock_kind,
                                  (uint64_t)record->lock_address};
     VECTOR_PUSH(&sleeps->waiters, (struct lock_waiter){thread->tid, lock});

@@ -1,0 +1,192 @@
+#include "analysis/summary/loaders.h"
+
+#include "analysis/summary/site_words.h"
+
+#include <sys/param.h>
+
+enum { DEPTH_LIMIT = 256 };
+
+static const double QUEUEING_SHARE = 0.5;
+
+struct loader_part {
+    bool is_known, is_awaited, loads;
+    stack_id worker_root; // The stack up to a worker's loop, if it is in one.
+};
+
+typedef VECTOR(struct loader_part) loader_parts; // By stack.
+
+// The thread that spent most time in loaders.
+struct consumer {
+    uint32_t thread;
+    int64_t waited_ns, loading_ns;
+    interval_list waits;
+    struct map sites; // A SITE_TALLY.
+};
+
+static void consumer_deinit(struct consumer *consumer)
+{
+    VECTOR_FREE(&consumer->waits);
+    map_deinit(&consumer->sites);
+}
+
+static struct loader_part judge_part(const struct trace *trace, stack_id stack)
+{
+    struct loader_part part = {.is_known = true};
+    for (int depth = 0; stack && depth < DEPTH_LIMIT; depth++) {
+        struct meaning meaning = stack_meaning(trace, stack);
+        if (meaning.is_loader_worker)
+            return (struct loader_part){.is_known = true, .worker_root = stack};
+        part.is_awaited |= meaning.gives_batches;
+        part.loads |= meaning.loads_in_process;
+        stack = stacks_node(trace->stacks, stack).parent;
+    }
+    return part;
+}
+
+bool loader_is_awaited(const struct trace *trace, stack_id stack)
+{
+    return judge_part(trace, stack).is_awaited;
+}
+
+static struct loader_part find_part(const struct trace *trace, loader_parts *parts, stack_id stack)
+{
+    VECTOR_EXTEND(parts, (size_t)stack + 1);
+    if (!parts->items[stack].is_known)
+        parts->items[stack] = judge_part(trace, stack);
+    return parts->items[stack];
+}
+
+// Most traces have no loader, which their frames show far sooner than their rows.
+static bool has_frame(const struct trace *trace, bool of_worker)
+{
+    for (frame_id frame = 0; frame < trace->stacks->frames.count; frame++) {
+        struct meaning meaning = frame_meaning(trace, frame);
+        if (of_worker ? meaning.is_loader_worker : meaning.gives_batches)
+            return true;
+    }
+    return false;
+}
+
+static void add_activity(struct map *tally, const struct activity *activity, stack_id stack,
+                         struct interval time)
+{
+    struct tally_key key = {.stack = stack,
+                            .syscall = activity->syscall,
+                            .thread = activity->thread,
+                            .state = activity->state};
+    site_tally_add(tally, key, time, time.end_ns - time.start_ns);
+}
+
+static void measure_consumer(struct summary *summary, loader_parts *parts,
+                             struct consumer *consumer)
+{
+    struct activity_list doing = host_activity_of(&summary->host, consumer->thread);
+    for (const struct activity *next = doing.items; doing.count--; next++) {
+        struct loader_part part = find_part(summary->trace, parts, next->stack);
+        struct interval time = {next->start_ns, next->end_ns};
+        if (!part.is_awaited)
+            continue;
+        consumer->waited_ns += time.end_ns - time.start_ns;
+        consumer->loading_ns += part.loads ? time.end_ns - time.start_ns : 0;
+        add_activity(&consumer->sites, next, next->stack, time);
+        if (consumer->waits.count && VECTOR_LAST(&consumer->waits)->end_ns == time.start_ns)
+            VECTOR_LAST(&consumer->waits)->end_ns = time.end_ns;
+        else
+            VECTOR_PUSH(&consumer->waits, time);
+    }
+}
+
+static void find_consumer(struct summary *summary, loader_parts *parts, struct consumer *most)
+{
+    for (uint32_t thread = 0; thread < summary->trace->threads.count; thread++) {
+        SCOPED(consumer) next = {.thread = thread, .sites = SITE_TALLY};
+        measure_consumer(summary, parts, &next);
+        host_activity_forget(&summary->host, thread);
+        if (next.waited_ns > most->waited_ns) {
+            struct consumer former = *most;
+            *most = next;
+            next = former;
+        }
+    }
+}
+
+struct evidence loader_measure_wait(struct summary *summary)
+{
+    AUTO_VECTOR loader_parts parts = {0};
+    SCOPED(consumer) consumer = {.sites = SITE_TALLY};
+    if (has_frame(summary->trace, false))
+        find_consumer(summary, &parts, &consumer);
+    if (!consumer.waits.count)
+        return (struct evidence){0};
+    int64_t loop_ns = VECTOR_LAST(&consumer.waits)->end_ns - consumer.waits.items[0].start_ns;
+    struct map sites = consumer.sites;
+    consumer.sites = SITE_TALLY;
+    return (struct evidence){
+        .time_ns = consumer.waited_ns,
+        .count = (int64_t)consumer.waits.count,
+        .share = share_of(consumer.waited_ns, MIN(loop_ns, summary->run_ns)),
+        .values = {{"in_process", cell_boolean(consumer.loading_ns > consumer.waited_ns / 2)}},
+        .sites = sites};
+}
+
+// Without the frames that a forked worker inherits, which would pass for the code that it runs.
+static stack_id own_stack(const struct trace *trace, stack_id stack, stack_id root)
+{
+    AUTO_VECTOR frame_list frames = {0};
+    stacks_list(trace->stacks, stack, &frames);
+    stack_id own = 0;
+    for (size_t i = stacks_depth(trace->stacks, root) - 1; i < frames.count; i++)
+        own = stacks_push(trace->stacks, own, frames.items[i]);
+    return own;
+}
+
+static void tally_worker(struct summary *summary, loader_parts *parts, const interval_list *waits,
+                         uint32_t thread, struct map *tally)
+{
+    VECTOR_EACH (wait, waits) {
+        struct activity_list doing =
+            host_activity_during(&summary->host, thread, wait->start_ns, wait->end_ns);
+        for (const struct activity *next = doing.items; doing.count--; next++)
+            if (find_part(summary->trace, parts, next->stack).worker_root)
+                add_activity(tally, next, next->stack,
+                             (struct interval){MAX(next->start_ns, wait->start_ns),
+                                               MIN(next->end_ns, wait->end_ns)});
+    }
+}
+
+static void tally_workers(struct summary *summary, struct map *tally)
+{
+    const struct trace *trace = summary->trace;
+    AUTO_VECTOR loader_parts parts = {0};
+    SCOPED(consumer) consumer = {.sites = SITE_TALLY};
+    SCOPED(map) whole_stacks = SITE_TALLY;
+    find_consumer(summary, &parts, &consumer);
+    for (uint32_t thread = 0; thread < trace->threads.count; thread++)
+        if (trace_thread_process(trace, thread)->rank ==
+            trace_thread_process(trace, consumer.thread)->rank)
+            tally_worker(summary, &parts, &consumer.waits, thread, &whole_stacks);
+    for (size_t i = 0; i < whole_stacks.count; i++) {
+        struct tally_key key = *(const struct tally_key *)map_key(&whole_stacks, i);
+        key.stack = own_stack(trace, key.stack, parts.items[key.stack].worker_root);
+        tally_amount_add(map_ensure(tally, &key), map_value(&whole_stacks, i));
+    }
+}
+
+void loader_add_workers(struct summary *summary, struct evidence *evidence)
+{
+    const struct trace *trace = summary->trace;
+    SCOPED(map) tally = SITE_TALLY;
+    if (evidence->time_ns && trace->activities.count && has_frame(trace, true))
+        tally_workers(summary, &tally);
+    int64_t all_ns = site_tally_ns(&tally), runnable_ns = 0;
+    for (size_t i = 0; i < tally.count; i++)
+        if (((const struct tally_key *)map_key(&tally, i))->state == STATE_RUNNABLE)
+            total_add(&runnable_ns, ((const struct tally_amount *)map_value(&tally, i))->time_ns);
+    struct site top = summary_top_site(summary, &tally);
+    top.thread_count = 0; // Each epoch has new workers, so their number would mislead.
+    evidence_add_value(evidence, "work", all_ns ? site_short_label(trace, &top) : cell_null());
+    evidence_add_value(evidence, "doing", cell_text(all_ns ? site_doing(trace, &top) : 0));
+    evidence_add_value(evidence, "work_share", cell_share(share_of(top.amount.time_ns, all_ns)));
+    evidence_add_value(evidence, "lack_processors",
+                       cell_boolean(share_of(runnable_ns, all_ns) >= QUEUEING_SHARE));
+}

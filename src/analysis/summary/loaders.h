@@ -1,0 +1,15 @@
+// loaders.h: the time for which a data loader held up its consumer, and what its workers did then.
+#pragma once
+#include "analysis/summary/summary.h"
+
+// Whether a stack asks a loader for a batch, or to start. A forked worker's does not,
+// though it has its parent's frames.
+bool loader_is_awaited(const struct trace *trace, stack_id stack);
+
+// The time in loaders of the thread that has most, as a share of that from its first to its last,
+// and whether it loads {in_process}.
+struct evidence loader_measure_wait(struct summary *summary);
+
+// Adds what that thread's workers did meanwhile: {work_share} of their time at {work}, {doing}
+// that; and whether they mostly {lack_processors}. Without any, those are null.
+void loader_add_workers(struct summary *summary, struct evidence *evidence);

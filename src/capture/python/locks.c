@@ -1,0 +1,62 @@
+#include "capture/python/locks.h"
+
+// The frames from the method that takes a lock to the system call need less than this.
+enum { SEARCHED_WORDS = 96, OBJECT_ALIGNMENT = 16, LOWEST_OBJECT = 1 << 16, STACK_REACH = 1 << 16 };
+
+static const uint64_t HIGHEST_OBJECT = 1ULL << 47, WORD_BYTES = sizeof(uint64_t);
+
+// Every object's header ends with its type, and a type's name follows its size.
+static bool has_type(const struct python *python, uint64_t object, const char *name)
+{
+    uint64_t header_bytes = python->layout.object_size;
+    uint64_t type = python_read_pointer(python, object + header_bytes - WORD_BYTES);
+    uint64_t text = type ? python_read_pointer(python, type + header_bytes + WORD_BYTES) : 0;
+    char found[sizeof "_thread.RLock"];
+    return text && python->memory.read(python->memory.context, text, found, strlen(name) + 1) &&
+           !memcmp(found, name, strlen(name) + 1);
+}
+
+static struct python_lock identify(const struct python *python, uint64_t object)
+{
+    if (has_type(python, object, "_thread.RLock"))
+        return (struct python_lock){.object = object, .is_reentrant = true};
+    return (struct python_lock){.object = has_type(python, object, "_thread.lock") ? object : 0};
+}
+
+struct python_lock python_lock_find(const struct python_process *process, uint64_t semaphore,
+                                    uint64_t stack_pointer)
+{
+    const struct python *python = &process->python;
+    uint64_t header_bytes = python->layout.object_size;
+    if (semaphore - stack_pointer < STACK_REACH)
+        return identify(python, python_read_pointer(python, semaphore - WORD_BYTES) - header_bytes);
+    for (uint64_t i = 0; i < SEARCHED_WORDS; i++) {
+        uint64_t word = python_read_pointer(python, stack_pointer + i * WORD_BYTES);
+        if (word % OBJECT_ALIGNMENT || word < LOWEST_OBJECT || word >= HIGHEST_OBJECT ||
+            word - stack_pointer < STACK_REACH ||
+            python_read_pointer(python, word + header_bytes) != semaphore)
+            continue;
+        struct python_lock lock = identify(python, word);
+        if (lock.object)
+            return lock;
+    }
+    return (struct python_lock){0};
+}
+
+// After the lock itself comes glibc's descriptor of the thread that holds it.
+const struct live_thread *python_lock_find_holder(struct capture *capture,
+                                                  struct live_thread *waiter, uint64_t object)
+{
+    const struct python_process *process = python_process_find(capture, waiter);
+    if (!process)
+        return NULL;
+    const struct python *python = &process->python;
+    uint64_t holder = python_read_pointer(python, object + python->layout.object_size + WORD_BYTES);
+    pid_t id =
+        holder ? (pid_t)python_read(python, holder + GLIBC_THREAD_ID_OFFSET, sizeof(pid_t)) : 0;
+    VECTOR_EACH (thread, &capture->census.all_threads)
+        if (id && (*thread)->process == waiter->process && !(*thread)->ended_ns &&
+            census_own_id(*thread) == id)
+            return *thread;
+    return NULL;
+}

@@ -110,24 +110,36 @@ static const struct operation *find_next_work(const struct trace *trace, struct 
     return NULL;
 }
 
+// A host may be far ahead when the trace begins. What it launched after the device's `first`
+// operation does not make the device's span begin any sooner.
+static int64_t earliest_start(const struct trace *trace, const struct operation *first,
+                              int64_t launch_ns)
+{
+    bool follows = first->launch == NO_ROW ? first->flags & OPERATION_PREDATES_TRACE
+                                           : trace->spans.items[first->launch].start_ns < launch_ns;
+    return follows ? MAX(launch_ns, first->start_ns) : launch_ns;
+}
+
 // Appends stretches that are sorted and disjoint.
 static void find_holes(const struct trace *trace, uint32_t device, const loss_list *losses,
                        const bool *has_work, interval_list *holes)
 {
     struct row_range rows = trace->devices.items[device].operations;
+    const struct operation *first = &trace->operations.items[rows.first];
     SCOPED(device_users) users = {0};
     AUTO_VECTOR unseen_list stated = {0};
     device_users_init(&users, trace, rows);
     unseen_stated(trace, device, &stated);
     VECTOR_EACH (loss, losses) {
-        int64_t start_ns = loss->call.start_ns;
+        int64_t start_ns = earliest_start(trace, first, loss->call.start_ns);
         bool may_use =
             has_work[loss->thread]
                 ? users.threads[loss->thread]
                 : users.processes[trace->threads.items[loss->thread].process] || !users.has_any;
         if (!may_use || is_stated(&stated, start_ns))
             continue;
-        const struct operation *next = find_next_work(trace, &rows, users.main_stream, start_ns);
+        const struct operation *next =
+            find_next_work(trace, &rows, users.main_stream, loss->call.start_ns);
         int64_t end_ns =
             MIN(loss->drained_ns, next ? next->start_ns : MAX(users.end_ns, loss->call.end_ns));
         if (holes->count && start_ns <= VECTOR_LAST(holes)->end_ns)

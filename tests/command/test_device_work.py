@@ -59,6 +59,12 @@ def test_a_whole_trace_has_lost_nothing_and_one_with_no_kernels_has_lost_all():
     assert "none at all" in str(table(path, "devices")["warnings"])
 
 
+def test_a_kernel_lost_behind_a_backlog_does_not_begin_the_devices_span():
+    path = trace_file([call(LAUNCH, 100 + 10 * number, 5, number) for number in (1, 2, 3)] +
+                      [kernel("a", 5000, 100, 1), kernel("c", 5200, 100, 3)])
+    assert times(path) == times(exported(path)) == (200, 0, 100)
+
+
 def test_the_first_kernel_can_be_missing():
     assert times(trace_file(steps(lost={0}, count=2))) == (590, 0, 1010)
 
@@ -141,7 +147,8 @@ def test_work_launched_before_the_trace_is_called_that():
 
 
 def test_a_trace_with_no_calls_does_not_say_when_work_was_launched():
-    assert "before the trace" not in said(trace_file([kernel("a", 10, 5, 1), kernel("a", 30, 5, 2)]))
+    path = trace_file([kernel("a", 10, 5, 1), kernel("a", 30, 5, 2)])
+    assert "before the trace" not in said(path)
 
 
 def launches(call_us, more=(), name="gemm", category="kernel"):
@@ -236,3 +243,13 @@ def test_a_host_process_with_a_devices_label_is_no_accelerator():
     events = [naming("process_labels", 9, labels="GPU 9"), complete("cpu_op", "aten::mm", 10, 5),
               complete("mine", "note", 20, 5)]
     assert table(trace_file(events), "spans")["warnings"] == []
+
+
+@pytest.mark.parametrize("name, is_advised", [
+    ("void dpsk::ep::internode::dispatch<false, 4>(int4*, float*)", False),
+    ("void deep_ep::internode_ll::combine<3, 10, 7168>(void*)", False),
+    ("void shuffle<4>(int4*)", True)])
+def test_an_all_to_all_kernel_is_narrow_on_purpose(name, is_advised):
+    narrow = {"grid": [20, 1, 1], "block": [512, 1, 1], "warps per SM": 2.4}
+    path = trace_file([call(LAUNCH, 100, 5, 1), kernel(name, 110, 5000, 1, args=narrow)])
+    assert bool(where(rows(path, "summary"), kind="low_occupancy")) == is_advised

@@ -221,7 +221,8 @@ def test_migrations_of_unified_memory_are_named_and_need_no_launch():
                             copy(1400, kind=12, migrationCause=4, srcKind=7)])
     for each in path, exported(path):
         assert {row["name"] for row in where(rows(each, "kernels"), kind="copy")} == {
-            "Unified memory migration HtoD (page fault)", "Unified memory migration DtoH (eviction)"}
+            "Unified memory migration HtoD (page fault)",
+            "Unified memory migration DtoH (eviction)"}
         assert quality(each)["unlinked_ops"] == rows(each, "devices")[0]["unlinked_ops"] == 0
         summary = rows(each, "summary")
         assert total(where(summary, kind="migrations")) == 200
@@ -231,6 +232,7 @@ def test_migrations_of_unified_memory_are_named_and_need_no_launch():
 def test_overhead_explains_an_outlier_of_launch_latency():
     starts = range(1000, 11_000, 1000)
     path = database(runtime=[call(start, start) for start in (*starts, 11_000)],
-                    kernel=[kernel(start + 500, start) for start in starts] + [kernel(911_000, 11_000)],
+                    kernel=[kernel(start + 500, start) for start in starts] +
+                    [kernel(911_000, 11_000)],
                     overhead=[{**call(12_000, 0, name=9), "end": 900_000, "overheadType": 7}])
     assert "launch latency (outliers: loading code)" in lanewise("report", path).stdout

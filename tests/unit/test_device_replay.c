@@ -87,10 +87,15 @@ static void a_pause_is_unseen_from_the_launch_it_cut_off_to_the_next_operation(v
     write_kernel(writer, 1, 5, START_NS + 15000);
     write_unseen(writer, 12000, NULL);
     write_unseen(writer, 9000, "paused");
-    struct device_use use = device_use_measure(read_sample(&sample), 0);
+    const struct trace *trace = read_sample(&sample);
+    assert_int_equal(trace->device_spans.count, 2);
+    const struct device_span *pause = VECTOR_LAST(&trace->device_spans);
+    assert_string_equal(trace_text(trace, pause->name), "paused");
+    assert_int_equal(pause->start_ns, START_NS + 5000);
+    struct device_use use = device_use_measure(trace, 0);
     assert_int_equal(use.busy_ns, 3000);
-    assert_int_equal(use.idle_ns, 5000 - 2000);
-    assert_int_equal(use.unseen_ns, (6000 - 5000) + (15000 - 7000));
+    assert_int_equal(use.idle_ns, 2500 - 2000);
+    assert_int_equal(use.unseen_ns, (6000 - 2500) + (15000 - 7000));
     assert_int_equal(use.span_ns, 16000 - 1000);
 }
 

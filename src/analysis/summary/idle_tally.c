@@ -68,7 +68,7 @@ void idle_tally_fill(struct summary *summary, struct latency *latency)
         if (rest.start_ns == rest.end_ns)
             continue;
         string_id cause = rest.cause == IDLE_LAUNCH
-                              ? latency_add(latency, summary, gap, time)
+                              ? latency_add(latency, trace, gap, time)
                               : trace_intern(trace, name_cause(trace, gap, rest.cause));
         site_tally_add(&summary->idle_tally, (struct tally_key){.subject = cause}, time,
                        time.end_ns - time.start_ns);

@@ -7,6 +7,11 @@
 
 enum { NAME_WIDTH = 36, TIME_BITS = 63 };
 
+struct delay {
+    enum delay_kind kind;
+    int64_t in_call_ns, afterwards_ns; // 0 if a selection left its operation out.
+};
+
 static const char *const delay_names[DELAY_KIND_COUNT] = {
     [DELAY_USUAL] = "launch latency",
     [DELAY_UNEXPLAINED] = "launch latency (outliers)",
@@ -81,10 +86,7 @@ void latency_init(struct latency *latency, const struct summary *summary)
     *latency = (struct latency){.outlier_ns = find_outlier_length(summary),
                                 .first_launches = MAP_OF(uint32_t[2], uint32_t)};
     for (size_t kind = 0; kind < DELAY_KIND_COUNT; kind++)
-        latency->kinds[kind] =
-            (struct delay_sites){.name = trace_intern(summary->trace, delay_names[kind]),
-                                 .in_calls = SITE_TALLY,
-                                 .afterwards = SITE_TALLY};
+        latency->kinds[kind].name = trace_intern(summary->trace, delay_names[kind]);
     if (latency->outlier_ns == INT64_MAX)
         return;
     list_stated_delays(latency, summary->trace);
@@ -93,10 +95,6 @@ void latency_init(struct latency *latency, const struct summary *summary)
 
 void latency_deinit(struct latency *latency)
 {
-    for (size_t kind = 0; kind < DELAY_KIND_COUNT; kind++) {
-        map_deinit(&latency->kinds[kind].in_calls);
-        map_deinit(&latency->kinds[kind].afterwards);
-    }
     VECTOR_FREE(&latency->stated);
     map_deinit(&latency->first_launches);
 }
@@ -140,40 +138,65 @@ static enum delay_kind judge_outlier(const struct latency *latency, const struct
                : DELAY_UNEXPLAINED;
 }
 
-string_id latency_add(struct latency *latency, struct summary *summary, const struct idle_gap *gap,
-                      struct interval time)
+static struct delay judge_delay(const struct latency *latency, const struct trace *trace,
+                                const struct idle_gap *gap, struct interval time)
 {
-    const struct trace *trace = summary->trace;
     bool is_outlier = time.end_ns - time.start_ns >= latency->outlier_ns;
     if (gap->operation == NO_ROW)
-        return latency->kinds[is_outlier ? DELAY_UNEXPLAINED : DELAY_USUAL].name;
-    const struct operation *operation = &trace->operations.items[gap->operation];
-    const struct span *call = &trace->spans.items[operation->launch];
+        return (struct delay){.kind = is_outlier ? DELAY_UNEXPLAINED : DELAY_USUAL};
+    const struct span *call = &trace->spans.items[trace->operations.items[gap->operation].launch];
     int64_t return_ns = MAX(time.start_ns, MIN(call->end_ns, time.end_ns));
-    enum delay_kind kind =
-        is_outlier ? judge_outlier(latency, trace, gap, time, return_ns) : DELAY_USUAL;
-    struct delay_sites *sites = &latency->kinds[kind];
-    stack_id site = summary_launch_site(summary, operation->stack);
-    site_tally_add(&sites->in_calls, (struct tally_key){.stack = site, .subject = call->name}, time,
-                   return_ns - time.start_ns);
-    site_tally_add(&sites->afterwards,
-                   (struct tally_key){.stack = site, .subject = operation->name}, time,
-                   time.end_ns - return_ns);
-    if (time.end_ns - return_ns >= LONG_QUEUE_WAIT_NS && kind <= DELAY_UNEXPLAINED)
-        total_add(&latency->queued_ns, time.end_ns - return_ns);
-    return sites->name;
+    return (struct delay){.kind = is_outlier ? judge_outlier(latency, trace, gap, time, return_ns)
+                                             : DELAY_USUAL,
+                          .in_call_ns = return_ns - time.start_ns,
+                          .afterwards_ns = time.end_ns - return_ns};
+}
+
+string_id latency_add(struct latency *latency, const struct trace *trace,
+                      const struct idle_gap *gap, struct interval time)
+{
+    struct delay delay = judge_delay(latency, trace, gap, time);
+    struct delay_total *total = &latency->kinds[delay.kind];
+    total_add(&total->in_calls_ns, delay.in_call_ns);
+    total_add(&total->afterwards_ns, delay.afterwards_ns);
+    if (delay.afterwards_ns >= LONG_QUEUE_WAIT_NS && delay.kind <= DELAY_UNEXPLAINED)
+        total_add(&latency->queued_ns, delay.afterwards_ns);
+    return total->name;
+}
+
+// By site, and by the name of the call or else of the operation.
+static void tally_sites(const struct latency *latency, struct summary *summary,
+                        enum delay_kind kind, bool is_in_calls, struct map *tally)
+{
+    const struct trace *trace = summary->trace;
+    VECTOR_EACH (gap, &summary->gaps) {
+        struct idle_part rest = idle_gap_after_launch(gap);
+        struct interval time = {rest.start_ns, rest.end_ns};
+        if (rest.cause != IDLE_LAUNCH || gap->operation == NO_ROW)
+            continue;
+        struct delay delay = judge_delay(latency, trace, gap, time);
+        int64_t time_ns = is_in_calls ? delay.in_call_ns : delay.afterwards_ns;
+        if (delay.kind != kind || !time_ns)
+            continue;
+        const struct operation *operation = &trace->operations.items[gap->operation];
+        struct tally_key key = {.stack = summary_launch_site(summary, operation->stack),
+                                .subject = is_in_calls ? trace->spans.items[operation->launch].name
+                                                       : operation->name};
+        site_tally_add(tally, key, time, time_ns);
+    }
 }
 
 struct evidence latency_measure_cause(const struct latency *latency, struct summary *summary,
                                       string_id name, int64_t latency_ns)
 {
-    for (size_t kind = 0; kind < DELAY_KIND_COUNT; kind++) {
-        const struct delay_sites *sites = &latency->kinds[kind];
-        if (sites->name != name)
+    for (enum delay_kind kind = 0; kind < DELAY_KIND_COUNT; kind++) {
+        const struct delay_total *total = &latency->kinds[kind];
+        if (total->name != name)
             continue;
-        bool is_in_calls = site_tally_ns(&sites->in_calls) > site_tally_ns(&sites->afterwards);
-        struct site top =
-            summary_top_site(summary, is_in_calls ? &sites->in_calls : &sites->afterwards);
+        bool is_in_calls = total->in_calls_ns > total->afterwards_ns;
+        SCOPED(map) tally = SITE_TALLY;
+        tally_sites(latency, summary, kind, is_in_calls, &tally);
+        struct site top = summary_top_site(summary, &tally);
         return (struct evidence){
             .share = share_of(top.amount.time_ns, latency_ns),
             .values = {{"is_in_call", cell_boolean(is_in_calls)},

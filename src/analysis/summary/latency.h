@@ -37,10 +37,9 @@ struct stated_delay {
 };
 
 struct latency {
-    struct delay_sites {
+    struct delay_total {
         string_id name;
-        struct map in_calls;   // While the call was still running: by call and site.
-        struct map afterwards; // By operation and site.
+        int64_t in_calls_ns, afterwards_ns; // While the call was still running, and after it.
     } kinds[DELAY_KIND_COUNT];
     int64_t queued_ns; // The long stretches among those afterwards.
 
@@ -54,8 +53,8 @@ void latency_init(struct latency *latency, const struct summary *summary);
 void latency_deinit(struct latency *latency);
 
 // `time` is the part of the gap after its launch began. Returns the name of its row.
-string_id latency_add(struct latency *latency, struct summary *summary, const struct idle_gap *gap,
-                      struct interval time);
+string_id latency_add(struct latency *latency, const struct trace *trace,
+                      const struct idle_gap *gap, struct interval time);
 
 // Of the row with that name: the {site} with most of it, and whether that {is_in_call} or lay
 // before the operation. Zeroed if it is no row of latency.

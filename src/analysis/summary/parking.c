@@ -113,9 +113,6 @@ static int64_t tally_period(struct parking *parking, struct host_activity *host,
             int64_t covered_ns = windows_overlap_ns(running, time.start_ns, time.end_ns);
             struct blocked_time *blocked = map_ensure(&parking->blocked, &key);
             total_add(&blocked->covered_ns, MAX(covered_ns, 0));
-            if (covered_ns < time.end_ns - time.start_ns)
-                total_add(&blocked->held_ns,
-                          pauses_held_ns(&parking->pauses, running, thread, time));
         }
     }
     return life_ns;
@@ -173,6 +170,64 @@ static void survey_waits(struct parking *parking)
     }
 }
 
+// When several threads wait for work in one stack, there just is none.
+static bool is_idle_pool(const struct parking *parking, const struct tally_key *key)
+{
+    const struct pool *queue = map_find(&parking->queues, &key->stack);
+    return queue && queue->thread_count > 1;
+}
+
+// Pauses take several passes over a trace to find, and a busy program has none that matter.
+static bool may_have_pause(const struct parking *parking)
+{
+    int64_t quiet_ns = 0;
+    for (size_t i = 0; i < parking->waits.count; i++) {
+        const struct tally_key *key = map_key(&parking->all, i);
+        const struct tally_amount *amount = map_value(&parking->all, i);
+        const struct blocked_time *blocked = map_find(&parking->blocked, key);
+        enum wait_kind wait = parking->waits.items[i];
+        if (blocked && is_passive(wait) && wait != WAIT_JOIN && !is_idle_pool(parking, key))
+            total_add(&quiet_ns, amount->time_ns - blocked->covered_ns);
+    }
+    return parking->running.count &&
+           share_of(quiet_ns, parking->longest_life_ns) >= LEAST_HELD_RUN_SHARE;
+}
+
+static void tally_pause(struct parking *parking, struct host_activity *host, struct pause pause,
+                        struct interval period)
+{
+    struct window_list running = {parking->running.items, parking->running.count};
+    period =
+        (struct interval){MAX(period.start_ns, pause.start_ns), MIN(period.end_ns, pause.end_ns)};
+    if (period.start_ns >= period.end_ns)
+        return;
+    struct activity_list doing =
+        host_activity_during(host, pause.thread, period.start_ns, period.end_ns);
+    for (const struct activity *wait = doing.items; doing.count--; wait++) {
+        struct tally_key key = {wait->stack, 0, wait->syscall, pause.thread, wait->state};
+        struct blocked_time *blocked = map_find(&parking->blocked, &key);
+        int64_t start_ns = MAX(wait->start_ns, period.start_ns),
+                end_ns = MIN(wait->end_ns, period.end_ns);
+        if (blocked)
+            total_add(&blocked->held_ns,
+                      end_ns - start_ns - MAX(0, windows_overlap_ns(running, start_ns, end_ns)));
+    }
+}
+
+static void tally_pauses(struct parking *parking, const struct thread_scope *scope)
+{
+    SCOPED(host_activity) host = {parking->trace};
+    pauses_find(parking->finder,
+                (struct window_list){parking->running.items, parking->running.count},
+                &parking->pauses);
+    VECTOR_EACH (pause, &parking->pauses) {
+        for (size_t i = 0; i < COUNT_OF(scope->periods); i++)
+            tally_pause(parking, &host, *pause, scope->periods[i]);
+        if (pause == VECTOR_LAST(&parking->pauses) || pause[1].thread != pause->thread)
+            host_activity_forget(&host, pause->thread);
+    }
+}
+
 static double share_while_others_ran(struct parking *parking, const struct tally_key *key,
                                      int64_t time_ns)
 {
@@ -227,12 +282,11 @@ static bool is_parked(struct parking *parking, size_t entry)
            passive_share >= MOSTLY_SHARE && covered_share >= COVERED_SHARE;
 }
 
-// The part of a parked wait that counts even so. When a whole pool waits, there is just no work.
+// The part of a parked wait that counts even so.
 static int64_t find_held_ns(struct parking *parking, const struct tally_key *key, int64_t time_ns)
 {
     const struct blocked_time *blocked = map_find(&parking->blocked, key);
-    const struct pool *queue = map_find(&parking->queues, &key->stack);
-    if (!blocked || (queue && queue->thread_count > 1) || watches_ranks(parking, key, time_ns))
+    if (!blocked || is_idle_pool(parking, key) || watches_ranks(parking, key, time_ns))
         return 0;
     double held_share = share_of(blocked->held_ns, time_ns);
     if (held_share >= COVERED_SHARE)
@@ -272,10 +326,10 @@ void thread_time_measure(struct thread_time *time, struct site_finder *finder,
                                .threads = MAP_OF(uint32_t, struct thread_share),
                                .pools = MAP_OF(string_id, struct pool)};
     find_running(&parking);
-    pauses_find(finder, (struct window_list){parking.running.items, parking.running.count},
-                &parking.pauses);
     tally_threads(&parking, scope);
     survey_waits(&parking);
+    if (may_have_pause(&parking))
+        tally_pauses(&parking, scope);
     *time = (struct thread_time){SITE_TALLY, SITE_TALLY, SITE_TALLY, parking.longest_life_ns};
     for (size_t i = 0; i < parking.waits.count; i++)
         share_out(&parking, i, time);

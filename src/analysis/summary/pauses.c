@@ -13,8 +13,7 @@
 static const int64_t LONGEST_TICK_NS = MILLISECOND_NS;
 static const double MOST_TICK_SHARE = 0.1;
 
-static const double LEAST_WORK_SHARE = 0.05;  // Of the work of the thread that does most.
-static const double LEAST_QUIET_SHARE = 0.01; // Of the run. With less, no pause matters.
+static const double LEAST_WORK_SHARE = 0.05; // Of the work of the thread that does most.
 
 enum { BLUR_PERIODS = 2 };
 
@@ -33,6 +32,7 @@ struct contest {
     duration_list resumptions;    // When any thread began, or woke for more than a timer's turn.
     duration_list work_ns;        // By thread: its running time, less a timer's turns.
     duration_list users_waits_ns; // By process: the claims in the user's code, other than joins.
+    struct map standings;         // A wait's struct tally_key to its struct standing.
     VECTOR(struct claim) claims;
     interval_list taken; // Sorted and disjoint.
 };
@@ -42,6 +42,7 @@ static void contest_deinit(struct contest *contest)
     VECTOR_FREE(&contest->resumptions);
     VECTOR_FREE(&contest->work_ns);
     VECTOR_FREE(&contest->users_waits_ns);
+    map_deinit(&contest->standings);
     VECTOR_FREE(&contest->claims);
     VECTOR_FREE(&contest->taken);
 }
@@ -100,12 +101,30 @@ static bool ends_wait(const struct contest *contest, struct turn turn)
            times->items[next] - turn.after->start_ns <= contest->blur_ns;
 }
 
-static int count_doubts(enum wait_kind kind, bool awaits_thread, bool is_users)
+// What a wait's stack and system call say of it.
+struct standing {
+    bool is_known, is_users, is_helpers;
+    int doubts;
+};
+
+static struct standing judge_wait(struct contest *contest, const struct activity *wait)
 {
     enum { JOIN_DOUBTS = 4 }; // More than any other has: it is the joined thread that is late.
+    struct tally_key key = {.stack = wait->stack, .syscall = wait->syscall, .state = wait->state};
+    struct standing *known = map_ensure(&contest->standings, &key);
+    if (known->is_known)
+        return *known;
+    struct user_code *code = &contest->finder->code;
+    enum wait_kind kind = site_finder_wait(contest->finder, &key);
     if (kind == WAIT_JOIN)
-        return JOIN_DOUBTS;
-    return !is_users + (kind == WAIT_WORK ? 1 + awaits_thread : 0);
+        return *known = (struct standing){.is_known = true, .doubts = JOIN_DOUBTS};
+    bool awaits_thread =
+        kind == WAIT_WORK && name_meaning(code->trace, NAME_SYSCALL, wait->syscall).awaits_thread;
+    bool is_users = user_code_top_owner(code, user_code_site(code, wait->stack)) >= CODE_PACKAGE;
+    return *known = (struct standing){.is_known = true,
+                                      .is_users = is_users,
+                                      .is_helpers = awaits_thread && !is_users,
+                                      .doubts = !is_users + (kind == WAIT_WORK) + awaits_thread};
 }
 
 static int64_t *users_wait_ns(const struct contest *contest, uint32_t thread)
@@ -116,22 +135,17 @@ static int64_t *users_wait_ns(const struct contest *contest, uint32_t thread)
 static void add_claim(struct contest *contest, int64_t start_ns, const struct activity *last)
 {
     const struct trace *trace = contest->trace;
-    struct user_code *code = &contest->finder->code;
     int64_t length_ns = last->end_ns - start_ns;
     if (windows_overlap_ns(contest->running, start_ns, last->end_ns) >= length_ns)
         return;
-    struct tally_key key = {.stack = last->stack, .syscall = last->syscall, .state = last->state};
-    enum wait_kind kind = site_finder_wait(contest->finder, &key);
-    bool awaits_thread = name_meaning(trace, NAME_SYSCALL, last->syscall).awaits_thread;
-    bool is_users = user_code_top_owner(code, user_code_site(code, last->stack)) >= CODE_PACKAGE;
+    struct standing standing = judge_wait(contest, last);
     struct claim claim = {
         .order_ns = last->end_ns,
         .wait = {.start_ns = start_ns, .end_ns = last->end_ns, .thread = last->thread},
-        .is_helpers = kind == WAIT_WORK && awaits_thread && !is_users};
-    double doubts = count_doubts(kind, awaits_thread, is_users) +
-                    share_of(length_ns, trace->end_ns - trace->start_ns);
+        .is_helpers = standing.is_helpers};
+    double doubts = standing.doubts + share_of(length_ns, trace->end_ns - trace->start_ns);
     total_add(&claim.order_ns, (int64_t)(doubts * (double)contest->blur_ns));
-    total_add(users_wait_ns(contest, last->thread), is_users && kind != WAIT_JOIN ? length_ns : 0);
+    total_add(users_wait_ns(contest, last->thread), standing.is_users ? length_ns : 0);
     VECTOR_PUSH(&contest->claims, claim);
 }
 
@@ -206,13 +220,11 @@ static uint32_t thread_of_pause(const void *row, const void *context)
 void pauses_find(struct site_finder *finder, struct window_list running, pause_list *pauses)
 {
     const struct trace *trace = finder->code.trace;
-    int64_t running_ns = windows_overlap_ns(running, trace->start_ns, trace->end_ns), most_ns = 0;
-    if (!running.count ||
-        share_of(running_ns, trace->end_ns - trace->start_ns) > 1 - LEAST_QUIET_SHARE)
-        return;
+    int64_t most_ns = 0;
     SCOPED(contest) contest = {.finder = finder,
                                .trace = trace,
                                .running = running,
+                               .standings = MAP_OF(struct tally_key, struct standing),
                                .blur_ns = BLUR_PERIODS * MIN(trace->sample_period_ns, SECOND_NS)};
     VECTOR_EXTEND(&contest.users_waits_ns, trace->processes.count);
     VECTOR_EXTEND(&contest.work_ns, trace->threads.count);
@@ -232,21 +244,4 @@ void pauses_find(struct site_finder *finder, struct window_list running, pause_l
             award(&contest.taken, claim->wait, pauses);
     row_sort(pauses,
              &(struct row_order){sizeof(struct pause), trace->threads.count, thread_of_pause});
-}
-
-int64_t pauses_held_ns(const pause_list *pauses, struct window_list running, uint32_t thread,
-                       struct interval time)
-{
-    const struct pause *all = pauses->items;
-    size_t row = BISECT(i, pauses->count,
-                        all[i].thread < thread ||
-                            (all[i].thread == thread && all[i].end_ns <= time.start_ns));
-    int64_t held_ns = 0;
-    for (; row < pauses->count && all[row].thread == thread && all[row].start_ns < time.end_ns;
-         row++) {
-        int64_t start_ns = MAX(all[row].start_ns, time.start_ns);
-        int64_t end_ns = MIN(all[row].end_ns, time.end_ns);
-        held_ns += end_ns - start_ns - MAX(0, windows_overlap_ns(running, start_ns, end_ns));
-    }
-    return held_ns;
 }

@@ -28,7 +28,3 @@ typedef VECTOR(struct pause) pause_list;
 // `running` is when any thread was running or runnable. Fills an empty list with disjoint pauses,
 // by thread and then time.
 void pauses_find(struct site_finder *finder, struct window_list running, pause_list *pauses);
-
-// For how long a thread held up the work within `time`.
-int64_t pauses_held_ns(const pause_list *pauses, struct window_list running, uint32_t thread,
-                       struct interval time);

@@ -217,6 +217,19 @@ def test_brief_exchanges_before_it_do_not_hide_a_sampled_start_up():
     assert total(where(rows(late_job(2, steps, in_call), "ranks"), rank=1), "delay_ns") == 0
 
 
+def test_the_sleep_of_a_librarys_thread_is_not_a_stragglers_extra_work():
+    job = late_job(2, [(1, "augment", 200)] * 10, in_call)
+    trace = json.loads((job / "1.json").read_text())
+    helper = {"ph": "X", "pid": trace["traceEvents"][0]["pid"], "tid": 999}
+    library = {"cat": "sampled_frame", "args": {"module": "/usr/lib/libtorch_cpu.so"}}
+    trace["traceEvents"] += [
+        {**helper, **library, "name": "c10d::Work::wait", "ts": 1000, "dur": 1},
+        {**helper, **library, "name": "runLoop", "ts": 1001, "dur": 2900},
+        {**helper, "cat": "thread_state", "name": "blocked in futex", "ts": 1000, "dur": 2901}]
+    save(trace, job / "1.json")
+    assert rows(job, "ranks")[0]["extra_work"] == "augment"
+
+
 def test_a_long_wait_in_the_middle_or_first_in_a_selection_is_no_start_up():
     job = late_job(2, [(0, "read", 10)] * 5 + [(1, "save", 9000)] + [(0, "read", 10)] * 5,
                    in_kernel)

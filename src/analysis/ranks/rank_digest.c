@@ -64,6 +64,14 @@ static enum peer_use peer_use_of(const struct trace *trace, peer_use_list *uses,
     return uses->items[stack];
 }
 
+// A library's own thread may call peers now and then, and on one rank only. Its sleep is no work.
+static bool is_resting_helper(struct named_costs *costs, const struct activity *activity)
+{
+    return activity->state == STATE_BLOCKED && !thread_is_main(costs->trace, activity->thread) &&
+           user_code_top_owner(&costs->code, user_code_site(&costs->code, activity->stack)) <
+               CODE_PACKAGE;
+}
+
 // Adds a thread's time in an interval, or with a sign of -1 takes it back.
 static void add_host_work(struct named_costs *costs, peer_use_list *uses, uint32_t thread,
                           struct interval times, int sign)
@@ -73,7 +81,8 @@ static void add_host_work(struct named_costs *costs, peer_use_list *uses, uint32
         host_activity_during(&costs->host, thread, times.start_ns, times.end_ns);
     for (size_t i = 0; i < list.count; i++) {
         const struct activity *activity = &list.items[i];
-        if (!activity->stack || peer_use_of(trace, uses, activity->stack) == PEER_USE_WAIT)
+        if (!activity->stack || peer_use_of(trace, uses, activity->stack) == PEER_USE_WAIT ||
+            is_resting_helper(costs, activity))
             continue;
         struct cost_key key = {trace_thread_process(trace, thread)->rank, RANK_WORK_HOST,
                                named_costs_site_name(costs, activity->stack)};

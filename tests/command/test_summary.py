@@ -148,6 +148,14 @@ def test_two_callers_of_one_launching_function_are_told_apart():
     assert "10%  relax <- launch <- forward   train.py:3" in text
 
 
+def test_a_loader_starves_a_traced_loop_that_has_no_device():
+    events = [event for at in range(0, 10_000, 1000) for event in (
+        complete("user_annotation", "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__",
+                 at, 700), complete("cpu_op", "aten::mm", at + 700, 300))]
+    (advice,) = where(rows(trace_file(events), "summary"), kind="starved_input")
+    assert advice["time_ns"] == 7_000_000 and "more workers" in advice["finding"]
+
+
 def test_a_profile_of_counts_is_summed_up_in_samples():
     found = rows(saved("main;parse 30\nmain;emit;memcpy 70\n"), "summary")
     assert (found[0]["time_ns"], found[0]["share"]) == (None, 0.7)

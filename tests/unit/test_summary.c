@@ -480,9 +480,12 @@ static void a_starved_loop_is_not_parked_and_is_followed_into_the_workers(void *
     SCOPED(trace) crowded = sketch_new();
     SCOPED(trace) fed = sketch_new();
     sketch_loader(&starved, 80, STATE_RUNNING);
+    struct activity *borrower = sketch_activity(&starved, 0, "", "poll", -9000, -8990);
+    borrower->stack = starved.activities.items[0].stack;
+    borrower->samples = 0;
     sketch_loader(&crowded, 80, STATE_RUNNABLE);
     sketch_loader(&fed, 5, STATE_RUNNING);
-    assert_says(finding(&starved, "host_time", 1), "800 ns");
+    assert_says(finding(&starved, "host_time", 1), "810 ns");
     assert_says(finding(&starved, "starved_input", 0), "waited 800 ns");
     assert_says(finding(&starved, "starved_input", 0),
                 "100% of their time in decode (Image.py), running. Give the loader more workers");

@@ -77,10 +77,26 @@ static void add_activity(struct map *tally, const struct activity *activity, sta
     site_tally_add(tally, key, time, time.end_ns - time.start_ns);
 }
 
+// A wait that was too brief to be read borrows the stack of a like one, even from long before or
+// after. So the loop runs from the first to the last that was itself seen in a loader.
+static struct activity_list find_loop(struct summary *summary, loader_parts *parts, uint32_t thread)
+{
+    struct activity_list all = host_activity_of(&summary->host, thread), loop = {0};
+    bool is_sampled = summary->trace->threads.items[thread].activities.count;
+    for (const struct activity *next = all.items; all.count--; next++) {
+        if ((is_sampled && !next->samples) ||
+            !find_part(summary->trace, parts, next->stack).is_awaited)
+            continue;
+        loop.items = loop.items ? loop.items : next;
+        loop.count = (size_t)(next - loop.items) + 1;
+    }
+    return loop;
+}
+
 static void measure_consumer(struct summary *summary, loader_parts *parts,
                              struct consumer *consumer)
 {
-    struct activity_list doing = host_activity_of(&summary->host, consumer->thread);
+    struct activity_list doing = find_loop(summary, parts, consumer->thread);
     for (const struct activity *next = doing.items; doing.count--; next++) {
         struct loader_part part = find_part(summary->trace, parts, next->stack);
         struct interval time = {next->start_ns, next->end_ns};

@@ -2,7 +2,14 @@
 //
 // In a chain of calls with no branch, each is marked with an arrow and stays in its caller's
 // column, so that the indentation grows with the tree's branches and not with its depth.
-#include "analysis/durations.h"
+//
+// The limit goes first to the calls that matter: those with 1% of the time or more that do not just
+// pass it on to one callee. What is left of it goes to the others, costliest first. "…" marks a
+// call whose caller found no room. With a limit of 3, main > run > step > {parse, emit} is:
+//
+//     … step
+//     ├ parse
+//     └ emit
 #include "analysis/names/short_name.h"
 #include "base/text.h"
 #include "render/cell_text.h"
@@ -17,6 +24,7 @@ struct tree_line {
     size_t row, depth, parent; // `parent` is a line; SIZE_MAX for a root.
     size_t children, children_printed;
     size_t indent_size; // The bytes of indentation under it.
+    bool lacks_caller;
 };
 
 struct tree_text {
@@ -38,34 +46,69 @@ static struct cell cell_of(const struct tree_text *tree, size_t row, const char 
     return table_row(tree->table, row)[table_find_column(tree->table, name)];
 }
 
-// The limit counts only the nodes where time is spent, so that deep stacks do not use it up.
-static int64_t find_least_total(const struct tree_text *tree)
+static int64_t total_of(const struct tree_text *tree, size_t row)
 {
-    AUTO_VECTOR duration_list totals = {0};
-    size_t limit = tree->options->row_limit;
-    for (size_t row = 0; limit && row < table_row_count(tree->table); row++) {
-        int64_t total = cell_of(tree, row, tree->total_name).integer;
-        if (row + 1 == table_row_count(tree->table) ||
-            cell_of(tree, row + 1, "depth").integer <= cell_of(tree, row, "depth").integer ||
-            cell_of(tree, row + 1, tree->total_name).integer < total - total / 20)
-            VECTOR_PUSH(&totals, total);
+    return cell_of(tree, row, tree->total_name).integer;
+}
+
+static bool passes_time_on(const struct tree_text *tree, size_t row)
+{
+    return row + 1 < table_row_count(tree->table) &&
+           cell_of(tree, row + 1, "depth").integer > cell_of(tree, row, "depth").integer &&
+           total_of(tree, row + 1) >= total_of(tree, row) - total_of(tree, row) / 20;
+}
+
+struct candidate {
+    int64_t total;
+    size_t row;
+    bool matters;
+};
+
+static int compare_candidates(const void *left_row, const void *right_row)
+{
+    const struct candidate *left = left_row, *right = right_row;
+    if (left->matters != right->matters)
+        return COMPARE(right->matters, left->matters);
+    return left->total != right->total ? COMPARE(right->total, left->total)
+                                       : COMPARE(left->row, right->row);
+}
+
+// Whether each row is within the limit. The caller frees it.
+static bool *choose_rows(const struct tree_text *tree)
+{
+    size_t count = table_row_count(tree->table), limit = tree->options->row_limit;
+    AUTO_VECTOR VECTOR(struct candidate) candidates = {0};
+    int64_t largest = 0;
+    for (size_t row = 0; row < count; row++) {
+        VECTOR_PUSH(&candidates, (struct candidate){.total = total_of(tree, row), .row = row});
+        largest = MAX(largest, VECTOR_LAST(&candidates)->total);
     }
-    durations_sort(&totals);
-    return totals.count > limit ? totals.items[totals.count - limit] : 0;
+    VECTOR_EACH (candidate, &candidates)
+        candidate->matters =
+            candidate->total >= largest / 100 && !passes_time_on(tree, candidate->row);
+    VECTOR_SORT(&candidates, compare_candidates);
+    bool *is_shown = memory_new(count, sizeof *is_shown);
+    for (size_t i = 0; i < (limit ? MIN(limit, count) : count); i++)
+        is_shown[candidates.items[i].row] = true;
+    return is_shown;
 }
 
 static void choose_lines(struct tree_text *tree)
 {
-    int64_t least_total = find_least_total(tree);
+    AUTO_FREE bool *is_shown = choose_rows(tree);
     for (size_t row = 0, parent = SIZE_MAX; row < table_row_count(tree->table); row++) {
         size_t depth = (size_t)cell_of(tree, row, "depth").integer;
-        if (cell_of(tree, row, tree->total_name).integer < least_total)
-            continue;
         while (parent != SIZE_MAX && tree->lines.items[parent].depth >= depth)
             parent = tree->lines.items[parent].parent;
+        if (!is_shown[row])
+            continue;
+        size_t next_depth = parent == SIZE_MAX ? 0 : tree->lines.items[parent].depth + 1;
         if (parent != SIZE_MAX)
             tree->lines.items[parent].children++;
-        VECTOR_PUSH(&tree->lines, (struct tree_line){row, depth, parent});
+        VECTOR_PUSH(&tree->lines, (struct tree_line){.row = row,
+                                                     .depth = depth,
+                                                     .parent = parent,
+                                                     .lacks_caller = depth > next_depth});
         parent = tree->lines.count - 1;
     }
 }
@@ -117,6 +160,7 @@ static void print_node(FILE *stream, struct tree_text *tree, struct tree_line *n
     append_figure(&line, tree, node->row, tree->self_name, FIGURE_WIDTH);
     buffer_append_text(&line, "  ");
     append_branch(&line, tree, node);
+    buffer_append_text(&line, node->lacks_caller ? "… " : "");
     size_t used = name_width(buffer_text(&line));
     struct cell function = cell_of(tree, node->row, "function");
     name_shorten(&line,

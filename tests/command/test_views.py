@@ -169,3 +169,13 @@ def test_columns_that_do_not_fit_are_left_out_and_named():
     *lines, last = lanewise("report", path, "--view", "devices",
                             env={**os.environ, "COLUMNS": "60"}).stdout.splitlines()
     assert max(map(len, lines)) <= 60 and "idle" in lines[0] and "comm overlapped" in last
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3, 7, 40])
+def test_a_tree_has_no_more_rows_than_its_limit_and_keeps_those_where_the_time_is(limit):
+    chain = ";".join(f"call{depth}" for depth in range(50))
+    path = saved(f"{chain};hot 900\n" + "".join(f"{chain};tied{n} 5\n" for n in range(20)))
+    text = lanewise("report", path, "--view", "tree", "--limit", limit).stdout
+    assert len([line for line in text.splitlines() if "%" in line]) == limit
+    assert "… call49" in text and ("hot" in text) == (limit > 1)
+    assert f"{71 - limit} more rows" in text

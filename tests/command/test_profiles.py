@@ -1,5 +1,6 @@
 """Stack profiles: folded stacks, the text of perf script, and pprof."""
 import gzip
+import json
 
 import pytest
 
@@ -84,15 +85,17 @@ def test_perf_script_says_what_it_lost_and_what_it_left_out():
     assert "other than cpu-clock" in warnings(saved(PERF))
 
 
-@pytest.mark.parametrize("sample, time_ns", [
-    ("     bake 7 5.00{}000: 250000 cpu-clock:  401000 knead+0x4 (/bin/bake)\n", 750_000),
-    ("bake 7 5.00{}000: 31337 cycles:u:\n\t401000 knead (/bin/bake)\n\n", 3_000_000),
-    ("bake 7 5.00{}000: 31337 cache-misses:\n\t401000 knead (/bin/bake)\n\n", None),
-    ("bake 7/7 5.00{}000:\n\t401000 knead\n\n", None),
-    ("bake 7\n\t40100{} knead (/bin/bake)\n\n", None)])
-def test_perf_samples_have_a_time_only_where_their_event_measures_it(sample, time_ns):
+@pytest.mark.parametrize("sample, count, time_ns", [
+    ("     bake 7 5.00{}000: 250000 cpu-clock:  401000 knead+0x4 (/bin/bake)\n", 3, 750_000),
+    ("bake     7 250000 cpu-clock:\n\t40100{} knead (/bin/bake)\n\n", 3, 750_000),
+    ("bake 7 5.00{}000: 31337 cycles:u:\n\t401000 knead (/bin/bake)\n\n", 3, 3_000_000),
+    ("bake     7 1000 cycles:u:\n\t40100{} knead (/bin/bake)\n\n", 3000, None),
+    ("bake 7 5.00{}000: 1000 cache-misses:\n\t401000 knead (/bin/bake)\n\n", 3000, None),
+    ("bake 7/7 5.00{}000:\n\t401000 knead\n\n", 3, None),
+    ("bake 7\n\t40100{} knead (/bin/bake)\n\n", 3, None)])
+def test_perf_samples_have_a_time_only_where_their_event_measures_it(sample, count, time_ns):
     (row,) = rows(saved("".join(sample.format(turn) for turn in (1, 2, 3))), "stacks")
-    assert (functions(row), row["samples"], row["time_ns"]) == (["knead"], 3, time_ns)
+    assert (functions(row), row["samples"], row["time_ns"]) == (["knead"], count, time_ns)
 
 
 @pytest.mark.parametrize("sample", [
@@ -128,6 +131,24 @@ def test_cycles_weigh_by_their_period_and_not_by_the_waits_between_them():
     starting = [(turn / 100, 1, "cycles", "exec") for turn in range(5)]
     crowded = [(ms, 2_000_000, "cycles", "knead") for ms in (9, 10, 17, 25, 26, 33, 41)]
     assert weights(perf_samples(*starting, *crowded), "time_ns") == {"exec": 5, "knead": 7_000_000}
+
+
+def test_counted_events_weigh_by_their_period_and_their_noise_by_their_samples():
+    def misses(count):
+        return perf_samples(*[(ms, 10, "cache-misses", "warm") for ms in range(9)],
+                            *[(9 + ms, 100_000, "cache-misses", "walk") for ms in range(count)])
+
+    assert weights(misses(3), "samples") == {"warm": 90, "walk": 300_000}
+    assert "counts of cache-misses" in lanewise("report", misses(3)).stderr
+    said = lanewise("diff", misses(3), misses(4), "--view", "functions", "-f", "json").stdout
+    assert [row["significant"] for row in json.loads(said)["rows"]] == [False, False]
+
+
+def test_without_periods_perfs_first_burst_is_not_taken_for_the_rate():
+    burst = [(ms, "", "cycles", "exec") for ms in (0, 0.005, 0.01, 0.016, 0.05, 0.3)]
+    steady = [(ms + 0.3, "", "cycles", "knead") for ms in range(1, 11)]
+    assert weights(perf_samples(*burst, *steady), "time_ns") == {
+        "exec": 305_000, "knead": 10_000_000}
 
 
 def test_perfs_own_file_is_refused_with_the_cure():

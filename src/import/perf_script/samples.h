@@ -9,6 +9,7 @@ struct perf_sample {
     uint32_t thread;
     string_id event;
     stack_id stack;
+    bool is_in_burst; // Set by `perf_samples_add`.
 };
 
 typedef VECTOR(struct perf_sample) perf_sample_list;

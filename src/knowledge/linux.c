@@ -50,6 +50,7 @@ const struct rule linux_rules[] = {
     {OF_SYSCALL, .name = ANY("pread*"), .means.wait = WAIT_INPUT},
     {OF_SYSCALL, .name = ANY("write", "writev", "send*"),
      .means = {.wait = WAIT_OUTPUT, .awaits_data = true}},
+    {OF_SYSCALL, .name = ANY("read", "readv", "write", "writev"), .means.may_use_pipe = true},
     // Every lock and condition is a futex.
     {OF_SYSCALL | OF_NATIVE, .name = ANY("*futex*", "restart_syscall"), .means.is_vague = true},
     {0},

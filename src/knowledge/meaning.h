@@ -106,4 +106,5 @@ struct meaning {
     bool awaits_thread;     // A system call that another thread of the process ends.
     bool awaits_child;      // One that a child's exit ends.
     bool awaits_data;       // One that the other end of a pipe or a socket ends.
+    bool may_use_pipe;      // One of those that programs use on their standard input and output.
 };

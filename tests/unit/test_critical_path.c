@@ -344,6 +344,77 @@ static void the_last_child_to_exit_has_the_whole_path_if_it_worked_all_along(voi
     assert_path(&sleeps, MS, "t1 0-10, t2 10-100, t1 100-101, t3 101-200, t1 200-210");
 }
 
+enum { STAGE_COUNT = 3, BLOCK_COUNT = 20, BLOCK_MS = 10 };
+
+// t1 runs "t2 | t3 | t4". One stage sleeps for each block; the others work for 1 ms and then wait.
+static struct trace sketch_stages(int slow_stage, bool are_alike)
+{
+    struct trace trace = sketch_new();
+    int64_t end_ns = (int64_t)BLOCK_COUNT * BLOCK_MS * MS;
+    uint32_t shell = sketch_thread(&trace, 1);
+    sketch_activity(&trace, shell, "wait", "wait4", 0, end_ns + 5 * MS);
+    for (int stage = 0; stage < STAGE_COUNT; stage++) {
+        uint32_t process = trace_add_process(&trace, 2 + stage, 0);
+        uint32_t thread = trace_add_thread(&trace, process, 2 + stage, 0);
+        const char *wait = stage == slow_stage  ? "nanosleep"
+                           : stage < slow_stage ? "write"
+                                                : "read";
+        trace.processes.items[process].command_line =
+            trace_intern_format(&trace, "stage %d", are_alike ? 0 : stage);
+        for (int64_t at_ns = 0; at_ns < end_ns; at_ns += BLOCK_MS * MS) {
+            sketch_activity(&trace, thread, "work", NULL, at_ns, at_ns + MS);
+            sketch_activity(&trace, thread, wait, wait, at_ns + MS, at_ns + BLOCK_MS * MS);
+        }
+        sketch_activity(&trace, thread, "work", NULL, end_ns, end_ns + (1 + stage) * MS);
+    }
+    return trace;
+}
+
+static void the_waits_of_a_pipeline_lead_to_the_stage_that_sets_its_pace(void **state)
+{
+    for (int slow_stage = 0; slow_stage < STAGE_COUNT; slow_stage++) {
+        SCOPED(trace) trace = sketch_stages(slow_stage, false);
+        trace_finish(&trace);
+        assert_int_equal(inferred_ns_of(&trace, "nanosleep"), BLOCK_COUNT * (BLOCK_MS - 1) * MS);
+    }
+}
+
+static void the_child_of_a_subshell_writes_to_the_subshells_pipe(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t threads[4]; // The shell, the subshell, the stage after it, and the subshell's child.
+    for (int i = 0; i < 4; i++) {
+        threads[i] = trace_add_thread(&trace, trace_add_process(&trace, i + 1, 0), i + 1, 0);
+        trace.processes.items[i].command_line = trace_intern_format(&trace, "command %d", i);
+    }
+    sketch_activity(&trace, threads[0], "wait", "wait4", 0, 400 * MS);
+    sketch_activity(&trace, threads[0], "reap", NULL, 400 * MS, 401 * MS);
+    sketch_activity(&trace, threads[0], "wait", "wait4", 401 * MS, 500 * MS);
+    sketch_activity(&trace, threads[0], "reap", NULL, 500 * MS, 501 * MS);
+    sketch_activity(&trace, threads[1], "wait", "wait4", 0, 400 * MS);
+    sketch_activity(&trace, threads[2], "nanosleep", "nanosleep", 0, 500 * MS);
+    sketch_activity(&trace, threads[3], "write", "write", 0, 399 * MS);
+    trace_finish(&trace);
+    assert_int_equal(inferred_ns_of(&trace, "nanosleep"), 498 * MS);
+}
+
+static void workers_that_run_one_command_are_no_pipeline(void **state)
+{
+    SCOPED(trace) trace = sketch_stages(0, true);
+    assert_path(&trace, MS, "t4 0-205");
+}
+
+static void a_child_that_is_gone_only_after_its_parent_woke_was_still_waited_for(void **state)
+{
+    SCOPED(trace) trace = sketch_new();
+    uint32_t shell = sketch_thread(&trace, 1);
+    uint32_t child = trace_add_thread(&trace, trace_add_process(&trace, 2, 0), 2, 0);
+    sketch_activity(&trace, shell, "wait", "wait4", 0, 200 * MS);
+    sketch_activity(&trace, shell, "reap", NULL, 200 * MS, 220 * MS);
+    sketch_activity(&trace, child, "work", NULL, 0, 207 * MS);
+    assert_path(&trace, MS, "t2 0-200, t1 200-220");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -363,6 +434,10 @@ int main(void)
         cmocka_unit_test(the_path_stays_on_a_steady_producer_through_its_own_sleeps),
         cmocka_unit_test(a_timer_that_stops_near_every_waits_end_is_no_producer),
         cmocka_unit_test(the_last_child_to_exit_has_the_whole_path_if_it_worked_all_along),
+        cmocka_unit_test(the_waits_of_a_pipeline_lead_to_the_stage_that_sets_its_pace),
+        cmocka_unit_test(the_child_of_a_subshell_writes_to_the_subshells_pipe),
+        cmocka_unit_test(workers_that_run_one_command_are_no_pipeline),
+        cmocka_unit_test(a_child_that_is_gone_only_after_its_parent_woke_was_still_waited_for),
         cmocka_unit_test(a_thread_that_merely_runs_meanwhile_is_not_taken_for_the_waker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 // handover_edges.c: which thread ended a sampled thread's wait. No file states that.
 //
 // It is inferred only where the pattern is plain. In this order:
+//  - it is a stage of a pipeline, and waits for its neighbour (pipelines.h);
 //  - another thread stopped as this one went on (wakers.h);
 //  - a thread or a child process exited;
 //  - another of the process's drivers took a turn during the wait (turns.h).
@@ -10,6 +11,7 @@
 //
 // A wait that none of these explains gets an edge from an unknown thread.
 #include "analysis/edges/feeders.h"
+#include "analysis/edges/pipelines.h"
 #include "analysis/edges/producers.h"
 #include "analysis/edges/siblings.h"
 #include "analysis/edges/turns.h"
@@ -20,6 +22,8 @@
 // How long a joiner may take to wake after a thread has exited. A process may take far longer to
 // free its memory, but there the system call leaves no doubt about what was waited for.
 #define WAKE_SLACK_NS (20 * MILLISECOND_NS)
+// How long a child may still queue for a processor after it has woken its parent.
+#define CHILD_SLACK_NS (128 * MILLISECOND_NS)
 
 static const struct edge_kind handover = {.from = END_THREAD, .to = END_THREAD};
 
@@ -53,6 +57,24 @@ static const struct turn *find_exited(const turn_list *exits, const struct trace
                    trace_thread_process(trace, exit->thread)->rank
                ? exit
                : NULL;
+}
+
+// A parent that is woken may take its child's processor, and the child is then the next to be gone.
+static const struct turn *find_reaped(const turn_list *exits, const struct trace *trace,
+                                      struct activity wait)
+{
+    const struct turn *exit = find_exited(exits, trace, &wait, WAIT_FOR_CHILD);
+    int64_t woken_ns = wait.end_ns,
+            most_ns = MIN(CHILD_SLACK_NS, (wait.end_ns - wait.start_ns) / 4);
+    if (exit && exit->end_ns >= woken_ns - WAKE_SLACK_NS)
+        return exit;
+    for (int64_t slack_ns = MILLISECOND_NS; slack_ns <= most_ns; slack_ns *= 2) {
+        wait.end_ns = woken_ns + slack_ns;
+        const struct turn *later = find_exited(exits, trace, &wait, WAIT_FOR_CHILD);
+        if (later && later != exit && later->start_ns < woken_ns)
+            return later;
+    }
+    return exit;
 }
 
 static struct edge handover_to(const struct activity *wait, uint32_t from)
@@ -97,6 +119,7 @@ static struct activity whole_wait(const struct trace *trace, size_t *row, enum a
 // What may explain a blocked thread's going on.
 struct clues {
     turn_list turns, exits;
+    struct pipelines pipelines;
     struct wakers wakers;
     struct feeders feeders;
     struct siblings siblings;
@@ -107,6 +130,7 @@ static void clues_deinit(struct clues *clues)
 {
     VECTOR_FREE(&clues->turns);
     VECTOR_FREE(&clues->exits);
+    pipelines_deinit(&clues->pipelines);
     wakers_deinit(&clues->wakers);
     feeders_deinit(&clues->feeders);
     siblings_deinit(&clues->siblings);
@@ -118,7 +142,9 @@ static uint32_t find_finisher(struct edges *edges, struct clues *clues, struct a
 {
     if (kind == WAIT_FOR_DATA)
         return NO_ROW;
-    const struct turn *other = find_exited(&clues->exits, edges->trace, &wait, kind);
+    const struct turn *other = kind == WAIT_FOR_CHILD
+                                   ? find_reaped(&clues->exits, edges->trace, wait)
+                                   : find_exited(&clues->exits, edges->trace, &wait, kind);
     if (other && kind == WAIT_FOR_CHILD)
         add_earlier_children(edges, &clues->exits, wait, other, &clues->child_budget);
     if (!other && kind == WAIT_FOR_THREAD)
@@ -127,10 +153,26 @@ static uint32_t find_finisher(struct edges *edges, struct clues *clues, struct a
     return other ? other->thread : NO_ROW;
 }
 
+// All that the other stage has done led up to this, so the path need never come back.
+static bool explain_by_pipe(struct edges *edges, const struct clues *clues,
+                            const struct activity *wait)
+{
+    struct edge edge = handover_to(wait, pipelines_find_other_end(&clues->pipelines, wait));
+    if (edge.from == NO_ROW)
+        return false;
+    struct interval life = edges->threads[edge.from].time;
+    edge.time_ns = MIN(edge.time_ns, life.end_ns);
+    edge.lead_ns = MAX(0, wait->start_ns - life.start_ns);
+    edges_add(edges, edge);
+    return true;
+}
+
 // A waker comes before an exit, since a pool's idle threads exit just as its last job is done.
 static void explain_wait(struct edges *edges, struct clues *clues, struct activity wait,
                          enum awaited_thing kind)
 {
+    if (explain_by_pipe(edges, clues, &wait))
+        return;
     bool may_be_woken = kind != WAIT_FOR_CHILD;
     const struct awake_stretch *waker =
         may_be_woken ? wakers_find(&clues->wakers, &wait, false) : NULL;
@@ -156,6 +198,7 @@ void add_handover_edges(struct edges *edges)
     SCOPED(map) lock_stacks = SET_OF(stack_id);
     turns_find(&clues.turns, edges->threads, trace);
     turns_find_exits(&clues.exits, edges->threads, trace);
+    pipelines_init(&clues.pipelines, trace, edges->threads);
     wakers_init(&clues.wakers, trace);
     feeders_init(&clues.feeders);
     clues.child_budget = 4 * clues.exits.count;

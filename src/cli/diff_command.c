@@ -1,5 +1,6 @@
 // `lanewise diff`: what changed in a view between two runs.
-#include "analysis/diff/diff.h"
+#include "analysis/diff/diff_totals.h"
+#include "analysis/names/short_name.h"
 #include "analysis/table_copy.h"
 #include "base/units.h"
 #include "cli/command.h"
@@ -11,7 +12,7 @@
 #include <math.h>
 #include <stddef.h>
 
-enum { EXIT_REGRESSION = 3, FORMAT_UNSET = -1, FORMAT_HTML = RENDER_CSV + 1 };
+enum { EXIT_REGRESSION = 3, FORMAT_UNSET = -1, FORMAT_HTML = RENDER_CSV + 1, TITLE_WIDTH = 44 };
 
 // A page draws these as flame graphs, after the view that was asked for.
 static const char *const page_views[] = {"stacks", "launches", "idle"};
@@ -37,7 +38,7 @@ static const struct option_spec diff_options[] = {
      .choices = (const char *const[]){"text", "json", "csv", "html", NULL}},
     {"output", 'o', OPTION_PATH, SETTING(output), "FILE", "Where to write the page of -f html"},
     {"fail-above", 0, OPTION_REAL, SETTING(fail_above_percent), "PERCENT",
-     "Exit with status 3 if the view's total time grew by more"},
+     "Exit with status 3 if the time per span, or in total, grew by more"},
     {"limit", 0, OPTION_INTEGER, SETTING(row_limit), "N",
      "Rows of text to show: 40 by default, 0 for all"},
     {"by", 0, OPTION_TEXT, SETTING(view_options.by_argument), "ARG",
@@ -130,13 +131,12 @@ static struct error *add_run(struct comparison *comparison, enum diff_side side,
 
 static struct error *write_page(struct comparison *comparison, char *const *paths)
 {
-    struct diff_figure totals[COUNT_OF(comparison->tables)] = {*diff_total(comparison->diffs)};
+    struct diff_totals totals[VIEW_LIMIT] = {diff_totals_find(comparison->diffs)};
     for (size_t i = 1; i < comparison->diff_count; i++) {
         if (comparison->is_lacking[i] || !comparison->diffs[i].rows.count)
             continue;
-        totals[comparison->table_count] = *diff_total(&comparison->diffs[i]);
-        TRY(diff_finish(&comparison->diffs[i], true,
-                        &comparison->tables[comparison->table_count++]));
+        TRY(diff_finish(&comparison->diffs[i], true, &comparison->tables[comparison->table_count]));
+        totals[comparison->table_count++] = diff_totals_find(&comparison->diffs[i]);
     }
     struct diff_page page = {paths[DIFF_BEFORE], paths[DIFF_AFTER], comparison->tables, totals,
                              comparison->table_count};
@@ -150,19 +150,21 @@ static struct error *write_page(struct comparison *comparison, char *const *path
     return outfile_commit(&out);
 }
 
-// "274 ms -> 77.3 ms (-71.8%)". The caller frees it.
-static char *describe_total(const struct diff *diff)
+// "Elapsed: 274 ms -> 77.3 ms (-71.8%)". The caller frees it.
+static char *describe_total(const struct trace *trace, const struct diff_total *total)
 {
-    const struct diff_figure *total = diff_total(diff);
-    bool is_time = total == &diff->total_time && !(diff->names->trace.abilities & TRACE_HAS_STEPS);
-    struct figure (*spell)(int64_t) = is_time ? units_duration : units_count;
+    const struct diff_figure *figure = &total->figure;
+    struct figure (*spell)(int64_t) = total->is_time ? units_duration : units_count;
     SCOPED(buffer) text = {0};
-    buffer_format(&text, "%s -> %s", spell(total->sides[DIFF_BEFORE]).text,
-                  spell(total->sides[DIFF_AFTER]).text);
-    if (isfinite(diff_percent(total)))
-        buffer_format(&text, " (%+.1f%%)", diff_percent(total));
-    if (diff_noise(total) != NO_NUMBER)
-        buffer_format(&text, ", with sampling noise of up to %s", spell(diff_noise(total)).text);
+    name_cut(&text, trace_text(trace, total->title), TITLE_WIDTH);
+    buffer_format(&text, ": %s -> %s", spell(figure->sides[DIFF_BEFORE]).text,
+                  spell(figure->sides[DIFF_AFTER]).text);
+    if (isfinite(diff_percent(figure)))
+        buffer_format(&text, " (%+.1f%%)", diff_percent(figure));
+    if (diff_noise(figure) != NO_NUMBER)
+        buffer_format(&text, ", with sampling noise of up to %s", spell(diff_noise(figure)).text);
+    if (total->note)
+        buffer_format(&text, "; %s", trace_text(trace, total->note));
     return buffer_take_text(&text);
 }
 
@@ -176,16 +178,31 @@ static bool has_kind(const struct table *table, const char *kind)
     return false;
 }
 
+static void print_heading(const struct diff *diff, const struct table *table)
+{
+    struct diff_totals totals = diff_totals_find(diff);
+    for (size_t i = 0; i < totals.count; i++) {
+        AUTO_FREE char *line = describe_total(table->trace, &totals.items[i]);
+        puts(line);
+    }
+    bool is_summary = diff->view == &diff_summary_view;
+    if (is_summary && totals.count > 1 &&
+        diff_repeat_counts_differ(diff->repeats.largest_first.items))
+        puts("each: a span's mean length, or other time divided by the count of the first span "
+             "above");
+    if (is_summary && has_kind(table, "host") && has_kind(table, "cpu"))
+        puts("host: a function's time in all threads, with its waits; cpu: only while it ran");
+    if (!is_summary && diff->totals_elapsed_time)
+        puts("These are times on the critical path, partly inferred: the path may move though no "
+             "code changed.");
+    putchar('\n');
+}
+
 static void print_changes(const struct comparison *comparison, enum render_format format)
 {
     const struct table *table = &comparison->tables[0];
-    if (format == RENDER_TEXT && table_find_column(table, "change_ns") >= 0) {
-        AUTO_FREE char *total = describe_total(&comparison->diffs[0]);
-        printf("Total: %s\n%s\n", total,
-               has_kind(table, "host") && has_kind(table, "cpu")
-                   ? "host: on the critical path; cpu: running, in any thread\n"
-                   : "");
-    }
+    if (format == RENDER_TEXT && table_find_column(table, "change_ns") >= 0)
+        print_heading(&comparison->diffs[0], table);
     if (format == RENDER_TEXT && !table_row_count(table)) {
         puts("Nothing changed.");
         reading_print_warnings(table->trace);
@@ -215,13 +232,16 @@ static struct error *choose_format(const struct invocation *invocation, int *for
 static void apply_gate(struct invocation *invocation, const struct diff *diff)
 {
     double limit_percent = ((const struct diff_settings *)invocation->settings)->fail_above_percent;
-    if (limit_percent < 0 || diff_percent(diff_total(diff)) <= limit_percent)
-        return;
-    AUTO_FREE char *total = describe_total(diff);
-    fflush(stdout);
-    console_say("the total of %s grew by more than %g%%: %s", diff->view->name, limit_percent,
-                total);
-    invocation->exit_status = EXIT_REGRESSION;
+    struct diff_totals totals = diff_totals_find(diff);
+    for (size_t i = 0; i < totals.count && limit_percent >= 0; i++) {
+        if (!totals.items[i].is_gated || diff_percent(&totals.items[i].figure) <= limit_percent)
+            continue;
+        AUTO_FREE char *line = describe_total(&diff->names->trace, &totals.items[i]);
+        fflush(stdout);
+        console_say("the %s view grew by more than %g%%. %s", diff->view->name, limit_percent,
+                    line);
+        invocation->exit_status = EXIT_REGRESSION;
+    }
 }
 
 static struct error *run_diff(struct invocation *invocation)

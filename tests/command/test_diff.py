@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chrome_events import complete, trace_file
+from chrome_events import call, complete, kernel, trace_file
 from harness import build, lanewise, scratch, total, under, where
 from training import save, save_job, training_trace
 
@@ -123,3 +123,59 @@ def test_a_function_with_no_symbol_is_compared_under_its_named_caller():
     found = changes(folded("main;send;app+0x10 5\nmain;parse;app+0x20 5\n"),
                     folded("main;send;app+0x18 9\nmain;parse;app+0x28 5\n"), "summary")
     assert [(row["finding"], row["change_count"]) for row in found] == [("send", 4), ("parse", 0)]
+
+
+def server(query_us, count, period_us=None):
+    """Each request parses for 100 us and then queries."""
+    period_us = period_us or 100 + query_us
+    events = [complete("python_function", "app.py(1): serve", 0, count * period_us)]
+    for start in range(0, count * period_us, period_us):
+        events += [complete("user_annotation", "request", start, 100 + query_us),
+                   complete("python_function", "app.py(5): parse", start, 100),
+                   complete("python_function", "app.py(9): query", start + 100, query_us)]
+    return trace_file(events)
+
+
+@pytest.mark.parametrize("view", ["summary", "spans"])
+def test_a_run_of_fixed_length_is_compared_by_its_time_per_request(view):
+    fast, slow = server(100, 40), server(300, 20)
+    text = lanewise("diff", fast, slow, "--view", view).stdout
+    assert "Per request: 200 us -> 400 us (+100.0%); 40 of them, then 20\n" in text
+    assert "query" in text and "parse" not in text.split("\n\n")[1]
+    (query,) = [row for row in changes(fast, slow, view)
+                if "query" in row.get("finding", row.get("name"))]
+    assert (query["before_each_ns"], query["after_each_ns"]) == (100_000, 300_000)
+
+
+def test_the_gate_judges_the_time_per_request_and_not_how_many_there_were():
+    gate = ["--fail-above", 5]
+    assert "Per request" in lanewise("diff", server(100, 40), server(300, 20), *gate,
+                                     status=3).stderr
+    lanewise("diff", server(100, 9, 1000), server(300, 9, 1000), *gate, status=3)
+    lanewise("diff", server(100, 20), server(100, 40), *gate)
+    assert "Elapsed" in lanewise("diff", server(100, 9), server(100, 9, 300), *gate,
+                                 status=3).stderr
+
+
+def test_a_function_that_the_critical_path_moves_onto_has_not_changed():
+    def overlapping(kernel_us):
+        end = max(kernel_us + 5, 505)
+        return trace_file([
+            call("cudaLaunchKernel", 0, 5, 1), kernel("gemm", 5, kernel_us, 1),
+            complete("python_function", "train.py(3): prepare", 5, 500),
+            call("cudaDeviceSynchronize", 505, end - 504, 2)])
+
+    runs = overlapping(900), overlapping(100)
+    assert total(where(changes(*runs, "critical-path"), name="prepare"), "change_ns") == 500_000
+    (row,) = where(changes(*runs, "summary"), finding="prepare")
+    assert (row["before_ns"], row["after_ns"]) == (500_000, 500_000)
+    assert "on the critical path" in lanewise("diff", *runs, "--view", "critical-path").stdout
+
+
+def test_a_job_lasts_as_long_as_its_longest_rank_and_a_sum_is_called_one():
+    jobs = save_job([100] * 4), save_job([100, 100, 100, 300])
+    for view in "summary", "critical-path":
+        assert lanewise("diff", *jobs, "--view", view).stdout.startswith(
+            "Elapsed: 2.83 ms -> 3.83 ms (+35.4%); the longest of 4 ranks")
+    assert "; a sum over 4 ranks" in lanewise("diff", *jobs, "--view", "kernels").stdout
+    lanewise("diff", save_job([100]), jobs[0], "--fail-above", 1)

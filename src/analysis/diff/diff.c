@@ -4,6 +4,7 @@
 #include "analysis/table_copy.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #define NORMAL_QUANTILE_95 1.96
 
@@ -14,12 +15,13 @@ struct key_cell {
 
 struct diff_row {
     struct diff_figure time, count;
+    int64_t ended[2];      // How many things `time` is the length of, in a view that counts them.
     struct cell values[2]; // In a view of facts.
 };
 
 // Which of a table's columns are which; -1 for none.
 struct layout {
-    int time, samples, count, value, depth, function, kind;
+    int time, samples, count, unclosed, value, depth, function, kind, rank, name;
 };
 
 static const struct column figure_columns[] = {
@@ -28,6 +30,9 @@ static const struct column figure_columns[] = {
     {"noise_ns"},
     {"before_ns"},
     {"after_ns"},
+    {"change_each_ns"},
+    {"before_each_ns"},
+    {"after_each_ns"},
     {"change_count"},
     {"noise_count"},
     {"before_count", COLUMN_IS_DETAIL},
@@ -52,7 +57,8 @@ static bool has_column(const struct view *view, const char *name, bool as_key)
 
 void diff_init(struct diff *diff, struct diff_names *names, const struct view *view)
 {
-    *diff = (struct diff){names, view};
+    *diff = (struct diff){names, view, .rank_times = MAP_OF(int64_t, int64_t[2])};
+    diff_repeats_init(&diff->repeats);
     for (const struct column *column = view->columns; column->name; column++)
         if (is_key(column))
             VECTOR_PUSH(&diff->columns, *column);
@@ -68,6 +74,8 @@ void diff_deinit(struct diff *diff)
 {
     VECTOR_FREE(&diff->columns);
     map_deinit(&diff->rows);
+    map_deinit(&diff->rank_times);
+    diff_repeats_deinit(&diff->repeats);
 }
 
 static int find_either(const struct table *table, const char *name, const char *other_name)
@@ -82,6 +90,9 @@ static struct layout find_layout(const struct diff *diff, const struct table *ta
         .time = -1,
         .samples = find_either(table, "self_samples", "samples"),
         .count = table_find_column(table, "count"),
+        .unclosed = table_find_column(table, "unclosed"),
+        .rank = table_find_column(table, "rank"),
+        .name = find_either(table, "finding", "name"),
         .value = has_column(diff->view, "value", false) ? table_find_column(table, "value") : -1,
         .depth = has_column(diff->view, "depth", true) ? table_find_column(table, "depth") : -1,
         .function = table_find_column(table, "function"),
@@ -172,6 +183,47 @@ static double time_variance(const struct reader *reader, size_t row, int64_t tim
     return samples > 0 ? (double)time_ns * (double)time_ns / (double)samples : 0;
 }
 
+static double count_variance(const struct trace *trace, int64_t samples)
+{
+    if (samples == NO_NUMBER || trace->abilities & TRACE_HAS_STEPS)
+        return 0;
+    const struct argument *weight = trace_fact(trace, "event_sampling_rate");
+    return (double)samples * (weight ? (double)weight->integer : 1);
+}
+
+static int64_t read_rank(struct reader *reader, size_t row)
+{
+    if (reader->layout.rank < 0)
+        return NO_NUMBER;
+    struct cell rank =
+        run_names_cell(&reader->names, reader->table, row, (size_t)reader->layout.rank);
+    return rank.type == CELL_NULL ? NO_NUMBER : rank.integer;
+}
+
+static bool is_of_spans(const struct diff *diff)
+{
+    return !strcmp(diff->view->name, "spans");
+}
+
+// For a row that has a time and a count of its own.
+static void read_ended(struct diff *diff, enum diff_side side, struct reader *reader, size_t row,
+                       struct diff_row *figures)
+{
+    const struct layout *layout = &reader->layout;
+    int64_t ended = read_number(reader, row, layout->count) -
+                    MAX(read_number(reader, row, layout->unclosed), 0);
+    total_add(&figures->ended[side], ended);
+    if (is_of_spans(diff) || is_of_kind(reader, row, "span"))
+        diff_repeats_add(
+            &diff->repeats, side,
+            (struct span_total){
+                .rank = read_rank(reader, row),
+                .time_ns = read_number(reader, row, layout->time),
+                .count = ended,
+                .name =
+                    run_names_cell(&reader->names, reader->table, row, (size_t)layout->name).text});
+}
+
 static void figure_add(struct diff_figure *figure, enum diff_side side, int64_t more,
                        double variance)
 {
@@ -189,20 +241,26 @@ static void read_figures(struct diff *diff, enum diff_side side, struct reader *
     if (time_ns != NO_NUMBER) {
         double variance = time_variance(reader, row, time_ns);
         figure_add(&figures->time, side, time_ns, variance);
-        if (is_in_total)
+        if (is_in_total) {
             figure_add(&diff->total_time, side, time_ns, variance);
+            int64_t *sides = map_ensure(&diff->rank_times, &(int64_t){read_rank(reader, row)});
+            total_add(&sides[side], time_ns);
+        }
         diff->has_times[side] = true;
     }
     int64_t samples = read_number(reader, row, layout->samples);
-    int64_t count = layout->count < 0 ? samples : read_number(reader, row, layout->count);
+    int64_t count = read_number(reader, row, layout->count);
+    if (count == NO_NUMBER)
+        count = samples;
+    else if (time_ns != NO_NUMBER)
+        read_ended(diff, side, reader, row, figures);
     if (layout->value >= 0)
         figures->values[side] =
             translate_cell(&reader->names.ids, table_row(reader->table, row)[layout->value]);
     else if (layout->time < 0 && count == NO_NUMBER)
         count = 1;
     if (count != NO_NUMBER) {
-        bool is_exact = samples == NO_NUMBER || reader->table->trace->abilities & TRACE_HAS_STEPS;
-        double variance = is_exact ? 0 : (double)samples;
+        double variance = count_variance(reader->table->trace, samples);
         figure_add(&figures->count, side, count, variance);
         if (is_in_total)
             figure_add(&diff->total_count, side, count, variance);
@@ -215,6 +273,9 @@ void diff_add(struct diff *diff, enum diff_side side, const struct table *table)
     SCOPED(reader) reader = {table, find_layout(diff, table),
                              .key = memory_new(diff->key_count + 1, sizeof *reader.key)};
     run_names_init(&reader.names, diff->names, table->trace);
+    diff->totals_elapsed_time =
+        (diff->view == &diff_summary_view || !strcmp(diff->view->name, "critical-path")) &&
+        table->trace->abilities & TRACE_HAS_TIMELINE;
     for (size_t row = 0; row < table_row_count(table); row++) {
         read_key(&reader, row);
         read_figures(diff, side, &reader, row, map_ensure(&diff->rows, reader.key));
@@ -222,14 +283,9 @@ void diff_add(struct diff *diff, enum diff_side side, const struct table *table)
     }
 }
 
-static bool has_times(const struct diff *diff)
+bool diff_is_timed(const struct diff *diff)
 {
     return diff->has_times[DIFF_BEFORE] || diff->has_times[DIFF_AFTER] || !diff->has_counts;
-}
-
-const struct diff_figure *diff_total(const struct diff *diff)
-{
-    return has_times(diff) ? &diff->total_time : &diff->total_count;
 }
 
 int64_t diff_noise(const struct diff_figure *figure)
@@ -259,11 +315,58 @@ static bool is_changed(const struct diff_row *row)
            before.value != after.value;
 }
 
-static int compare_changes(const void *left_number, const void *right_number, void *rows)
+// The span by which the summary's rows are divided, or NULL.
+static const struct diff_repeat *unit_of_work(const struct diff *diff)
 {
+    return diff->view == &diff_summary_view && diff->repeats.largest_first.count
+               ? diff->repeats.largest_first.items
+               : NULL;
+}
+
+// Whether the rows' totals are for different amounts of work, so that their means say more.
+static bool leads_with_means(const struct diff *diff)
+{
+    const struct diff_repeat *first = diff->repeats.largest_first.items;
+    return diff->repeats.largest_first.count && diff_repeat_counts_differ(first);
+}
+
+static double divisor_of(const struct diff *diff, const struct diff_row *row, enum diff_side side)
+{
+    const struct diff_repeat *unit = unit_of_work(diff);
+    bool has_own = row->ended[DIFF_BEFORE] || row->ended[DIFF_AFTER];
+    return unit && !has_own ? diff_repeat_count_per_rank(unit, side) : (double)row->ended[side];
+}
+
+// The row's time for each of its own count, or else for each unit of work; or NO_NUMBER.
+static int64_t time_of_each(const struct diff *diff, const struct diff_row *row,
+                            enum diff_side side)
+{
+    double divisor = divisor_of(diff, row, side);
+    return divisor > 0 ? llround(fmin((double)row->time.sides[side] / divisor, 9e18)) : NO_NUMBER;
+}
+
+static int64_t change_of_each(const struct diff *diff, const struct diff_row *row)
+{
+    int64_t before_ns = time_of_each(diff, row, DIFF_BEFORE);
+    int64_t after_ns = time_of_each(diff, row, DIFF_AFTER);
+    return before_ns == NO_NUMBER || after_ns == NO_NUMBER ? NO_NUMBER : after_ns - before_ns;
+}
+
+// The size of the change in time, had the later run done as much work as the earlier.
+static double weight_of(const struct diff *diff, const struct diff_row *row)
+{
+    int64_t each_ns = leads_with_means(diff) ? change_of_each(diff, row) : NO_NUMBER;
+    return fabs(each_ns == NO_NUMBER ? (double)change_of(&row->time)
+                                     : (double)each_ns * divisor_of(diff, row, DIFF_BEFORE));
+}
+
+static int compare_changes(const void *left_number, const void *right_number, void *context)
+{
+    const struct diff *diff = context;
     uint32_t left = *(const uint32_t *)left_number, right = *(const uint32_t *)right_number;
-    const struct diff_row *one = map_value(rows, left), *other = map_value(rows, right);
-    int order = COMPARE(llabs(change_of(&other->time)), llabs(change_of(&one->time)));
+    const struct diff_row *one = map_value(&diff->rows, left),
+                          *other = map_value(&diff->rows, right);
+    int order = COMPARE(weight_of(diff, other), weight_of(diff, one));
     order = order ? order : COMPARE(llabs(change_of(&other->count)), llabs(change_of(&one->count)));
     order = order ? order : is_changed(other) - is_changed(one);
     return order ? order : COMPARE(left, right);
@@ -271,10 +374,13 @@ static int compare_changes(const void *left_number, const void *right_number, vo
 
 static void append_figures(struct table *table, const struct diff *diff, const struct diff_row *row)
 {
-    bool is_timed = has_times(diff);
+    bool is_timed = diff_is_timed(diff);
     const struct diff_figure *time = &row->time, *count = &row->count,
                              *main = is_timed ? time : count;
     int64_t noise = diff_noise(main);
+    bool has_count = diff->view == &diff_summary_view && is_timed
+                         ? row->ended[DIFF_BEFORE] || row->ended[DIFF_AFTER]
+                         : diff->has_counts;
     struct cell none = cell_null();
     const struct cell cells[] = {
         is_timed ? cell_duration(change_of(time)) : none,
@@ -282,15 +388,23 @@ static void append_figures(struct table *table, const struct diff *diff, const s
         is_timed ? cell_duration(noise) : none,
         is_timed ? cell_duration(time->sides[DIFF_BEFORE]) : none,
         is_timed ? cell_duration(time->sides[DIFF_AFTER]) : none,
-        diff->has_counts ? cell_count(change_of(count)) : none,
+        cell_duration(change_of_each(diff, row)),
+        cell_duration(time_of_each(diff, row, DIFF_BEFORE)),
+        cell_duration(time_of_each(diff, row, DIFF_AFTER)),
+        has_count ? cell_count(change_of(count)) : none,
         is_timed ? none : cell_count(noise),
-        diff->has_counts ? cell_count(count->sides[DIFF_BEFORE]) : none,
-        diff->has_counts ? cell_count(count->sides[DIFF_AFTER]) : none,
+        has_count ? cell_count(count->sides[DIFF_BEFORE]) : none,
+        has_count ? cell_count(count->sides[DIFF_AFTER]) : none,
         noise == NO_NUMBER ? none : cell_boolean(llabs(change_of(main)) > noise),
     };
     _Static_assert(COUNT_OF(cells) == COUNT_OF(figure_columns), "one cell for each column");
     for (size_t i = 0; i < COUNT_OF(cells); i++)
         VECTOR_PUSH(&table->cells, cells[i]);
+}
+
+static bool is_of_totals(const struct column *column)
+{
+    return !strstr(column->name, "_count");
 }
 
 // Figures come first, since names are the cells that text lets run long; facts read the other way.
@@ -300,8 +414,11 @@ static void arrange_columns(struct diff *diff, bool has_values)
     memset(&diff->columns, 0, sizeof diff->columns);
     for (size_t i = 0; !has_values && i < COUNT_OF(figure_columns); i++) {
         struct column column = figure_columns[i];
-        if (!has_times(diff) && strstr(column.name, "_count"))
+        if (!diff_is_timed(diff) && strstr(column.name, "_count"))
             column.flags = 0;
+        else if (strstr(column.name, "_each_") ? !leads_with_means(diff)
+                                               : leads_with_means(diff) && is_of_totals(&column))
+            column.flags = COLUMN_IS_DETAIL;
         else if (!strcmp(column.name, "change_count"))
             column.flags = diff->total_count.variance > 0 ? COLUMN_IS_DETAIL : COLUMN_HIDES_ZERO;
         VECTOR_PUSH(&diff->columns, column);
@@ -320,17 +437,19 @@ struct error *diff_finish(struct diff *diff, bool keeps_unchanged, struct table 
         return error_new("one file has times and the other only counts of samples, so they cannot "
                          "be compared");
     bool has_values = has_column(diff->view, "value", false);
+    diff_repeats_finish(&diff->repeats);
     arrange_columns(diff, has_values);
     table_init(table, &diff->names->trace, diff->view->name, diff->columns.items);
     AUTO_FREE uint32_t *order = memory_new(diff->rows.count, sizeof *order);
     for (uint32_t i = 0; i < diff->rows.count; i++)
         order[i] = i;
-    qsort_r(order, diff->rows.count, sizeof *order, compare_changes, &diff->rows);
+    qsort_r(order, diff->rows.count, sizeof *order, compare_changes, diff);
     for (size_t i = 0; i < diff->rows.count; i++) {
         const struct key_cell *key = map_key(&diff->rows, order[i]);
         const struct diff_row *row = map_value(&diff->rows, order[i]);
-        if (!keeps_unchanged && !is_changed(row))
-            break;
+        bool is_same = leads_with_means(diff) ? !weight_of(diff, row) : !is_changed(row);
+        if (!keeps_unchanged && is_same)
+            continue;
         if (!has_values)
             append_figures(table, diff, row);
         for (size_t column = 0; column < diff->key_count; column++)

@@ -4,9 +4,8 @@
 // or count where it has those; in a view with neither, each row counts once.
 #pragma once
 #include "analysis/diff/diff_names.h"
+#include "analysis/diff/diff_repeats.h"
 #include "analysis/view.h"
-
-enum diff_side { DIFF_BEFORE, DIFF_AFTER };
 
 // A figure on each side, and the variance that sampling gives their difference.
 struct diff_figure {
@@ -22,10 +21,13 @@ struct diff {
     struct map rows;
     bool has_rows[2], has_times[2], has_counts;
     struct diff_figure total_time, total_count;
+    struct map rank_times;    // A rank, or NO_NUMBER, to its part of `total_time` on each side.
+    bool totals_elapsed_time; // Each rank's part is how long it ran.
+    struct diff_repeats repeats;
 };
 
 // The view that stands for `summary`, whose sentences cannot be matched: the elapsed time, which
-// is its total, and the host code and operations that it went to.
+// is its total, and the spans, host code and operations that it went to.
 extern const struct view diff_summary_view;
 
 void diff_init(struct diff *diff, struct diff_names *names, const struct view *view);
@@ -37,8 +39,8 @@ void diff_add(struct diff *diff, enum diff_side side, const struct table *table)
 // Fills a table of the shared trace, largest change first. It lives no longer than `diff`.
 MUST_CHECK struct error *diff_finish(struct diff *diff, bool keeps_unchanged, struct table *table);
 
-// The view's total time, or its total count if it has no times.
-const struct diff_figure *diff_total(const struct diff *diff);
+// False if the rows have only counts.
+bool diff_is_timed(const struct diff *diff);
 
 // Sampling alone makes a smaller difference 95 times in 100. NO_NUMBER if it was not sampled.
 int64_t diff_noise(const struct diff_figure *figure);

@@ -1,7 +1,11 @@
 // diff_summary.c: the figures of a run that `diff` compares when no view is named.
 #include "analysis/diff/diff.h"
+#include "analysis/edges/thread_lives.h"
+#include "analysis/host/thread_roles.h"
 #include "analysis/named_costs.h"
 #include "analysis/path/critical_path.h"
+#include "analysis/spans/span_groups.h"
+#include "model/meanings.h"
 
 enum figure_kind { FIGURE_ELAPSED, FIGURE_HOST, FIGURE_LATENCY, FIGURE_DEVICE, FIGURE_CPU };
 
@@ -13,10 +17,10 @@ static const struct column columns[] = {
     {"finding", COLUMN_IS_KEY},
     {"time_ns", COLUMN_IS_TIME},
     {"samples"},
+    {"count"},
     {0},
 };
 
-// Host time counts where it is on the critical path: elsewhere it is mostly waiting.
 static void add_path(struct named_costs *costs)
 {
     const struct trace *trace = costs->trace;
@@ -26,10 +30,82 @@ static void add_path(struct named_costs *costs)
     VECTOR_EACH (segment, &path) {
         int64_t time_ns = segment->end_ns - segment->start_ns;
         named_costs_add(costs, (struct cost_key){segment->rank, FIGURE_ELAPSED, whole}, 0, time_ns);
-        if (segment->kind == SEGMENT_HOST)
-            named_costs_add_segment(costs, FIGURE_HOST, segment);
-        else if (segment->kind == SEGMENT_LATENCY)
+        if (segment->kind == SEGMENT_LATENCY)
             named_costs_add_segment(costs, FIGURE_LATENCY, segment);
+    }
+}
+
+static void add_host_time(struct named_costs *costs, uint32_t thread, stack_id stack,
+                          int64_t time_ns)
+{
+    struct cost_key key = {.rank = trace_thread_process(costs->trace, thread)->rank,
+                           .kind = FIGURE_HOST,
+                           .name = named_costs_site_name(costs, stack)};
+    named_costs_add(costs, key, 0, time_ns);
+}
+
+// A helper that waits for work does so for as long as the run lasts.
+static bool is_counted(const struct trace *trace, const struct activity *activity)
+{
+    return activity->stack &&
+           (activity->state != STATE_BLOCKED || thread_is_main(trace, activity->thread) ||
+            name_meaning(trace, NAME_SYSCALL, activity->syscall).wait != WAIT_WORK);
+}
+
+// Adds a thread's time in an interval, or with a `sign` of -1 takes it back.
+static void add_stretch(struct named_costs *costs, uint32_t thread, struct interval time, int sign)
+{
+    const struct trace *trace = costs->trace;
+    struct activity_list list =
+        host_activity_during(&costs->host, thread, time.start_ns, time.end_ns);
+    int64_t unseen_ns =
+        windows_overlap_ns(selected_on_thread(trace, thread), time.start_ns, time.end_ns);
+    for (size_t i = 0; i < list.count && unseen_ns != NO_NUMBER; i++) {
+        int64_t time_ns = activity_overlap_ns(&list.items[i], time.start_ns, time.end_ns);
+        if (!is_counted(trace, &list.items[i]))
+            continue;
+        add_host_time(costs, thread, list.items[i].stack, sign * time_ns);
+        unseen_ns -= time_ns;
+    }
+    if (unseen_ns > 0 && thread_is_main(trace, thread))
+        add_host_time(costs, thread, 0, sign * unseen_ns);
+}
+
+// A function's own time, whether or not it is on the critical path: the path may move to another
+// thread, or onto the device, with no change in the function. Waits for a device are left out,
+// since the operations' rows have those.
+static void add_host(struct named_costs *costs)
+{
+    const struct trace *trace = costs->trace;
+    AUTO_FREE struct thread_life *lives = thread_lives_find(trace);
+    for (uint32_t thread = 0; thread < trace->threads.count; thread++)
+        if (lives[thread].is_driver && lives[thread].time.start_ns < lives[thread].time.end_ns)
+            add_stretch(costs, thread, lives[thread].time, 1);
+    const struct span *last = NULL;
+    VECTOR_EACH (wait, &trace->host_waits) {
+        const struct span *call = &trace->spans.items[wait->span];
+        if (!lives[call->thread].is_driver ||
+            (last && last->thread == call->thread && call->start_ns < last->end_ns))
+            continue;
+        add_stretch(costs, call->thread, (struct interval){call->start_ns, call->end_ns}, -1);
+        last = call;
+    }
+}
+
+static void add_spans(const struct trace *trace, struct table *table)
+{
+    SCOPED(span_groups) spans = {0};
+    span_groups_init(&spans, trace, 1 << SPAN_ANNOTATION | 1 << SPAN_PROBE | 1 << SPAN_OTHER, 0);
+    for (size_t i = 0; i < spans.groups.count; i++) {
+        const struct span_group_key *key = map_key(&spans.groups, i);
+        const struct span_group *group = map_value(&spans.groups, i);
+        int64_t time_ns = 0;
+        VECTOR_EACH (length_ns, &group->lengths)
+            total_add(&time_ns, *length_ns);
+        if (time_ns)
+            TABLE_ADD(table, cell_rank(key->rank), cell_word(table, "span"), cell_text(key->name),
+                      cell_duration(time_ns), cell_null(),
+                      cell_count((int64_t)group->lengths.count));
     }
 }
 
@@ -45,7 +121,7 @@ static void add_operations(struct named_costs *costs)
     }
 }
 
-// With one thread, the critical path has said it all.
+// With one thread, the host's rows have said it all.
 static void add_samples(struct named_costs *costs)
 {
     const struct trace *trace = costs->trace;
@@ -68,8 +144,10 @@ static struct error *build(const struct trace *trace, const struct view_options 
     SCOPED(named_costs) costs = {0};
     named_costs_init(&costs, trace);
     costs.wants_symbols = true; // Addresses differ between builds.
-    if (trace->abilities & TRACE_HAS_TIMELINE)
+    if (trace->abilities & TRACE_HAS_TIMELINE) {
         add_path(&costs);
+        add_host(&costs);
+    }
     add_operations(&costs);
     add_samples(&costs);
     named_costs_finish(&costs);
@@ -78,7 +156,9 @@ static struct error *build(const struct trace *trace, const struct view_options 
     VECTOR_EACH (cost, &costs.totals)
         TABLE_ADD(table, cell_rank(cost->key.rank), cell_word(table, kind_names[cost->key.kind]),
                   cell_text(cost->key.name), cell_duration(is_timed ? cost->time_ns : NO_NUMBER),
-                  cell_count(is_timed ? NO_NUMBER : cost->time_ns));
+                  cell_count(is_timed ? NO_NUMBER : cost->time_ns), cell_null());
+    if (is_timed)
+        add_spans(trace, table);
     return NULL;
 }
 

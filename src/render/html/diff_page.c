@@ -45,16 +45,19 @@ static string_id text_at(const struct cell *row, int column)
     return column >= 0 && row[column].type == CELL_TEXT ? row[column].text : 0;
 }
 
-static struct finding describe_total(const struct table *table, const struct diff_figure *total)
+static struct finding describe_total(const struct table *table, const struct diff_total *total,
+                                     bool is_own)
 {
+    const struct trace *trace = table->trace;
     const struct measure *measure = measure_of(table);
-    int64_t before = total->sides[DIFF_BEFORE], after = total->sides[DIFF_AFTER];
-    string_id detail = trace_intern_format(
-        table->trace, "%s \u2192 %s", measure->format(before).text, measure->format(after).text);
+    int64_t before = total->figure.sides[DIFF_BEFORE], after = total->figure.sides[DIFF_AFTER];
+    const char *note = trace_text(trace, total->note);
+    string_id detail = trace_intern_format(trace, "%s \u2192 %s%s%s", measure->format(before).text,
+                                           measure->format(after).text, *note ? "; " : "", note);
     return (struct finding){.kind = "change",
                             .time_ns = measure == &by_time ? after - before : 0,
                             .share = before ? (double)(after - before) / (double)before : NAN,
-                            .names = {trace_intern(table->trace, title_of(table))},
+                            .names = {is_own ? trace_intern(trace, title_of(table)) : total->title},
                             .detail = detail,
                             .view = table->name};
 }
@@ -63,19 +66,28 @@ static void put_verdict(struct page *page, const struct diff_page *diff)
 {
     SCOPED(findings) findings = {0};
     struct finding_section section = {trace_intern(page->trace, "What changed in total")};
-    for (size_t i = 0; i < diff->table_count; i++)
-        if (table_find_column(&diff->tables[i], by_time.change) >= 0)
-            VECTOR_PUSH(&section.findings, describe_total(&diff->tables[i], &diff->totals[i]));
+    for (size_t i = 0; i < diff->table_count; i++) {
+        const struct diff_totals *totals = &diff->totals[i];
+        bool has_figures = table_find_column(&diff->tables[i], by_time.change) >= 0;
+        for (size_t row = 0; has_figures && row < totals->count; row++)
+            VECTOR_PUSH(&section.findings, describe_total(&diff->tables[i], &totals->items[row],
+                                                          row + 1 == totals->count));
+    }
     VECTOR_PUSH(&findings.sections, section);
     verdict_put(page, &findings);
 
     const struct measure *measure = measure_of(diff->tables);
     put_json(&page->report, "bars", "[]");
     put_open(&page->report, "rankings", '[');
+    int each = table_find_column(diff->tables, "change_each_ns");
+    bool is_of_means = each >= 0 && !(diff->tables->columns[each].flags & COLUMN_IS_DETAIL);
+    const char *change = is_of_means ? "change_each_ns" : measure->change;
     table_put_ranking(&page->report, diff->tables,
-                      (struct ranking){"Grew most", measure->change, measure->unit, 1});
+                      (struct ranking){is_of_means ? "Grew most, per span" : "Grew most", change,
+                                       measure->unit, 1});
     table_put_ranking(&page->report, diff->tables,
-                      (struct ranking){"Shrank most", measure->change, measure->unit, -1});
+                      (struct ranking){is_of_means ? "Shrank most, per span" : "Shrank most",
+                                       change, measure->unit, -1});
     put_close(&page->report, ']');
 }
 

@@ -1,6 +1,6 @@
 // diff_page.h: what changed between two runs, as one self-contained page.
 #pragma once
-#include "analysis/diff/diff.h"
+#include "analysis/diff/diff_totals.h"
 #include "base/outfile.h"
 
 struct diff_page {
@@ -9,7 +9,7 @@ struct diff_page {
     // The page ranks the rows of the first, and draws each that has a `stack` column as a flame
     // graph. All belong to one trace.
     const struct table *tables;
-    const struct diff_figure *totals; // One for each table.
+    const struct diff_totals *totals; // One for each table.
     size_t table_count;               // At least 1.
 };
 

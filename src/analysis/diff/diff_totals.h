@@ -1,0 +1,21 @@
+// diff_totals.h: the few figures that head a comparison, and by which a gate judges it.
+#pragma once
+#include "analysis/diff/diff.h"
+
+enum { DIFF_REPEAT_LIMIT = 3 };
+
+struct diff_total {
+    string_id title; // "Per request", "Elapsed" or "Total".
+    string_id note;  // "500 of them, then 333", "a sum over 8 ranks"; or none.
+    struct diff_figure figure;
+    bool is_time, is_gated;
+};
+
+struct diff_totals {
+    struct diff_total items[DIFF_REPEAT_LIMIT + 1];
+    size_t count;
+};
+
+// The mean lengths of the largest repeated spans, and last the view's own total. `diff` must be
+// finished.
+struct diff_totals diff_totals_find(const struct diff *diff);

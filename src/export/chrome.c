@@ -1,4 +1,8 @@
 // The Chrome trace format, as strict JSON in the schema that Kineto writes today.
+//
+// Tools that analyse such files nest events by their `pid` and `tid`, and know five kinds of
+// metadata. So a Kineto file's events keep their ids, even where a viewer would want another lane,
+// and what only lanewise reads goes among the arguments of the sort indexes.
 #include "codec/json_text.h"
 #include "export/chrome_header.h"
 #include "export/exporter.h"
@@ -17,14 +21,70 @@ struct writer {
     bool has_events;
 };
 
-struct place {
-    int32_t pid, tid;
+// A pid or a tid. Kineto has some that are text.
+struct id {
+    int64_t number; // NO_NUMBER for text.
+    string_id text;
 };
+
+struct place {
+    struct id pid, tid;
+};
+
+static struct place group_place(const struct writer *writer, size_t row)
+{
+    const struct trace *trace = writer->trace;
+    const struct timeline *timeline = writer->timeline;
+    if (!timeline->is_verbatim)
+        return (struct place){.pid = {timeline->groups.items[row].pid}};
+    if (row >= trace->processes.count)
+        return (struct place){
+            .pid = {timeline->device_numbers.items[row - trace->processes.count]}};
+    return (struct place){
+        .pid = {trace->processes.items[row].pid, trace->processes.items[row].key}};
+}
+
+static struct id own_tid(const struct trace *trace, struct timeline_track track)
+{
+    if (track.kind == TRACK_DEVICE)
+        return (struct id){-1};
+    if (track.kind >= TRACK_STREAM)
+        return (struct id){trace->streams.items[track.owner].number};
+    return (struct id){trace->threads.items[track.owner].tid,
+                       trace->threads.items[track.owner].key};
+}
 
 static struct place lane_place(const struct writer *writer, uint32_t row)
 {
-    const struct timeline_lane *lane = &writer->timeline->lanes.items[row];
-    return (struct place){writer->timeline->groups.items[lane->group].pid, lane->tid};
+    const struct timeline *timeline = writer->timeline;
+    const struct timeline_lane *lane = &timeline->lanes.items[row];
+    struct timeline_track track = timeline_track_at(timeline, lane->track);
+    struct place place = group_place(writer, lane->group);
+    place.tid = timeline->is_verbatim ? own_tid(writer->trace, track) : (struct id){lane->tid};
+    if (timeline->is_verbatim && track.kind < TRACK_STREAM &&
+        writer->trace->threads.items[track.owner].is_adopted)
+        place.pid = (struct id){0};
+    return place;
+}
+
+static void append_id(struct writer *writer, const char *key, struct id id)
+{
+    buffer_append_text(&writer->out, key);
+    if (id.number == NO_NUMBER)
+        json_output_string(&writer->out, writer->trace, id.text);
+    else
+        buffer_format(&writer->out, "%" PRId64, id.number);
+}
+
+static void append_place(struct writer *writer, struct place place)
+{
+    if (place.pid.number != NO_NUMBER && place.tid.number != NO_NUMBER) { // Nearly always.
+        buffer_format(&writer->out, ",\"pid\":%" PRId64 ",\"tid\":%" PRId64, place.pid.number,
+                      place.tid.number);
+        return;
+    }
+    append_id(writer, ",\"pid\":", place.pid);
+    append_id(writer, ",\"tid\":", place.tid);
 }
 
 // Microseconds with three decimals, made without a double.
@@ -48,7 +108,7 @@ static void begin_event(struct writer *writer, char phase, const char *category,
     }
     buffer_append_text(&writer->out, ",\"name\":");
     json_output_string(&writer->out, writer->trace, name);
-    buffer_format(&writer->out, ",\"pid\":%d,\"tid\":%d", place.pid, place.tid);
+    append_place(writer, place);
     append_time(writer, "ts", time_ns - writer->origin_ns);
 }
 
@@ -58,28 +118,26 @@ static void append_arguments(struct writer *writer, struct argument_list argumen
     json_output_arguments(&writer->out, writer->trace, arguments);
 }
 
-static void write_metadata(struct writer *writer, const char *name, struct place place,
-                           const char *key, struct argument value)
+static void write_name(struct writer *writer, const char *kind, struct place place, const char *key,
+                       string_id text)
 {
-    if (value.type == VALUE_TEXT && !value.text)
+    struct argument name = {trace_intern(writer->trace, key), VALUE_TEXT, .text = text};
+    if (!text)
         return;
-    value.name = trace_intern(writer->trace, key);
-    begin_event(writer, 'M', "", trace_intern(writer->trace, name), place, writer->trace->start_ns);
-    append_arguments(writer, (struct argument_list){&value, 1});
+    begin_event(writer, 'M', "", trace_intern(writer->trace, kind), place, writer->trace->start_ns);
+    append_arguments(writer, (struct argument_list){&name, 1});
 }
 
-static struct argument text_value(string_id text)
+// Leaves the arguments open.
+static void begin_sort_index(struct writer *writer, const char *kind, struct place place,
+                             int64_t index)
 {
-    return (struct argument){.type = VALUE_TEXT, .text = text};
+    begin_event(writer, 'M', "", trace_intern(writer->trace, kind), place, writer->trace->start_ns);
+    buffer_format(&writer->out, ",\"args\":{\"sort_index\":%" PRId64, index);
 }
 
-static struct argument number_value(int64_t number)
-{
-    return (struct argument){.type = VALUE_INTEGER, .integer = number};
-}
-
-// Our own addition, like `lane_of`. A device has its own number, and the one that it goes by here.
-static void write_rank(struct writer *writer, size_t group)
+// A device has its own number, and the one that it goes by here.
+static void append_rank(struct writer *writer, size_t group)
 {
     const struct trace *trace = writer->trace;
     size_t device = group - trace->processes.count;
@@ -88,27 +146,26 @@ static void write_rank(struct writer *writer, size_t group)
         is_device ? trace->devices.items[device].rank : trace->processes.items[group].rank;
     if (!writer->timeline->has_several_ranks || rank == NO_RANK)
         return;
-    begin_event(writer, 'M', "", trace_intern(trace, "rank_of"),
-                (struct place){writer->timeline->groups.items[group].pid}, trace->start_ns);
-    buffer_format(&writer->out, ",\"args\":{\"rank\":%d", rank);
+    buffer_format(&writer->out, ",\"rank\":%d", rank);
     if (is_device)
         buffer_format(&writer->out, ",\"device\":%" PRId64 ",\"target_device\":%" PRId64,
                       trace->devices.items[device].number,
                       writer->timeline->device_numbers.items[device]);
-    buffer_append_byte(&writer->out, '}');
 }
 
 static void write_groups(struct writer *writer)
 {
-    VECTOR_EACH (group, &writer->timeline->groups) {
-        struct place place = {group->pid};
-        if (!group->is_used)
+    for (size_t row = 0; row < writer->timeline->groups.count; row++) {
+        const struct timeline_group *group = &writer->timeline->groups.items[row];
+        struct place place = group_place(writer, row);
+        bool has_pid_of_process = group->is_device && group->pid != place.pid.number;
+        if (!group->is_used || has_pid_of_process)
             continue;
-        write_metadata(writer, "process_name", place, "name", text_value(group->name));
-        write_metadata(writer, "process_labels", place, "labels", text_value(group->label));
-        write_metadata(writer, "process_sort_index", place, "sort_index",
-                       number_value(group - writer->timeline->groups.items));
-        write_rank(writer, (size_t)(group - writer->timeline->groups.items));
+        write_name(writer, "process_name", place, "name", group->name);
+        write_name(writer, "process_labels", place, "labels", group->label);
+        begin_sort_index(writer, "process_sort_index", place, (int64_t)row);
+        append_rank(writer, row);
+        buffer_append_byte(&writer->out, '}');
     }
 }
 
@@ -128,7 +185,7 @@ static bool is_nameless(const struct timeline *timeline, const struct timeline_l
     if (track.kind >= TRACK_STREAM)
         return false;
     const struct thread *thread = &timeline->trace->threads.items[track.owner];
-    return !thread->name && thread->tid == lane->tid;
+    return !thread->name && (timeline->is_verbatim || thread->tid == lane->tid);
 }
 
 static void write_lanes(struct writer *writer)
@@ -137,16 +194,17 @@ static void write_lanes(struct writer *writer)
     for (uint32_t row = 0; row < timeline->lanes.count; row++) {
         const struct timeline_lane *lane = &timeline->lanes.items[row];
         struct place place = lane_place(writer, row);
-        if (timeline_track_at(timeline, lane->track).kind == TRACK_ASYNC_SPANS)
-            continue;
+        enum track_kind kind = timeline_track_at(timeline, lane->track).kind;
         uint32_t home = home_lane(timeline, lane);
-        if (home != row) // Our own addition, which viewers ignore.
-            write_metadata(writer, "lane_of", place, "tid",
-                           number_value(timeline->lanes.items[home].tid));
+        if (kind == TRACK_ASYNC_SPANS ||
+            (timeline->is_verbatim && (home != row || kind >= TRACK_SYNCHRONIZATION)))
+            continue;
         if (!is_nameless(timeline, lane))
-            write_metadata(writer, "thread_name", place, "name", text_value(lane->name));
-        write_metadata(writer, "thread_sort_index", place, "sort_index",
-                       number_value(timeline_lane_order(timeline, row)));
+            write_name(writer, "thread_name", place, "name", lane->name);
+        begin_sort_index(writer, "thread_sort_index", place, timeline_lane_order(timeline, row));
+        if (home != row)
+            buffer_format(&writer->out, ",\"lane_of\":%d", timeline->lanes.items[home].tid);
+        buffer_append_byte(&writer->out, '}');
     }
 }
 
@@ -203,27 +261,31 @@ static void write_counter_value(struct writer *writer, const struct counter_valu
     if (!isfinite(value->value))
         return;
     begin_event(writer, 'C', trace_text(trace, counter->category), counter->name,
-                (struct place){writer->timeline->groups.items[counter->process].pid},
-                value->time_ns);
+                group_place(writer, counter->process), value->time_ns);
     append_arguments(writer, (struct argument_list){&series, 1});
 }
 
+// Kineto starts one arrow at a graph's launch, and ends it at each of the operations.
 static void write_arrow(struct writer *writer, const struct arrow *arrow)
 {
     const char *category = arrow->category ? trace_text(writer->trace, arrow->category) : "flow";
-    begin_event(writer, 's', category, arrow->name, lane_place(writer, arrow->from.lane),
-                arrow->from.time_ns);
-    buffer_format(&writer->out, ",\"id\":%" PRIu64, arrow->id);
+    bool is_shared = writer->timeline->is_verbatim && arrow->first_id;
+    uint64_t id = is_shared ? arrow->first_id : arrow->id;
+    if (!is_shared) {
+        begin_event(writer, 's', category, arrow->name, lane_place(writer, arrow->from.lane),
+                    arrow->from.time_ns);
+        buffer_format(&writer->out, ",\"id\":%" PRIu64, id);
+    }
     begin_event(writer, 'f', category, arrow->name, lane_place(writer, arrow->to.lane),
                 arrow->to.time_ns);
-    buffer_format(&writer->out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"", arrow->id);
+    buffer_format(&writer->out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"", id);
 }
 
 static struct error *write_chrome(const struct trace *trace, struct outfile *out)
 {
     SCOPED(timeline) timeline = {0};
     SCOPED(describer) describer = {0};
-    timeline_init(&timeline, trace);
+    timeline_init(&timeline, trace, TIMELINE_FOR_ANALYSIS);
     describer_init(&describer, &timeline);
     struct writer writer = {trace, &timeline, out->stream};
     writer.origin_ns = chrome_header_append(&writer.out, &timeline);

@@ -30,6 +30,7 @@ struct thread {
     string_id key; // The file's id for it, when that is no number.
     string_id name;
     struct row_range activities, spans; // Set by `trace_finish`.
+    bool is_adopted;                    // The file gave it pid 0, and its process is inferred.
 };
 
 enum thread_state { STATE_UNKNOWN, STATE_RUNNING, STATE_RUNNABLE, STATE_BLOCKED };

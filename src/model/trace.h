@@ -15,6 +15,7 @@ enum trace_ability {
     TRACE_HAS_TIMELINE = 1,  // Rows have real start times.
     TRACE_HAS_DURATIONS = 2, // Rows have real lengths, and not just counts.
     TRACE_HAS_STEPS = 4,     // Times count executed instructions.
+    TRACE_IS_KINETO = 8, // Its ids and arguments are those that readers of Kineto's files expect.
 };
 
 // One kind of trouble, however often it occurred.

@@ -1,6 +1,8 @@
 """The Chrome and Perfetto exports."""
 import collections
+import decimal
 import functools
+import gzip
 import itertools
 import json
 import random
@@ -91,12 +93,93 @@ def test_a_launch_has_its_latency_target_and_context_and_an_arrow_to_each_operat
     assert starts == ends and len(starts) == 4
 
 
-def test_an_annotation_also_lies_on_the_device_over_the_work_that_it_launched_once():
-    for path in tangled(), exported(tangled()):
-        (step,) = exported_events(path, cat="gpu_user_annotation")
-        assert (step["name"], step["pid"], step["tid"], step["dur"]) == (
-            "ProfilerStep#7", 0, 7, 64.997)
-        assert "stream" not in step["args"]
+def recorded(name):
+    return ROOT / "tests/fixtures/format-1" / name
+
+
+def test_no_annotation_is_added_to_the_device_of_a_file_that_had_none():
+    assert not exported_events(tangled(), cat="gpu_user_annotation")
+
+
+def test_no_two_calls_and_no_made_up_arrow_share_a_correlation():
+    calls = [event["args"]["correlation"] for event in exported_events(recorded("cuda.lw"), ph="X")
+             if event["cat"] in ("cuda_runtime", "cuda_driver") and "correlation" in event["args"]]
+    assert calls and len(set(calls)) == len(calls)
+    path = trace_file([call("cudaGraphLaunch", 0, 4, 1), call("cudaStreamSynchronize", 5, 40, 2),
+                       kernel("first", 10, 5, 1), kernel("second", 20, 5, 1)])
+    assert sorted(event["id"] for event in exported_events(path, ph="s")) == [1, 3]
+
+
+def test_metadata_are_only_of_the_kinds_that_other_readers_know():
+    for path in tangled(), save_job([100, 300]), recorded("cuda.lw"):
+        assert {event["name"] for event in exported_events(path, ph="M")} <= {
+            "process_name", "process_labels", "process_sort_index", "thread_name",
+            "thread_sort_index"}
+
+
+def test_the_first_releases_kinds_of_metadata_still_read_back():
+    job = save_job([100, 300])
+    events = exported_events(job)
+    for event in [event for event in events if event["name"] == "process_sort_index"]:
+        events.append({**event, "name": "rank_of"})
+        event["args"] = {"sort_index": 0}
+    assert rows(trace_file(events, schemaVersion=1), "devices") == rows(job, "devices")
+
+
+def measured_events(path):
+    """What a tool that analyses the file sees: its events, and the arrows that have both ends."""
+    content = path.read_bytes()
+    trace = json.loads(gzip.decompress(content) if path.suffix == ".gz" else content,
+                       parse_float=decimal.Decimal)
+    found, arrows = collections.Counter(), collections.defaultdict(set)
+    for event in trace["traceEvents"]:
+        if event["ph"] == "M":
+            continue
+        place = (event["ph"], event.get("cat", ""), event["name"], event["pid"], event["tid"],
+                 event["ts"] * 1000 + trace.get("baseTimeNanoseconds", 0), event.get("dur"))
+        arguments = {name: value for name, value in event.get("args", {}).items() if name not in (
+            "latency", "target_device", "target_stream", "calling context")}
+        if event["ph"] in "sf":
+            arrows[event["cat"], event["id"]].add(place)
+        else:
+            as_reals = json.loads(json.dumps(arguments, default=float), parse_int=float)
+            found[place, json.dumps(as_reals, sort_keys=True)] += 1
+    found.update((category == "ac2g" and number, frozenset(ends))
+                 for (category, number), ends in arrows.items()
+                 if {end[0] for end in ends} == {"s", "f"})
+    return found
+
+
+def test_a_kineto_file_equals_its_export_event_by_event():
+    def arrow(phase, time, pid, tid, number):
+        return point(phase, "ac2g", time, pid, tid, cat="ac2g", id=number)
+
+    path = trace_file([
+        complete("Trace", "PyTorch Profiler (0)", 0, 200, "Spans", "PyTorch Profiler"),
+        complete("python_function", "train.py(3): enter", 0, 10),
+        complete("python_function", "threading.py(9): wait", 0, 99, 0, 0),
+        complete("user_annotation", "ProfilerStep#7", 5, 100),
+        complete("cpu_op", "aten::mm", 20, 30, tid=1 << 40, args={"Input Dims": [[2, 3]]}),
+        call("cudaGraphLaunch", 21.001, 4, 1), arrow("s", 21.001, 9, 9, 1),
+        kernel("first", 30.003, 20, 1), arrow("f", 30.003, 0, 7, 1),
+        kernel("early", 45, 20, 1), arrow("f", 45, 0, 7, 1),
+        call("hipMemcpyAsync", 60, 4, 2, size=1000), arrow("s", 60, 9, 9, 2),
+        kernel("Memcpy DtoH", 90, 5, 2, category="gpu_memcpy"), arrow("f", 90, 0, 7, 2),
+        call("cudaDeviceSynchronize", 70, 30, 3), arrow("s", 70, 9, 9, 3), arrow("f", 71, 0, -1, 3),
+        complete("cuda_sync", "Context Sync", 71, 25, 0, -1, stream=2**32 - 1, correlation=3),
+        point("i", "Record Window End", 200, "", "", s="g")], schemaVersion=1)
+    once = exported(path)
+    assert measured_events(path) == measured_events(once) == measured_events(exported(once))
+    for view in VIEWS:
+        assert figures(once, view) == figures(path, view), view
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", [
+    "kineto/h100_bert_pystack.json.gz", "kineto/a100_alexnet_sync.json.gz",
+    "kineto-rocm/mi250_minitoy.json.gz", "kineto-dlrm8/rank-0.json.gz"])
+def test_real_kineto_files_equal_their_exports_event_by_event(name):
+    assert measured_events(exported(CORPUS / name)) == measured_events(CORPUS / name)
 
 
 def test_ranks_that_share_ids_stay_apart_and_one_rank_keeps_its_number():
@@ -188,7 +271,7 @@ def test_perfettos_engine_drops_no_slice_arrow_or_counter(convert):
         convert(tangled()), TROUBLE, "select count(*) from slice", "select count(*) from flow",
         "select sum(value) from counter", "select dur from slice where name = 'first'",
         "select count(*) from args where key like '%calling%'") == [
-            "0", "12", "4", "1.5", "20000", "2"]
+            "0", "12" if convert is as_perfetto else "11", "4", "1.5", "20000", "2"]
 
 
 @needs_perfetto

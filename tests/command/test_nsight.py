@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-from chrome_events import exported, functions, saved
+from chrome_events import exported, exported_events, functions, saved
 from harness import CORPUS, lanewise, needs_corpus, quality, rows, scratch, table, total, where
 
 STRINGS = {1: "gemm<half>", 2: "cudaLaunchKernel_v7000", 3: "trainer", 4: "forward",
@@ -236,3 +236,12 @@ def test_overhead_explains_an_outlier_of_launch_latency():
                     [kernel(911_000, 11_000)],
                     overhead=[{**call(12_000, 0, name=9), "end": 900_000, "overheadType": 7}])
     assert "launch latency (outliers: loading code)" in lanewise("report", path).stdout
+
+
+def test_an_export_also_has_a_range_on_the_device_over_the_work_that_it_launched_once():
+    path = database(kernel=[kernel(1000, 1)], runtime=[call(900, 1)],
+                    NVTX_EVENTS=[nvtx(800, 990, text_id=4)])
+    for source in path, exported(path):
+        (drawn,) = exported_events(source, cat="gpu_user_annotation")
+        assert (drawn["name"], drawn["tid"], drawn["dur"]) == ("forward", 7, 0.1)
+        assert "stream" not in drawn["args"]

@@ -198,7 +198,7 @@ static void write_samples(struct writer *writer, const struct activity *activity
 static struct error *write_perfetto(const struct trace *trace, struct outfile *out)
 {
     SCOPED(writer) writer = {trace};
-    timeline_init(&writer.timeline, trace);
+    timeline_init(&writer.timeline, trace, TIMELINE_FOR_VIEWERS);
     describer_init(&writer.describer, &writer.timeline);
     packets_init(&writer.packets, trace, out->stream);
     tracks_write(&writer.packets, &writer.timeline);

@@ -3,6 +3,8 @@
 
 #include "base/bisect.h"
 
+#include <sys/param.h>
+
 // How far out from the last slice that started before it an arrow's end looks for a slice.
 enum { SEARCH_DEPTH = 64 };
 
@@ -53,33 +55,63 @@ static void draw_launches(struct timeline *timeline)
         const struct operation *operation = &trace->operations.items[row];
         if (operation->launch == NO_ROW)
             continue;
-        int64_t id = has_arrow[operation->launch]
-                         ? 0
-                         : timeline_correlation(timeline, operation->correlation);
+        uint64_t id = (uint64_t)timeline_correlation(timeline, operation->correlation);
+        bool is_first = !has_arrow[operation->launch];
         has_arrow[operation->launch] = true;
-        VECTOR_PUSH(
-            &timeline->arrows,
-            (struct arrow){at_start(timeline, timeline->span_slices.items[operation->launch]),
-                           at_operation(timeline, row), (uint64_t)id, name, name});
+        VECTOR_PUSH(&timeline->arrows,
+                    (struct arrow){
+                        .from = at_start(timeline, timeline->span_slices.items[operation->launch]),
+                        .to = at_operation(timeline, row),
+                        .id = is_first ? id : 0,
+                        .first_id = is_first ? 0 : id,
+                        .name = name,
+                        .category = name});
     }
 }
 
+// Kineto also draws one from a synchronising call to its record on the device.
+static void draw_synchronizations(struct timeline *timeline)
+{
+    string_id name = trace_intern(timeline->trace, "ac2g");
+    for (uint32_t number = 0; number < timeline->slices.count; number++) {
+        const struct slice *slice = &timeline->slices.items[number];
+        if (slice->kind != SLICE_DEVICE_SPAN)
+            continue;
+        const struct device_span *span = &timeline->device_spans.items[slice->row];
+        uint32_t call = call_index_find(&timeline->calls, span->correlation);
+        if (span->kind == DEVICE_SPAN_SYNCHRONIZATION && call != NO_ROW)
+            VECTOR_PUSH(
+                &timeline->arrows,
+                (struct arrow){.from = at_start(timeline, timeline->span_slices.items[call]),
+                               .to = at_start(timeline, number),
+                               .id = (uint64_t)timeline_correlation(timeline, span->correlation),
+                               .name = name,
+                               .category = name});
+    }
+}
+
+// Readers tie an arrow to the call whose correlation is its id, so new ids lie above all of those.
 static void number_arrows(struct timeline *timeline)
 {
-    uint64_t last_id = 0;
+    int64_t last_id = 0;
+    VECTOR_EACH (span, &timeline->trace->spans)
+        if (span->correlation)
+            last_id = MAX(last_id, timeline_correlation(timeline, span->correlation));
+    VECTOR_EACH (operation, &timeline->trace->operations)
+        last_id = MAX(last_id, timeline_correlation(timeline, operation->correlation));
     VECTOR_EACH (arrow, &timeline->arrows)
-        last_id = arrow->id > last_id ? arrow->id : last_id;
-    VECTOR_EACH (arrow, &timeline->arrows)
-        arrow->id = arrow->id ? arrow->id : ++last_id;
+        arrow->id = arrow->id ? arrow->id : (uint64_t)++last_id;
 }
 
 void timeline_draw_arrows(struct timeline *timeline)
 {
     const struct trace *trace = timeline->trace;
     draw_launches(timeline);
+    if (timeline->is_verbatim)
+        draw_synchronizations(timeline);
     VECTOR_EACH (flow, &trace->flows)
         VECTOR_PUSH(&timeline->arrows,
-                    (struct arrow){resolve(timeline, flow->from), resolve(timeline, flow->to), 0,
-                                   flow->name, flow->category});
+                    (struct arrow){resolve(timeline, flow->from), resolve(timeline, flow->to),
+                                   .name = flow->name, .category = flow->category});
     number_arrows(timeline);
 }

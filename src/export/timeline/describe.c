@@ -25,8 +25,9 @@ void describer_init(struct describer *describer, const struct timeline *timeline
     VECTOR_EACH (wait, &trace->waits)
         if (wait->awaited_kind == AWAITED_EVENT)
             *(struct wait *)map_ensure(&describer->awaited_events, &wait->correlation) = *wait;
+    describer->omits_waits = timeline->is_verbatim;
     VECTOR_EACH (span, &trace->device_spans)
-        describer->has_synchronization |= span->kind == DEVICE_SPAN_SYNCHRONIZATION;
+        describer->omits_waits |= span->kind == DEVICE_SPAN_SYNCHRONIZATION;
 }
 
 void describer_deinit(struct describer *describer)
@@ -106,7 +107,7 @@ static void list_awaited(struct describer *describer, uint32_t operation)
 {
     const struct operation *awaited = &describer->trace->operations.items[operation];
     // Without a launch, a reader could not look its correlation up.
-    if (!describer->has_synchronization && awaited->launch != NO_ROW)
+    if (!describer->omits_waits && awaited->launch != NO_ROW)
         buffer_format(&describer->scratch, "%c%" PRId64, describer->scratch.size ? ',' : '[',
                       timeline_correlation(describer->timeline, awaited->correlation));
 }

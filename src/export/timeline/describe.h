@@ -19,7 +19,7 @@ struct describer {
     VECTOR(uint32_t) first_operations; // By span: the first that it launched, or NO_ROW.
     struct map awaited_events;         // A correlation to its struct wait, if that is for an event.
     struct map context_texts;          // A stack to its text.
-    bool has_synchronization;          // The trace's own records state its waits.
+    bool omits_waits; // A reader finds them as we did, from the trace's own records.
     struct buffer scratch;
 };
 

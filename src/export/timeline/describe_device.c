@@ -47,6 +47,17 @@ static void add_collective(struct describer *describer, const struct collective 
     describer_add_integer(describer, "Seq", collective->sequence);
 }
 
+static void add_figures(struct describer *describer, const struct operation *operation)
+{
+    const struct trace *trace = describer->trace;
+    add_transfer(describer, operation);
+    if (operation->shape)
+        add_shape(describer, trace_shape(trace, operation->shape),
+                  &trace->devices.items[trace_operation_device(trace, operation)]);
+    if (operation->collective)
+        add_collective(describer, &trace->collectives.items[operation->collective - 1]);
+}
+
 struct description describe_operation(struct describer *describer, uint32_t row)
 {
     static const char *const categories[] = {"kernel", "gpu_memcpy", "gpu_memset"};
@@ -58,19 +69,15 @@ struct description describe_operation(struct describer *describer, uint32_t row)
     describer_add_integer(describer, "stream", stream->number);
     describer_add_correlation(describer, "correlation", operation->correlation);
     describer_add_dependencies(describer, row);
-    if (operation->flags & OPERATION_AWAITS_EVENT && !describer->has_synchronization) {
+    if (operation->flags & OPERATION_AWAITS_EVENT && !describer->omits_waits) {
         buffer_append_text(&describer->scratch, "[0]"); // Kept only if no operation was listed.
         describer_add_scratch(describer, "waits for", VALUE_JSON);
     }
     if (stream->is_out_of_order)
         describer_add_flag(describer, "out of order");
     describer_add_all(describer, operation->arguments);
-    add_transfer(describer, operation);
-    if (operation->shape)
-        add_shape(describer, trace_shape(trace, operation->shape),
-                  &trace->devices.items[stream->device]);
-    if (operation->collective)
-        add_collective(describer, &trace->collectives.items[operation->collective - 1]);
+    if (!describer->timeline->is_verbatim)
+        add_figures(describer, operation);
     if (operation->launch == NO_ROW ||
         operation->stack != trace->spans.items[operation->launch].stack)
         describer_add_context(describer, "calling context", operation->stack);
@@ -80,6 +87,10 @@ struct description describe_operation(struct describer *describer, uint32_t row)
 static void add_synchronization(struct describer *describer, const struct device_span *span)
 {
     const struct wait *wait = map_find(&describer->awaited_events, &span->correlation);
+    if (wait)
+        describer_add_correlation(describer, "wait_on_cuda_event_record_corr_id", wait->awaited);
+    if (describer->timeline->is_verbatim)
+        return;
     describer_add_integer(
         describer, "stream",
         span->stream == NO_ROW ? -1 : describer->trace->streams.items[span->stream].number);
@@ -87,26 +98,26 @@ static void add_synchronization(struct describer *describer, const struct device
     if (wait && wait->place != NO_ROW)
         describer_add_integer(describer, "wait_on_stream",
                               describer->trace->streams.items[wait->place].number);
-    if (wait)
-        describer_add_correlation(describer, "wait_on_cuda_event_record_corr_id", wait->awaited);
 }
 
 struct description describe_device_span(struct describer *describer, uint32_t row)
 {
     const struct device_span *span = &describer->timeline->device_spans.items[row];
     const char *category = trace_text(describer->trace, span->category);
-    describer_add_integer(describer, "device",
-                          describer->timeline->device_numbers.items[span->device]);
+    bool is_verbatim = describer->timeline->is_verbatim;
+    if (!is_verbatim)
+        describer_add_integer(describer, "device",
+                              describer->timeline->device_numbers.items[span->device]);
     describer_add_correlation(describer, "correlation", span->correlation);
     // An annotation names no stream: Holistic Trace Analysis would count it as a kernel.
     if (span->kind == DEVICE_SPAN_ANNOTATION)
         category = "gpu_user_annotation";
     if (span->kind == DEVICE_SPAN_UNSEEN)
         category = "gpu_unseen";
-    if (span->kind == DEVICE_SPAN_SYNCHRONIZATION) {
+    if (span->kind == DEVICE_SPAN_SYNCHRONIZATION)
         category = "cuda_sync";
+    if (span->kind == DEVICE_SPAN_SYNCHRONIZATION)
         add_synchronization(describer, span);
-    }
     describer_add_all(describer, span->arguments);
     return (struct description){span->name, category};
 }

@@ -69,7 +69,10 @@ struct description describe_span(struct describer *describer, uint32_t row)
     const struct trace *trace = describer->trace;
     const struct span *span = &trace->spans.items[row];
     uint32_t first_operation = describer->first_operations.items[row];
-    describer_add_correlation(describer, "correlation", span->correlation);
+    // A runtime's call and the driver's inside it share one, which readers take to be unique.
+    if (trace->abilities & TRACE_IS_KINETO ||
+        call_index_find(&describer->timeline->calls, span->correlation) == row)
+        describer_add_correlation(describer, "correlation", span->correlation);
     if (first_operation != NO_ROW)
         add_launch(describer, span, first_operation);
     describer_add_host_wait(describer, row);

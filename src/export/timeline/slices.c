@@ -122,7 +122,8 @@ static void collect_device_work(struct timeline *timeline)
                   (struct interval){operation->start_ns, operation->end_ns});
     VECTOR_EACH (span, &trace->device_spans)
         VECTOR_PUSH(&timeline->device_spans, *span);
-    device_annotations_derive(trace, &timeline->device_spans);
+    if (timeline->derives_annotations)
+        device_annotations_derive(trace, &timeline->device_spans);
     VECTOR_EACH (span, &timeline->device_spans)
         add_slice(timeline, device_span_track(timeline, span), SLICE_DEVICE_SPAN,
                   (size_t)(span - timeline->device_spans.items),

@@ -28,10 +28,17 @@ int64_t timeline_correlation(const struct timeline *timeline, uint64_t correlati
     return number;
 }
 
-void timeline_init(struct timeline *timeline, const struct trace *trace)
+void timeline_init(struct timeline *timeline, const struct trace *trace,
+                   enum timeline_readers readers)
 {
     *timeline = (struct timeline){trace, .tracks = MAP_OF(struct timeline_track, uint32_t),
                                   .correlations = SET_OF(uint64_t)};
+    bool has_original =
+        readers == TIMELINE_FOR_ANALYSIS && !strcmp(trace_text(trace, trace->format), "chrome");
+    timeline->derives_annotations = !has_original;
+    timeline->is_verbatim = has_original && trace->abilities & TRACE_IS_KINETO &&
+                            (trace->rank_count < 2 || trace->selected_rank != NO_RANK);
+    call_index_init(&timeline->calls, trace);
     renumber_wide_correlations(timeline);
     timeline_collect_slices(timeline);
     timeline_assign_lanes(timeline);
@@ -49,6 +56,7 @@ void timeline_deinit(struct timeline *timeline)
     VECTOR_FREE(&timeline->device_spans);
     VECTOR_FREE(&timeline->device_numbers);
     map_deinit(&timeline->correlations);
+    call_index_deinit(&timeline->calls);
     VECTOR_FREE(&timeline->span_slices);
     VECTOR_FREE(&timeline->operation_slices);
 }

@@ -5,6 +5,7 @@
 // many lanes as it needs, and groups and lanes keep the trace's ids only where those are usable.
 #pragma once
 #include "analysis/device/device_annotations.h"
+#include "model/finish_passes.h"
 
 // A process or a device.
 struct timeline_group {
@@ -63,12 +64,18 @@ struct arrow_end {
 struct arrow {
     struct arrow_end from, to;
     uint64_t id;
+    uint64_t first_id; // Of a launch's further arrows, that of its first; otherwise 0.
     string_id name, category;
 };
 
+// Programs that analyse a trace, unlike viewers, take all that is in it for measured.
+enum timeline_readers { TIMELINE_FOR_VIEWERS, TIMELINE_FOR_ANALYSIS };
+
 struct timeline {
     const struct trace *trace;
-    int32_t rank; // That of all the groups in use; else NO_RANK.
+    bool derives_annotations; // The host's are also drawn on devices.
+    bool is_verbatim;         // Events keep the ids and the arguments of one rank's Kineto file.
+    int32_t rank;             // That of all the groups in use; else NO_RANK.
     bool has_several_ranks;
     VECTOR(struct timeline_group) groups; // The processes, then the devices.
     struct map tracks;                    // struct timeline_track to its first lane.
@@ -78,13 +85,15 @@ struct timeline {
     device_span_list device_spans;  // The trace's, then those derived.
     VECTOR(int64_t) device_numbers; // Distinct, even where ranks share one.
     struct map correlations;        // A set; empty unless they have to be renumbered.
+    struct call_index calls;
 
     // The slice of each span and of each operation.
     VECTOR(uint32_t) span_slices;
     VECTOR(uint32_t) operation_slices;
 };
 
-void timeline_init(struct timeline *timeline, const struct trace *trace);
+void timeline_init(struct timeline *timeline, const struct trace *trace,
+                   enum timeline_readers readers);
 void timeline_deinit(struct timeline *timeline);
 
 // The lane that carries a thread's own id. NO_ROW only if it has no span, mark or stack.

@@ -30,6 +30,7 @@ static const struct known_key argument_keys[] = {
     KNOWN("labels", ARGUMENT_LABELS),
     KNOWN("data", ARGUMENT_DATA),
     KNOWN("tid", ARGUMENT_TID),
+    KNOWN("lane_of", ARGUMENT_TID),
     KNOWN("External id", ARGUMENT_EXTERNAL_ID),
     KNOWN("external id", ARGUMENT_EXTERNAL_ID),
     KNOWN("Python id", ARGUMENT_PYTHON_ID),

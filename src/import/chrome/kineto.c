@@ -381,8 +381,10 @@ static void adopt_unknown_thread(struct chrome_reader *reader)
         else if (span->kind != SPAN_PYTHON && span->thread == lane->thread)
             return;
     }
-    if (process != NO_ROW)
-        trace->threads.items[lane->thread].process = process;
+    if (process == NO_ROW)
+        return;
+    trace->threads.items[lane->thread].process = process;
+    trace->threads.items[lane->thread].is_adopted = true;
 }
 
 static void take_details_from_calls(struct chrome_reader *reader)

@@ -64,11 +64,16 @@ uint32_t chrome_lane_thread(struct chrome_reader *reader, uint32_t lane)
 static void join_lanes(struct chrome_reader *reader, const struct event *event)
 {
     struct lane_key key = *chrome_lane_key(reader, event->lane);
-    key.tid = chrome_integer(chrome_value(event, ARGUMENT_TID), key.tid);
+    key.tid = chrome_integer(chrome_value(event, ARGUMENT_TID), NO_NUMBER);
+    if (key.tid == NO_NUMBER)
+        return;
     uint32_t first = add_lane(reader, key);
     chrome_lane(reader, event->lane)->same_as = first;
+    reader->trace->abilities &= ~(unsigned)TRACE_IS_KINETO;
 }
 
+// lanewise's own export has its additions among the arguments of the sort indexes. Older ones have
+// them as events of their own.
 void chrome_add_metadata(struct chrome_reader *reader, const struct event *event)
 {
     struct json_value kind = event->parsed->name;
@@ -82,9 +87,9 @@ void chrome_add_metadata(struct chrome_reader *reader, const struct event *event
         process->label = chrome_intern(reader, chrome_value(event, ARGUMENT_LABELS));
     else if (json_equals(kind, "trace_buffer_overflowed"))
         chrome_note_damage(reader, DAMAGE_OVERFLOW, 1, -1);
-    else if (json_equals(kind, "lane_of"))
+    else if (json_equals(kind, "thread_sort_index") || json_equals(kind, "lane_of"))
         join_lanes(reader, event);
-    else if (json_equals(kind, "rank_of"))
+    else if (json_equals(kind, "process_sort_index") || json_equals(kind, "rank_of"))
         own_export_add_rank(reader, event);
 }
 

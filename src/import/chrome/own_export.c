@@ -217,6 +217,8 @@ static void restore_ranks(struct chrome_reader *reader)
 
 void own_export_finish(struct chrome_reader *reader)
 {
+    if (reader->trace->activities.count)
+        reader->trace->abilities &= ~(unsigned)TRACE_IS_KINETO;
     cut_activities(reader->trace);
     restore_ranks(reader);
 }

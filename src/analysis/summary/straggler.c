@@ -76,7 +76,7 @@ const struct finding_rule rank_findings[] = {
         .view = "ranks",
         .measure = measure_late_start,
         .least = {.run_share = 0.01},
-        .heading = "At the start of tracing:",
+        .heading = "Across the {ranks} ranks:",
         .sentence =
             "Rank {rank} reached its first collectives {time} late. Later ones show nothing "
             "like it, so that counts as a skew at start-up, and not as straggling.",

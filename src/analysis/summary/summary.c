@@ -47,14 +47,27 @@ static struct finding word_finding(struct summary *summary, const struct finding
                             .when = has_sites ? top.amount.longest : evidence->when};
 }
 
+// Rules that follow one another share a section if their headings read the same.
+static struct finding_section *find_section(struct summary *summary,
+                                            const struct finding_rule *rule,
+                                            const struct evidence *evidence)
+{
+    struct findings *findings = summary->findings;
+    struct finding_section *last =
+        findings->sections.count ? VECTOR_LAST(&findings->sections) : NULL;
+    if (!last || last->heading != evidence_word(summary->trace, rule->heading, evidence, NULL))
+        return summary_add_section(summary, rule, evidence->time_ns, evidence);
+    last->cost_ns = evidence->time_ns > last->cost_ns ? evidence->time_ns : last->cost_ns;
+    return last;
+}
+
 void summary_apply(struct summary *summary, const struct finding_rule *rule,
                    struct finding_section *advice)
 {
     struct evidence evidence = rule->measure(summary);
     if (evidence.time_ns && rule_is_met(rule, &evidence, summary->run_ns)) {
         struct finding_section *section =
-            rule->heading ? summary_add_section(summary, rule, evidence.time_ns, &evidence)
-                          : advice;
+            rule->heading ? find_section(summary, rule, &evidence) : advice;
         VECTOR_PUSH(&section->findings, word_finding(summary, rule, &evidence));
     }
     map_deinit(&evidence.sites);

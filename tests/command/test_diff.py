@@ -5,7 +5,7 @@ import json
 import pytest
 
 from chrome_events import call, complete, kernel, trace_file
-from harness import build, lanewise, scratch, total, under, where
+from harness import build, lanewise, rows, scratch, total, under, where
 from training import save, save_job, training_trace
 
 
@@ -179,3 +179,10 @@ def test_a_job_lasts_as_long_as_its_longest_rank_and_a_sum_is_called_one():
             "Elapsed: 2.83 ms -> 3.83 ms (+35.4%); the longest of 4 ranks")
     assert "; a sum over 4 ranks" in lanewise("diff", *jobs, "--view", "kernels").stdout
     lanewise("diff", save_job([100]), jobs[0], "--fail-above", 1)
+
+
+def test_a_shell_is_not_charged_for_its_childrens_time():
+    lanewise("record", "-q", "-o", path := scratch(".lw"), "--", "sh", "-c", "sleep 0.3; true")
+    found = changes(path, path, "summary")
+    waited = total(where(rows(path, "stacks"), syscall="wait4", state="blocked"))
+    assert total(where(found, kind="host"), "after_ns") <= total(rows(path, "stacks")) - waited

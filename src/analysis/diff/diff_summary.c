@@ -44,12 +44,15 @@ static void add_host_time(struct named_costs *costs, uint32_t thread, stack_id s
     named_costs_add(costs, key, 0, time_ns);
 }
 
-// A helper that waits for work does so for as long as the run lasts.
-static bool is_counted(const struct trace *trace, const struct activity *activity)
+// A helper waits for work for as long as the run lasts, and a parent for as long as its child does.
+static bool is_own_time(const struct trace *trace, const struct activity *activity)
 {
-    return activity->stack &&
-           (activity->state != STATE_BLOCKED || thread_is_main(trace, activity->thread) ||
-            name_meaning(trace, NAME_SYSCALL, activity->syscall).wait != WAIT_WORK);
+    if (activity->state != STATE_BLOCKED)
+        return true;
+    struct meaning syscall = name_meaning(trace, NAME_SYSCALL, activity->syscall);
+    if (syscall.awaits_child)
+        return trace->processes.count < 2;
+    return syscall.wait != WAIT_WORK || thread_is_main(trace, activity->thread);
 }
 
 // Adds a thread's time in an interval, or with a `sign` of -1 takes it back.
@@ -62,9 +65,8 @@ static void add_stretch(struct named_costs *costs, uint32_t thread, struct inter
         windows_overlap_ns(selected_on_thread(trace, thread), time.start_ns, time.end_ns);
     for (size_t i = 0; i < list.count && unseen_ns != NO_NUMBER; i++) {
         int64_t time_ns = activity_overlap_ns(&list.items[i], time.start_ns, time.end_ns);
-        if (!is_counted(trace, &list.items[i]))
-            continue;
-        add_host_time(costs, thread, list.items[i].stack, sign * time_ns);
+        if (is_own_time(trace, &list.items[i]))
+            add_host_time(costs, thread, list.items[i].stack, sign * time_ns);
         unseen_ns -= time_ns;
     }
     if (unseen_ns > 0 && thread_is_main(trace, thread))

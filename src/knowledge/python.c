@@ -53,7 +53,8 @@ const struct rule python_rules[] = {
      .means.wait = WAIT_WORK},
     // Conditions, joins and queues are built on locks, so only their own frames tell them apart.
     {OF_PYTHON, .file_name = ANY("threading.py"), .name = ANY("wait"), .means.wait = WAIT_WORK},
-    {OF_PYTHON, .file_name = ANY("threading.py"), .name = ANY("join"), .means.wait = WAIT_JOIN},
+    {OF_PYTHON, .file_name = ANY("threading.py"), .name = ANY("join", "_shutdown"),
+     .means.wait = WAIT_JOIN},
     {OF_PYTHON, .file_name = ANY("threading.py", "queue.py", "thread.py", "pool.py"),
      .means.is_built_on_lock = true},
     {OF_NATIVE, .name = ANY("_queue_*"), .means.is_built_on_lock = true},

@@ -23,7 +23,7 @@ static struct python_lock identify(const struct python *python, uint64_t object)
     return (struct python_lock){.object = has_type(python, object, "_thread.lock") ? object : 0};
 }
 
-struct python_lock python_lock_find(const struct python_process *process, uint64_t semaphore,
+struct python_lock python_lock_find(struct python_process *process, uint64_t semaphore,
                                     uint64_t stack_pointer)
 {
     const struct python *python = &process->python;
@@ -31,14 +31,17 @@ struct python_lock python_lock_find(const struct python_process *process, uint64
     if (semaphore - stack_pointer < STACK_REACH)
         return identify(python, python_read_pointer(python, semaphore - WORD_BYTES) - header_bytes);
     for (uint64_t i = 0; i < SEARCHED_WORDS; i++) {
-        uint64_t word = python_read_pointer(python, stack_pointer + i * WORD_BYTES);
+        uint64_t place = (process->lock_word + i) % SEARCHED_WORDS;
+        uint64_t word = python_read_pointer(python, stack_pointer + place * WORD_BYTES);
         if (word % OBJECT_ALIGNMENT || word < LOWEST_OBJECT || word >= HIGHEST_OBJECT ||
             word - stack_pointer < STACK_REACH ||
             python_read_pointer(python, word + header_bytes) != semaphore)
             continue;
         struct python_lock lock = identify(python, word);
-        if (lock.object)
+        if (lock.object) {
+            process->lock_word = place;
             return lock;
+        }
     }
     return (struct python_lock){0};
 }

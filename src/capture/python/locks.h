@@ -12,7 +12,7 @@ struct python_lock {
     bool is_reentrant;
 };
 
-struct python_lock python_lock_find(const struct python_process *process, uint64_t semaphore,
+struct python_lock python_lock_find(struct python_process *process, uint64_t semaphore,
                                     uint64_t stack_pointer);
 
 // NULL unless a live thread holds the RLock. A plain Lock does not record its holder.

@@ -12,6 +12,7 @@ struct python_process {
     struct python python;
     uint64_t runtime, evaluator, evaluator_size;
     uint64_t anchor_depth; // Of an anchor below its native frame's top; 0 until it is seen.
+    uint64_t lock_word;    // Where on a sleeper's stack a lock's object was last found.
 };
 
 // Returns NULL for a process that runs no Python that we can read. Makes the next reads fresh.

@@ -31,7 +31,7 @@ const struct live_thread *lock_find_owner(struct capture *capture, struct live_t
     return owner && !owner->ended_ns ? owner : NULL;
 }
 
-static struct lock_sighting recognize_python_lock(const struct python_process *python,
+static struct lock_sighting recognize_python_lock(struct python_process *python,
                                                   const struct thread_sleep *sleep)
 {
     struct python_lock lock = python_lock_find(python, sleep->arguments[0],
@@ -50,7 +50,7 @@ struct lock_sighting lock_recognize(struct capture *capture, struct live_thread 
     uint32_t expected = (uint32_t)sleep->arguments[2];
     if (sleep->syscall != SYS_futex)
         return none;
-    const struct python_process *python = python_process_find(capture, waiter);
+    struct python_process *python = python_process_find(capture, waiter);
     uint64_t gil = python ? python_process_find_gil(python, mutex.address) : 0;
     if (gil)
         return (struct lock_sighting){RECORDED_GIL, gil};

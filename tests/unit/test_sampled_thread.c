@@ -99,6 +99,21 @@ static void a_missed_sleep_borrows_only_from_one_of_like_length(void **state)
     assert_int_equal(time_in(&trace, STATE_BLOCKED, 0), 200 * MS);
 }
 
+static void a_missed_sleep_borrows_nothing_from_long_after(void **state)
+{
+    SCOPED(sampled_thread) thread = {0};
+    SCOPED(trace) trace;
+    change(&thread, 0, SEEN_BLOCKED);
+    change(&thread, MS / 2, SEEN_RUNNING);
+    for (int64_t at_ns = 5000 * MS; at_ns < 6000 * MS; at_ns += 10 * MS) {
+        change(&thread, at_ns, SEEN_BLOCKED);
+        add_reading(&thread.sleeps, at_ns + 10, 10, STACK_A);
+        change(&thread, at_ns + MS / 2, SEEN_RUNNING);
+    }
+    build(&thread, NULL, 6000 * MS, &trace);
+    assert_int_equal(time_in(&trace, STATE_BLOCKED, 0), MS / 2);
+}
+
 static void a_reading_during_which_the_thread_ran_is_discarded(void **state)
 {
     SCOPED(sampled_thread) thread = {0};
@@ -154,6 +169,7 @@ int main(void)
         cmocka_unit_test(a_long_lack_of_samples_leaves_no_stack_even_if_the_kernel_is_seen),
         cmocka_unit_test(uneven_gaps_alone_hide_nothing),
         cmocka_unit_test(a_missed_sleep_borrows_only_from_one_of_like_length),
+        cmocka_unit_test(a_missed_sleep_borrows_nothing_from_long_after),
         cmocka_unit_test(a_reading_during_which_the_thread_ran_is_discarded),
         cmocka_unit_test(a_span_with_no_sample_takes_those_of_like_spans),
         cmocka_unit_test(a_call_with_no_sample_has_its_own_stack),

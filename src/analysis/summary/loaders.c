@@ -77,8 +77,8 @@ static void add_activity(struct map *tally, const struct activity *activity, sta
     site_tally_add(tally, key, time, time.end_ns - time.start_ns);
 }
 
-// A wait that was too brief to be read borrows the stack of a like one, even from long before or
-// after. So the loop runs from the first to the last that was itself seen in a loader.
+// A wait that was too brief to be read borrows the stack of a like one, even from a second before
+// or after. So the loop runs from the first to the last that was itself seen in a loader.
 static struct activity_list find_loop(struct summary *summary, loader_parts *parts, uint32_t thread)
 {
     struct activity_list all = host_activity_of(&summary->host, thread), loop = {0};

@@ -4,6 +4,9 @@
 //
 // If 1 ms sleeps in `read` alternate with 20 ms sleeps in `poll`, every `poll` is read and one
 // `read` in five. The other four borrow from that one, although a `poll` is nearer.
+//
+// Outside every span, only nearness in time suggests that the thread is doing the same thing. So
+// there a brief wait during start-up has no stack, rather than one of the main loop's.
 #include "passes/samples/stretches.h"
 
 #include <sys/param.h>
@@ -16,6 +19,10 @@ enum { CLASS_REACH = 3 };
 // to be read. A longer one was missed for some other reason.
 enum { LONGEST_BORROWER_PERIODS = 8 };
 static const int64_t LONGEST_BORROWER_NS = 500 * MILLISECOND_NS;
+
+// How far away such a lender may be: this long, or this many of the thread's gaps between readings.
+static const int64_t LEAST_REACH_NS = SECOND_NS;
+enum { REACH_IN_GAPS = 8 };
 
 static int64_t middle_of(const struct stretch *sleep)
 {
@@ -56,13 +63,15 @@ static const struct stack_reading *find_nearest(struct lenders *lenders, int64_t
 }
 
 static const struct stack_reading *borrow(const struct map *by_class, struct sleep_class own,
-                                          int64_t time_ns)
+                                          int64_t time_ns, int64_t reach_ns)
 {
     const struct stack_reading *found = NULL;
     for (int step = 0; !found && step <= 2 * CLASS_REACH; step++) {
         int distance = step % 2 ? (step + 1) / 2 : -step / 2;
         struct sleep_class class = {.stratum = own.stratum, .length = own.length + distance};
         found = find_nearest(map_find(by_class, &class), time_ns);
+        if (found && !own.stratum && llabs(found->time_ns - time_ns) > reach_ns)
+            found = NULL;
     }
     return found;
 }
@@ -80,19 +89,24 @@ int64_t sleep_readings_lend(const struct sampler_traits *sampler, stretch_list *
         MAP_OF(struct sleep_class, struct lenders);
     int64_t longest_ns =
         MAX(LONGEST_BORROWER_NS, MIN(sampler->period_ns, SECOND_NS) * LONGEST_BORROWER_PERIODS);
+    int64_t life_ns = 0, readings = 0;
     VECTOR_EACH (stretch, stretches) {
+        life_ns += stretch_length_ns(stretch);
         if (!stretch->reading)
             continue;
+        readings++;
         struct sleep_class class = classify(sampler, stretch);
         struct lenders *lenders = map_ensure(&by_class, &class);
         VECTOR_PUSH(&lenders->readings, stretch->reading);
     }
     int64_t borrowed_ns = 0;
+    int64_t reach_ns = MAX(LEAST_REACH_NS, life_ns / MAX(readings, REACH_IN_GAPS) * REACH_IN_GAPS);
     VECTOR_EACH (stretch, stretches) {
         if (stretch->state != STATE_BLOCKED || stretch->reading ||
             stretch_length_ns(stretch) > longest_ns)
             continue;
-        stretch->reading = borrow(&by_class, classify(sampler, stretch), middle_of(stretch));
+        stretch->reading =
+            borrow(&by_class, classify(sampler, stretch), middle_of(stretch), reach_ns);
         borrowed_ns += stretch->reading ? stretch_length_ns(stretch) : 0;
     }
     return borrowed_ns;

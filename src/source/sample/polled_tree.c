@@ -18,6 +18,10 @@ static const int64_t LONGEST_MAPS_PAUSE_NS = 3 * SECOND_NS;
 static const int64_t SEARCH_PAUSE_NS = 50 * MILLISECOND_NS;
 static const int64_t NAME_PAUSE_NS = 250 * MILLISECOND_NS;
 
+// A thread this old seldom calls exec, and if it has a timer, its samples follow the exec by
+// themselves.
+static const int64_t SETTLED_AFTER_NS = SECOND_NS;
+
 struct seen_process {
     int64_t checked_ns, counted_ns, next_refresh_ns, last_spent_ns;
     uint64_t program_inode;
@@ -106,7 +110,8 @@ void polled_tree_note_activity(struct polled_tree *tree, struct live_thread *thr
     struct polled_thread *polled = thread->sampling;
     bool has_new_program = false;
     VECTOR_PUSH(&tree->active, thread->tid);
-    if (seen->checked_ns != now_ns) {
+    bool is_settled = polled->has_timer && now_ns - polled->found_ns > SETTLED_AFTER_NS;
+    if (now_ns - seen->checked_ns > (is_settled ? SEARCH_PAUSE_NS : 0)) {
         uint64_t inode = inspect(thread->tid, "exe").st_ino;
         has_new_program = inode && inode != seen->program_inode;
         process->program_count += has_new_program && seen->program_inode;

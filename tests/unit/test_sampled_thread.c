@@ -99,19 +99,28 @@ static void a_missed_sleep_borrows_only_from_one_of_like_length(void **state)
     assert_int_equal(time_in(&trace, STATE_BLOCKED, 0), 200 * MS);
 }
 
-static void a_missed_sleep_borrows_nothing_from_long_after(void **state)
+// An unread sleep comes five seconds before a loop of like ones, whose running stack is B.
+static int64_t measure_lent_ns(stack_id stack_at_start)
 {
     SCOPED(sampled_thread) thread = {0};
     SCOPED(trace) trace;
     change(&thread, 0, SEEN_BLOCKED);
     change(&thread, MS / 2, SEEN_RUNNING);
+    add_reading(&thread.samples, MS, MS, stack_at_start);
     for (int64_t at_ns = 5000 * MS; at_ns < 6000 * MS; at_ns += 10 * MS) {
         change(&thread, at_ns, SEEN_BLOCKED);
         add_reading(&thread.sleeps, at_ns + 10, 10, STACK_A);
         change(&thread, at_ns + MS / 2, SEEN_RUNNING);
+        add_reading(&thread.samples, at_ns + MS, MS, STACK_B);
     }
     build(&thread, NULL, 6000 * MS, &trace);
-    assert_int_equal(time_in(&trace, STATE_BLOCKED, 0), MS / 2);
+    return MS / 2 - time_in(&trace, STATE_BLOCKED, 0);
+}
+
+static void a_missed_sleep_borrows_from_afar_only_amid_the_same_code(void **state)
+{
+    assert_int_equal(measure_lent_ns(STACK_B), MS / 2);
+    assert_int_equal(measure_lent_ns(STACK_C), 0);
 }
 
 static void a_reading_during_which_the_thread_ran_is_discarded(void **state)
@@ -169,7 +178,7 @@ int main(void)
         cmocka_unit_test(a_long_lack_of_samples_leaves_no_stack_even_if_the_kernel_is_seen),
         cmocka_unit_test(uneven_gaps_alone_hide_nothing),
         cmocka_unit_test(a_missed_sleep_borrows_only_from_one_of_like_length),
-        cmocka_unit_test(a_missed_sleep_borrows_nothing_from_long_after),
+        cmocka_unit_test(a_missed_sleep_borrows_from_afar_only_amid_the_same_code),
         cmocka_unit_test(a_reading_during_which_the_thread_ran_is_discarded),
         cmocka_unit_test(a_span_with_no_sample_takes_those_of_like_spans),
         cmocka_unit_test(a_call_with_no_sample_has_its_own_stack),

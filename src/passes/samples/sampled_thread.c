@@ -125,7 +125,7 @@ int64_t sampled_thread_place(const struct placement *placement, struct trace *tr
     stretches_list(placement, &strata, &stretches);
     if (placement->sampler.is_polled && count > 1)
         polled_states_mend(placement, count, &stretches);
-    int64_t borrowed_ns = sleep_readings_lend(&placement->sampler, &stretches);
+    int64_t borrowed_ns = sleep_readings_lend(placement, &stretches);
 
     AUTO_VECTORS VECTOR(running_cell_list) cells = {0};
     VECTOR_EXTEND(&cells, count);

@@ -5,8 +5,9 @@
 // If 1 ms sleeps in `read` alternate with 20 ms sleeps in `poll`, every `poll` is read and one
 // `read` in five. The other four borrow from that one, although a `poll` is nearer.
 //
-// Outside every span, only nearness in time suggests that the thread is doing the same thing. So
-// there a brief wait during start-up has no stack, rather than one of the main loop's.
+// Outside every span, a lender that is far away counts only if the code that was sampled next to
+// the sleep also ran near the lender. So a brief wait during start-up has no stack, rather than one
+// of the main loop's.
 #include "passes/samples/stretches.h"
 
 #include <sys/param.h>
@@ -20,9 +21,7 @@ enum { CLASS_REACH = 3 };
 enum { LONGEST_BORROWER_PERIODS = 8 };
 static const int64_t LONGEST_BORROWER_NS = 500 * MILLISECOND_NS;
 
-// How far away such a lender may be: this long, or this many of the thread's gaps between readings.
-static const int64_t LEAST_REACH_NS = SECOND_NS;
-enum { REACH_IN_GAPS = 8 };
+static const int64_t NEARBY_NS = SECOND_NS;
 
 static int64_t middle_of(const struct stretch *sleep)
 {
@@ -62,15 +61,48 @@ static const struct stack_reading *find_nearest(struct lenders *lenders, int64_t
     return readings[lenders->passed];
 }
 
+// When each running stack was first and last sampled, and how far a walk has come through the
+// samples.
+struct eras {
+    const reading_list *samples;
+    struct map by_stack; // To a struct interval.
+    size_t passed;
+};
+
+static void eras_init(struct eras *eras, const reading_list *samples)
+{
+    *eras = (struct eras){.samples = samples, .by_stack = MAP_OF(stack_id, struct interval)};
+    VECTOR_EACH (sample, samples) {
+        struct interval *era = map_ensure(&eras->by_stack, &sample->stack);
+        *era = (struct interval){era->end_ns ? era->start_ns : sample->time_ns, sample->time_ns};
+    }
+}
+
+static void eras_deinit(struct eras *eras)
+{
+    map_deinit(&eras->by_stack);
+}
+
+static bool is_same_era(struct eras *eras, int64_t time_ns, int64_t lender_ns)
+{
+    const reading_list *samples = eras->samples;
+    if (llabs(lender_ns - time_ns) <= NEARBY_NS || !samples->count)
+        return true;
+    while (eras->passed + 1 < samples->count && samples->items[eras->passed].time_ns < time_ns)
+        eras->passed++;
+    const struct interval *era = map_ensure(&eras->by_stack, &samples->items[eras->passed].stack);
+    return era->start_ns - lender_ns <= NEARBY_NS && lender_ns - era->end_ns <= NEARBY_NS;
+}
+
 static const struct stack_reading *borrow(const struct map *by_class, struct sleep_class own,
-                                          int64_t time_ns, int64_t reach_ns)
+                                          int64_t time_ns, struct eras *eras)
 {
     const struct stack_reading *found = NULL;
     for (int step = 0; !found && step <= 2 * CLASS_REACH; step++) {
         int distance = step % 2 ? (step + 1) / 2 : -step / 2;
         struct sleep_class class = {.stratum = own.stratum, .length = own.length + distance};
         found = find_nearest(map_find(by_class, &class), time_ns);
-        if (found && !own.stratum && llabs(found->time_ns - time_ns) > reach_ns)
+        if (found && !own.stratum && !is_same_era(eras, time_ns, found->time_ns))
             found = NULL;
     }
     return found;
@@ -83,30 +115,28 @@ static void free_lenders(struct map *by_class)
     map_deinit(by_class);
 }
 
-int64_t sleep_readings_lend(const struct sampler_traits *sampler, stretch_list *stretches)
+int64_t sleep_readings_lend(const struct placement *placement, stretch_list *stretches)
 {
+    const struct sampler_traits *sampler = &placement->sampler;
     __attribute__((cleanup(free_lenders))) struct map by_class =
         MAP_OF(struct sleep_class, struct lenders);
     int64_t longest_ns =
         MAX(LONGEST_BORROWER_NS, MIN(sampler->period_ns, SECOND_NS) * LONGEST_BORROWER_PERIODS);
-    int64_t life_ns = 0, readings = 0;
     VECTOR_EACH (stretch, stretches) {
-        life_ns += stretch_length_ns(stretch);
         if (!stretch->reading)
             continue;
-        readings++;
         struct sleep_class class = classify(sampler, stretch);
         struct lenders *lenders = map_ensure(&by_class, &class);
         VECTOR_PUSH(&lenders->readings, stretch->reading);
     }
     int64_t borrowed_ns = 0;
-    int64_t reach_ns = MAX(LEAST_REACH_NS, life_ns / MAX(readings, REACH_IN_GAPS) * REACH_IN_GAPS);
+    SCOPED(eras) eras = {0};
+    eras_init(&eras, &placement->seen->samples);
     VECTOR_EACH (stretch, stretches) {
         if (stretch->state != STATE_BLOCKED || stretch->reading ||
             stretch_length_ns(stretch) > longest_ns)
             continue;
-        stretch->reading =
-            borrow(&by_class, classify(sampler, stretch), middle_of(stretch), reach_ns);
+        stretch->reading = borrow(&by_class, classify(sampler, stretch), middle_of(stretch), &eras);
         borrowed_ns += stretch->reading ? stretch_length_ns(stretch) : 0;
     }
     return borrowed_ns;

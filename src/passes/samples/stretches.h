@@ -36,7 +36,7 @@ void polled_states_mend(const struct placement *placement, size_t stratum_count,
                         stretch_list *stretches);
 
 // sleep_readings.c. Returns the time that borrowed a stack.
-int64_t sleep_readings_lend(const struct sampler_traits *sampler, stretch_list *stretches);
+int64_t sleep_readings_lend(const struct placement *placement, stretch_list *stretches);
 
 // A part of a stratum's running time, measured with all other time left out.
 struct running_cell {

@@ -4,6 +4,7 @@
 #include "analysis/host/host_activity.h"
 #include "analysis/summary/loaders.h"
 #include "analysis/summary/pauses.h"
+#include "base/bisect.h"
 #include "model/row_sort.h"
 
 #include <sys/param.h>
@@ -93,6 +94,27 @@ static void find_running(struct parking *parking)
     parking->running.count = last ? (size_t)(last - parking->running.items) + 1 : 0;
 }
 
+// How many windows end by then. It takes longer and longer steps, as the answer is mostly small.
+static size_t count_ended(struct window_list windows, int64_t time_ns)
+{
+    size_t most = 1;
+    while (most < windows.count && windows.items[most - 1].end_ns <= time_ns)
+        most *= 2;
+    return BISECT(i, MIN(most, windows.count), windows.items[i].end_ns <= time_ns);
+}
+
+// For times that come in order. It drops the windows that have passed.
+static int64_t take_overlap_ns(struct window_list *windows, struct interval time)
+{
+    size_t passed = count_ended(*windows, time.start_ns);
+    if (passed)
+        *windows = (struct window_list){windows->items + passed, windows->count - passed};
+    size_t reached = MIN(count_ended(*windows, time.end_ns) + 1, windows->count);
+    return MAX(windows_overlap_ns((struct window_list){windows->items, reached}, time.start_ns,
+                                  time.end_ns),
+               0);
+}
+
 // Returns the thread's time in it. That between traced spans is not known to be work.
 static int64_t tally_period(struct parking *parking, struct host_activity *host, uint32_t thread,
                             struct interval period)
@@ -110,9 +132,8 @@ static int64_t tally_period(struct parking *parking, struct host_activity *host,
         if (is_sampled || activity->stack)
             site_tally_add(&parking->all, key, time, time.end_ns - time.start_ns);
         if (activity->state == STATE_BLOCKED) {
-            int64_t covered_ns = windows_overlap_ns(running, time.start_ns, time.end_ns);
             struct blocked_time *blocked = map_ensure(&parking->blocked, &key);
-            total_add(&blocked->covered_ns, MAX(covered_ns, 0));
+            total_add(&blocked->covered_ns, take_overlap_ns(&running, time));
         }
     }
     return life_ns;

@@ -73,10 +73,13 @@ bool timer_is_wanted(void)
 static bool take_sample(struct timed_thread *thread, const siginfo_t *details, ucontext_t *context)
 {
     int64_t now_ns = raw_now_ns();
+    bool must_skip_kernel = interrupted_call_repair(context);
+    // The recorder learns it from this sample, since no other may follow.
+    thread->flags |= must_skip_kernel ? TIMER_SAMPLE_SKIPS_KERNEL : 0;
     if (now_ns >= timer_preload.settings.start_ns)
         append_sample(thread, context, now_ns, details->si_overrun);
     thread->flags &= ~(uint32_t)TIMER_SAMPLE_IS_FIRST;
-    if (interrupted_call_repair(context))
+    if (must_skip_kernel)
         threads_set_timer(thread, true);
     return ++thread->signals % SAMPLES_PER_CHECK || timer_is_wanted();
 }

@@ -82,7 +82,8 @@ static bool is_timer_silent(const struct running_stacks *running,
 void running_stacks_end_thread(struct running_stacks *running, const struct live_thread *thread)
 {
     if (!running->has_told_of_absence && is_timer_silent(running, thread->sampling))
-        tell_of_absence(running, thread, "it was started past libc, or left our timer no room");
+        tell_of_absence(running, thread,
+                        "no timer fired, as when a thread starts past libc or leaves no room");
 }
 
 void running_stacks_sample(struct running_stacks *running, struct live_thread *thread,

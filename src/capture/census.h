@@ -16,7 +16,7 @@ struct live_process {
     uint32_t program_count;     // How often it has called exec, as far as was seen.
     size_t thread_count;        // Including ended ones that are not yet forgotten.
     size_t running_thread_count;
-    size_t polled_thread_count; // The polling sampler's. Another source may meet a thread before it does.
+    size_t polled_thread_count;    // Another source may meet a thread before the sampler does.
     struct record_process written; // As last described.
     uint32_t described_program_count;
     bool lacks_command_line;       // It was described in the middle of an exec, or after its end.

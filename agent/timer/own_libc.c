@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc uses reserved names.
+
 // These three leave `errno` alone, and fail with any negative number.
 int open(const char *path, int flags, ...)
 {
@@ -52,3 +54,5 @@ int strncmp(const char *left, const char *right, size_t limit)
         left++, right++;
     return limit ? (unsigned char)*left - (unsigned char)*right : 0;
 }
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

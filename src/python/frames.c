@@ -86,9 +86,8 @@ void python_merge(const struct python_native_frame *natives, size_t native_count
 {
     // Frames beyond the end of a cut stack are not run by its outermost native frame, unless that
     // is the interpreter's.
-    const struct python_native_frame *outermost = native_count ? &natives[native_count - 1] : NULL;
-    while (outermost && !outermost->is_interpreters && frame_count &&
-           frames[frame_count - 1].anchor >= outermost->stack_pointer)
+    while (native_count && !natives[native_count - 1].is_interpreters && frame_count &&
+           frames[frame_count - 1].anchor >= natives[native_count - 1].stack_pointer)
         emit(context, true, --frame_count);
     while (native_count--) {
         const struct python_native_frame *native = &natives[native_count];

@@ -4,11 +4,12 @@ import functools
 import json
 import os
 import pathlib
+import signal
 
 import pytest
 
-from harness import (AS_USER, FIXTURES, PYTHON, ROOT, build, heaviest, lanewise, quality, record,
-                     rows, run, scratch, started, table, total, under, where)
+from harness import (AS_USER, FIXTURES, LANEWISE, PYTHON, ROOT, build, heaviest, lanewise, quality,
+                     record, rows, run, scratch, started, table, total, under, where)
 
 OTHERS = [path for path in os.environ.get("LANEWISE_PYTHONS", "").split(":") if path]
 OPENCL_LOADER = "/usr/lib/x86_64-linux-gnu/libOpenCL.so.1"
@@ -145,3 +146,15 @@ def test_a_leaf_without_unwind_tables_keeps_its_time_under_its_python_line():
     top = max(found, key=lambda row: row["time_ns"])
     assert [frame["function"] for frame in top["stack"]] == ["<module>", "crunch"]
     assert top["unwind"] == "cut"
+
+
+def test_a_sleep_has_its_frames_although_every_sample_before_it_was_read_late():
+    job = ("import os, time\ndef rest():\n    time.sleep(1)\n"
+           "print(flush=True)\nrest()")
+    command = [LANEWISE, "record", "-o", path := scratch(".lw"), "--sampler", "perf", "--",
+               "sh", "-c", 'kill -STOP $PPID; exec "$@"', "-", PYTHON, "-c", job]
+    with started(command) as recorder:
+        recorder.stdout.readline()
+        recorder.send_signal(signal.SIGCONT)
+        recorder.communicate(timeout=30)
+    assert where(under(rows(path, "stacks"), "rest"), state="blocked")

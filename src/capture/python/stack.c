@@ -14,8 +14,10 @@ struct merge {
     struct python_process *process;
     const struct native_frame *evaluator;
     struct python_reading *reading;
-    size_t first;      // The innermost Python frame that is kept.
-    int64_t read_ns;   // When the innermost was read. The others change less often.
+    size_t first;    // The innermost Python frame that is kept.
+    int64_t read_ns; // When the innermost was read. The others change less often.
+    bool is_still; // A sleep is read only once, so a search in vain for a late sample must not bar
+                   // it.
     bool is_unchecked; // Its frames may have changed since the sample.
     int64_t stack;
 };
@@ -61,7 +63,7 @@ static const struct native_frame *find_evaluator(const struct merge *merge)
 static bool search_thread_states(struct merge *merge)
 {
     int64_t began_ns = clock_now_ns();
-    if (began_ns < merge->thread->python.next_search_ns)
+    if (began_ns < merge->thread->python.next_search_ns && !merge->is_still)
         return false;
     AUTO_VECTOR address_list states = {0};
     python_process_list_threads(merge->process, &states);
@@ -217,7 +219,7 @@ static bool begin_merge(struct merge *merge)
 bool python_stack_record(struct capture *capture, struct live_thread *thread,
                          const struct thread_snapshot *snapshot, struct recorded_stack *result)
 {
-    struct merge merge = {capture, thread};
+    struct merge merge = {.capture = capture, .thread = thread, .is_still = snapshot->is_still};
     if (!begin_merge(&merge))
         return false;
     bool has_frames = find_frames(&merge, result->unwind == RECORDED_CUT);

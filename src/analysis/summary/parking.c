@@ -198,7 +198,8 @@ static bool is_idle_pool(const struct parking *parking, const struct tally_key *
     return queue && queue->thread_count > 1;
 }
 
-// Pauses take several passes over a trace to find, and a busy program has none that matter.
+// Pauses take several passes over a trace to find, and a busy program has none that matter. A wait
+// with no stack is never one.
 static bool may_have_pause(const struct parking *parking)
 {
     int64_t quiet_ns = 0;
@@ -207,7 +208,8 @@ static bool may_have_pause(const struct parking *parking)
         const struct tally_amount *amount = map_value(&parking->all, i);
         const struct blocked_time *blocked = map_find(&parking->blocked, key);
         enum wait_kind wait = parking->waits.items[i];
-        if (blocked && is_passive(wait) && wait != WAIT_JOIN && !is_idle_pool(parking, key))
+        if (blocked && key->stack && is_passive(wait) && wait != WAIT_JOIN &&
+            !is_idle_pool(parking, key))
             total_add(&quiet_ns, amount->time_ns - blocked->covered_ns);
     }
     return parking->running.count &&

@@ -71,9 +71,6 @@ static void take_signals(void *context)
 {
     struct recorder *recorder = context;
     struct signal_news news = signals_take(&recorder->signals);
-    for (size_t i = 0; news.has_child_changed && i < SOURCE_COUNT; i++)
-        if (recorder->states[i] && sources[i]->child_changed)
-            sources[i]->child_changed(recorder->states[i]);
     if (news.stop_signal ||
         (news.has_child_changed && recorder->request->command && has_program_ended(recorder)))
         recorder->end_ns = 0;

@@ -70,7 +70,6 @@ struct source {
     // `start_ns` is set. Without a delay this follows `attach` at once, and so precedes exec.
     struct error *(*begin)(void *state);
     void (*tick)(void *state, int64_t now_ns);
-    void (*child_changed)(void *state); // SIGCHLD arrived.
     // Writes what is left, undoes what it did to programs that still run, and frees the state.
     void (*close)(void *state);
 };

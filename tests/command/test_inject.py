@@ -133,7 +133,7 @@ def can_overlay(user):
 
 
 def without_namespaces(user):
-    return [*user, build("stepping/refuse_namespaces.c")]
+    return [*user, build("record/refuse_perf.c", "-DREFUSED_CALL=SYS_unshare")]
 
 
 @pytest.fixture(params=["/tmp", "/var/tmp", "/dev/shm"])
